@@ -40,11 +40,17 @@ opencl = dependency('OpenCL', required: get_option('opencl'))
 
 # Each part adds to these.
 core_sources = []
+command_sources = []
+command_dependencies = []
 core_dependencies = [threads, libm, json_c, sqlite, zlib]
 
 subdir('libprofiler')
+subdir('backends/common')
 subdir('backends/cpu')
 subdir('store')
+subdir('importers')
+subdir('analysis')
+subdir('analysis/predict')
 subdir('observer')
 subdir('scheduler')
 
@@ -64,13 +70,12 @@ core_internal_dep = declare_dependency(
 )
 
 version_script = meson.current_source_dir() / 'libprofiler/exports.map'
-export_link_args = ['-Wl,--version-script=' + version_script]
 
 libexectime = library(
   'exectime',
   objects: core_internal.extract_all_objects(recursive: false),
   dependencies: core_dependencies,
-  link_args: export_link_args,
+  link_args: '-Wl,--version-script=' + version_script,
   link_depends: version_script,
   version: meson.project_version(),
   install: true,
@@ -82,7 +87,13 @@ if opencl.found()
   subdir('backends/opencl')
 endif
 
+subdir('backends/cuda')
+
+subdir('examples/run')
 subdir('tools')
+subdir('integrations/ggml')
+subdir('integrations/pytorch')
+subdir('integrations/python')
 subdir('packaging')
 
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))

@@ -1,5 +1,5 @@
 /* An observer that passes every call to several. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "observer/observer.h"
 
 #include <stdlib.h>

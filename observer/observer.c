@@ -1,12 +1,12 @@
 #include "observer/observer.h"
 
-#include "libprofiler/backend.h"
-#include "libprofiler/cache_line.h"
-#include "libprofiler/error.h"
-#include "libprofiler/hash.h"
-#include "libprofiler/names.h"
-#include "libprofiler/shape.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/cache_line.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/hash.h"
+#include "libprofiler/base/sized.h"
+#include "libprofiler/model/backend.h"
+#include "libprofiler/model/names.h"
+#include "libprofiler/model/shape.h"
 
 #include <utlist.h>
 

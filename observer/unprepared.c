@@ -1,7 +1,7 @@
 /* Ops described as they begin: a site is prepared for each description, the first time. */
-#include "libprofiler/error.h"
-#include "libprofiler/hash.h"
-#include "libprofiler/op.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/hash.h"
+#include "libprofiler/model/op.h"
 #include "observer/observer.h"
 
 typedef struct xt_unprepared_site {

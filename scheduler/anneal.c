@@ -1,6 +1,6 @@
 /* Simulated annealing through a window that sweeps along the schedule, again and again, cooler each
  * time. A try costs the same however large the graph is. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/planners.h"
 #include "scheduler/random.h"
 #include "scheduler/window.h"

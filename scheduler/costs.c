@@ -1,8 +1,8 @@
 /* Asks the store once for each distinct op and each distinct size of value. */
-#include "libprofiler/error.h"
-#include "libprofiler/hash.h"
-#include "libprofiler/saturate.h"
-#include "libprofiler/shape.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/hash.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/model/shape.h"
 #include "scheduler/problem.h"
 
 typedef struct known_costs {

@@ -1,7 +1,7 @@
 #include "scheduler/elimination.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/heap.h"
 #include "scheduler/problem.h"
 #include "scheduler/random.h"

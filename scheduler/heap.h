@@ -2,7 +2,7 @@
 #ifndef XT_HEAP_H
 #define XT_HEAP_H
 
-#include "scheduler/arena.h"
+#include "libprofiler/base/arena.h"
 
 #include <stdint.h>
 

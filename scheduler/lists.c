@@ -2,7 +2,7 @@
  *
  * HEFT is from Topcuoglu, Hariri and Wu (2002), and PEFT from Arabnejad and Barbosa (2014). They
  * leave ties and the mean cost of a transfer open, so every reading is tried. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/heap.h"
 #include "scheduler/planners.h"
 

@@ -1,6 +1,5 @@
 core_sources += files(
   'anneal.c',
-  'arena.c',
   'costs.c',
   'elimination.c',
   'heap.c',

@@ -1,5 +1,5 @@
 /* The parallel executor's planner: list schedules, then annealing, then an exact search. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/planners.h"
 
 /* No schedule beats either. */

@@ -1,7 +1,7 @@
 /* Which backends a plan may use, and which of them is the host. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/problem.h"
-#include "store/place.h"
+#include "store/device_choice.h"
 
 static exectime_status *add_place(xt_problem *problem, const char *name, xt_arena *names)
 {
@@ -17,15 +17,15 @@ static exectime_status *add_place(xt_problem *problem, const char *name, xt_aren
 static exectime_status *find_place(const xt_problem *problem, const char *name, size_t *found)
 {
     *found = XT_NONE;
-    xt_place wanted;
-    xt_place other;
+    xt_device_choice wanted;
+    xt_device_choice other;
     if (!name)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "a backend's name is NULL");
-    XT_TRY(xt_place_for_query(problem->store, name, &wanted));
+    XT_TRY(xt_choose_device_to_query(problem->store, name, &wanted));
     XT_TRY(xt_backend_id_check(wanted.id));
     XT_TRY(xt_text_check(wanted.device, XT_MAX_NAME_BYTES, "the device's name"));
     for (size_t i = 0; i < problem->place_count; i++) {
-        XT_TRY(xt_place_for_query(problem->store, problem->places[i], &other));
+        XT_TRY(xt_choose_device_to_query(problem->store, problem->places[i], &other));
         if (strcmp(wanted.id, other.id) == 0 && strcmp(wanted.device, other.device) == 0)
             *found = i;
     }

@@ -1,7 +1,7 @@
 #include "scheduler/plan.h"
 
-#include "libprofiler/error.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
 #include "scheduler/planners.h"
 
 #include <stdlib.h>

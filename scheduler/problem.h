@@ -2,7 +2,7 @@
 #ifndef XT_PROBLEM_H
 #define XT_PROBLEM_H
 
-#include "scheduler/arena.h"
+#include "libprofiler/base/arena.h"
 
 #include <exectime/plan.h>
 

@@ -2,7 +2,7 @@
  *
  * Some best schedule starts each task as early as its backend's order lets it. The search builds
  * each such schedule once, adding its tasks in order of their starts. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/planners.h"
 
 /* In tasks and reads looked at for one backend. */

@@ -1,6 +1,6 @@
 /* The sequential executor's planner. Order does not matter there: the time is a sum of one term for
  * each task and one for each flow, over a variable for each task's backend. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/elimination.h"
 #include "scheduler/planners.h"
 

@@ -1,5 +1,5 @@
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 #include "scheduler/plan.h"
 
 #include <stdlib.h>

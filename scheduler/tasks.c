@@ -1,5 +1,5 @@
 /* From a graph's nodes and values to tasks and flows. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "scheduler/heap.h"
 #include "scheduler/problem.h"
 

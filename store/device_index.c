@@ -1,6 +1,6 @@
 #include "store/device_index.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 static xt_device_index *find_backend(const xt_device_index *index, const char *id)
 {

@@ -2,7 +2,7 @@
 #ifndef XT_DEVICE_INDEX_H
 #define XT_DEVICE_INDEX_H
 
-#include "libprofiler/hash.h"
+#include "libprofiler/base/hash.h"
 
 #include <exectime/status.h>
 

@@ -1,7 +1,7 @@
 #include "store/key.h"
 
-#include "libprofiler/error.h"
-#include "libprofiler/shape.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/shape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef XT_KEY_H
 #define XT_KEY_H
 
-#include "libprofiler/names.h"
+#include "libprofiler/model/names.h"
 
 #include <stdint.h>
 
@@ -22,7 +22,7 @@ typedef struct xt_key {
     const char *shape; /* "" for none */
 } xt_key;
 
-/* The rules of libprofiler/names.h, the limit on sizes, and the grammar of shapes. */
+/* The rules of libprofiler/model/names.h, the limit on sizes, and the grammar of shapes. */
 exectime_status *xt_series_key_check(const xt_series_key *key);
 exectime_status *xt_key_check(const xt_key *key);
 

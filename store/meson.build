@@ -1,21 +1,13 @@
 core_sources += files(
+  'add_sample.c',
+  'device_choice.c',
   'device_index.c',
   'key.c',
-  'place.c',
-  'record.c',
-  'recorder.c',
   'rows.c',
+  'shard.c',
   'stats.c',
   'store.c',
   'table.c',
 )
 subdir('estimate')
 subdir('file')
-subdir('formats/input')
-subdir('formats/json')
-subdir('formats/onert')
-subdir('formats/onnx')
-subdir('formats/onnxruntime')
-subdir('formats/sqlite')
-subdir('compare')
-subdir('views')

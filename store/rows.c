@@ -1,6 +1,6 @@
 #include "store/rows.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 int xt_row_compare_keys(const void *left, const void *right)
 {

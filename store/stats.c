@@ -1,8 +1,8 @@
 #include "store/stats.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef XT_STATS_H
 #define XT_STATS_H
 
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
 
 #include <exectime/status.h>
 

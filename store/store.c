@@ -1,9 +1,9 @@
 #include "store/store.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "store/estimate/lookup.h"
-#include "store/recorder.h"
 #include "store/rows.h"
+#include "store/shard.h"
 
 exectime_status *xt_store_new(exectime_store **store)
 {
@@ -27,8 +27,8 @@ void xt_store_delete(exectime_store *store)
 void xt_store_lock(exectime_store *store)
 {
     pthread_mutex_lock(&store->mutex);
-    if (atomic_load(&store->recorders_have_news))
-        xt_recorders_drain(store);
+    if (atomic_load(&store->shards_have_news))
+        xt_shards_drain(store);
     if (xt_store_is_inherited(store)) {
         xt_table_release(&store->unsaved);
         atomic_store(store->not_forked, true);

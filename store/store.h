@@ -15,8 +15,8 @@ struct exectime_store {
     xt_table unsaved;      /* the part of it that the file lacks; empty if there is no file */
     xt_device_index *registered;      /* the devices that this process runs */
     struct xt_remembered *remembered; /* the series that queries by name led to */
-    struct xt_recorder *recorders;
-    atomic_bool recorders_have_news;
+    struct xt_shard *shards;
+    atomic_bool shards_have_news;
     atomic_uint_fast64_t changes; /* tells curves, which take no lock, to look again */
     struct xt_store_file *file;   /* NULL for a store in memory only */
     struct xt_source *sources;    /* what it has imported, as far as this process knows */
@@ -33,7 +33,7 @@ static inline bool xt_store_is_inherited(const exectime_store *store)
 exectime_status *xt_store_new(exectime_store **store);
 void xt_store_delete(exectime_store *store);
 
-/* Takes the mutex, then brings both tables up to date with the samples that recorders hold. */
+/* Takes the mutex, then brings both tables up to date with the samples that shards hold. */
 void xt_store_lock(exectime_store *store);
 void xt_store_unlock(exectime_store *store);
 

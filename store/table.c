@@ -1,6 +1,6 @@
 #include "store/table.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 #ifndef XT_TABLE_H
 #define XT_TABLE_H
 
-#include "libprofiler/hash.h"
+#include "libprofiler/base/hash.h"
 #include "store/device_index.h"
 #include "store/key.h"
 #include "store/stats.h"

@@ -1,6 +1,6 @@
 # Each folder adds to these, by name:
-#   check_tests:  sources, and optionally dependencies, c_args, depends and timeout
-#   script_tests: file (for pytest), and optionally depends, timeout and suite
+#   check_tests:  sources, and optionally dependencies, c_args, depends, timeout and suite
+#   script_tests: file (for pytest), and optionally depends, timeout, suite, env and python
 #   fuzz_targets: sources that define LLVMFuzzerTestOneInput, and corpus, a folder of seeds
 check_tests = {}
 script_tests = {}
@@ -42,22 +42,28 @@ subdir('libprofiler')
 subdir('libprofiler/measure')
 subdir('backends/cpu')
 subdir('store')
-subdir('store/compare')
 subdir('store/estimate')
 subdir('store/file')
-subdir('store/formats/onnx')
-subdir('store/formats/profiles')
+subdir('importers/onnx')
+subdir('importers/profiles')
+subdir('importers/pytorch')
+subdir('analysis')
+subdir('analysis/compare')
+subdir('analysis/predict')
 subdir('observer')
 subdir('observer/trace')
 subdir('scheduler')
 subdir('docs')
 subdir('tools/cli')
-subdir('tools/run')
-subdir('ggml')
+subdir('examples/run')
+subdir('integrations/ggml')
 if opencl.found()
   subdir('backends/opencl')
-  subdir('tools/record')
 endif
+subdir('backends/cuda')
+subdir('tools/record')
+subdir('integrations/python')
+subdir('integrations/pytorch')
 
 # Slow tests of code that starts no thread, in which ThreadSanitizer has nothing to find.
 threadless = [
@@ -81,7 +87,7 @@ foreach name, spec : check_tests
     program,
     env: test_environment,
     depends: spec.get('depends', []),
-    suite: name in threadless ? 'threadless' : [],
+    suite: name in threadless ? 'threadless' : spec.get('suite', []),
     timeout: spec.get('timeout', 120),
   )
 endforeach
@@ -100,9 +106,9 @@ python = find_program('/usr/bin/python3', 'python3')
 foreach name, spec : script_tests
   test(
     name,
-    python,
+    spec.get('python', python),
     args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', spec['file']],
-    env: test_environment,
+    env: test_environment + spec.get('env', {}),
     depends: spec.get('depends', []),
     suite: name in threadless ? 'threadless' : spec.get('suite', []),
     timeout: spec.get('timeout', 120),

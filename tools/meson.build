@@ -9,7 +9,7 @@ if opencl.found()
   device_dependencies += [opencl_internal_dep, declare_dependency(compile_args: '-DXT_HAVE_OPENCL')]
 endif
 
-command_sources = files(
+command_sources += files(
   'commands/diff.c',
   'commands/doctor.c',
   'commands/forget.c',
@@ -21,10 +21,11 @@ command_sources = files(
   'commands/query.c',
   'commands/report.c',
 )
-command_dependencies = []
 if opencl.found()
   command_sources += files('commands/doctor_opencl.c')
 endif
+subdir('commands/predict')
+subdir('commands/profile')
 subdir('record')
 
 programs = {
@@ -42,9 +43,6 @@ programs = {
   ),
 }
 
-run_sources = []
-run_dependencies = []
-subdir('run')
 if run_sources.length() > 0
   programs += {
     'exectime-run': executable(

@@ -1,8 +1,8 @@
 /* The backend for ops that finish before they return, timed by the steady clock. */
 #include "backends/cpu/processor_name.h"
-#include "libprofiler/cache_line.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/cache_line.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <exectime/backend.h>
 

@@ -1,6 +1,6 @@
 #include "backends/cpu/processor_name.h"
 
-#include "libprofiler/names.h"
+#include "libprofiler/model/names.h"
 
 #include <stdio.h>
 #include <string.h>

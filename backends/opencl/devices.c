@@ -2,8 +2,8 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/devices.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef XT_OPENCL_DEVICES_H
 #define XT_OPENCL_DEVICES_H
 
-#include "libprofiler/names.h"
+#include "libprofiler/model/names.h"
 
 #include <CL/cl.h>
 

@@ -1,6 +1,6 @@
 #include "backends/opencl/hook.h"
 
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <stdatomic.h>
 

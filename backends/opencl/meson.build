@@ -19,14 +19,14 @@ opencl_internal_dep = declare_dependency(
 # Drivers keep pointers to the hook, so the library must never be unloaded.
 libexectime_opencl = library(
   'exectime-opencl',
-  '../../libprofiler/names.c',
+  '../../libprofiler/model/names.c',
   objects: opencl_internal.extract_objects(opencl_backend_sources),
   include_directories: internal_includes,
   gnu_symbol_visibility: 'hidden',
   link_with: libexectime,
   dependencies: [opencl, threads],
-  link_args: export_link_args + ['-Wl,-z,nodelete'],
-  link_depends: version_script,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete'],
+  link_depends: 'exports.map',
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',

@@ -1,7 +1,7 @@
 #include "backends/opencl/event.h"
 #include "backends/opencl/timer.h"
-#include "libprofiler/error.h"
-#include "libprofiler/names.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/names.h"
 
 #include <exectime/opencl.h>
 

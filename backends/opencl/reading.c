@@ -1,8 +1,8 @@
 #include "backends/opencl/reading.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/hash.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/hash.h"
+#include "libprofiler/base/saturate.h"
 
 #include <stdio.h>
 #include <utlist.h>

@@ -1,7 +1,7 @@
 #include "backends/opencl/timer.h"
 
 #include "backends/opencl/reading.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -2,14 +2,14 @@
  * come in batches of one reading each: the warm-up, a repeat, or a repeat that must be redone. */
 #include <exectime/measure.h>
 
-#include "libprofiler/array.h"
-#include "libprofiler/cache_line.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/cache_line.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/base/sized.h"
 #include "libprofiler/measure/measurement.h"
 #include "libprofiler/measure/stopwatch.h"
-#include "libprofiler/saturate.h"
-#include "libprofiler/sized.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

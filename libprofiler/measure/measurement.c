@@ -1,6 +1,6 @@
 #include "libprofiler/measure/measurement.h"
 
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
 
 #include <math.h>
 #include <stdlib.h>

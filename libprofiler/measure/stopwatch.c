@@ -1,8 +1,8 @@
 #include "libprofiler/measure/stopwatch.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
-#include "libprofiler/text/units.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/units.h"
 
 /* Longer than the tick of any clock in use. */
 #define LONGEST_TEST_SLEEP_NS (64 * XT_MILLISECOND)

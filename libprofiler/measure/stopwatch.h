@@ -2,7 +2,7 @@
 #ifndef XT_STOPWATCH_H
 #define XT_STOPWATCH_H
 
-#include "libprofiler/backend.h"
+#include "libprofiler/model/backend.h"
 
 typedef struct xt_stopwatch {
     exectime_backend *backend; /* NULL until it is opened */

@@ -1,7 +1,7 @@
 #include "observer/profiler/profiler.h"
 
-#include "libprofiler/error.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
 #include "observer/observer.h"
 
 static void *run_begin(void *user)
@@ -30,12 +30,12 @@ static void *op_begin(void *opaque_run, void *opaque_site)
     return xt_tracker_op_begin(run, site->pool, site->key);
 }
 
-static void record(exectime_profiler *profiler, xt_recorder **recorder,
-                   const xt_keyed_sample *samples, size_t count)
+static void record(exectime_profiler *profiler, xt_shard **shard, const xt_keyed_sample *samples,
+                   size_t count)
 {
-    if (!*recorder)
-        *recorder = xt_recorder_new(profiler->store);
-    size_t added = *recorder ? xt_recorder_add(*recorder, samples, count) : 0;
+    if (!*shard)
+        *shard = xt_shard_new(profiler->store);
+    size_t added = *shard ? xt_shard_add(*shard, samples, count) : 0;
     atomic_fetch_add_explicit(&profiler->recorded, added, memory_order_relaxed);
     for (; added < count; added++)
         xt_losses_add(&profiler->tracker.losses, XT_DROPPED, samples[added].key, xt_no_memory(),
@@ -44,7 +44,7 @@ static void record(exectime_profiler *profiler, xt_recorder **recorder,
 
 static void record_lane(xt_tracker *tracker, xt_lane *lane)
 {
-    record((exectime_profiler *)tracker, &lane->recorder, lane->samples, lane->sample_count);
+    record((exectime_profiler *)tracker, &lane->shard, lane->samples, lane->sample_count);
 }
 
 static void record_span(xt_tracker *tracker, xt_span *span)
@@ -52,7 +52,7 @@ static void record_span(xt_tracker *tracker, xt_span *span)
     exectime_profiler *profiler = (exectime_profiler *)tracker;
     xt_keyed_sample sample = xt_span_sample(span);
     if (sample.key)
-        record(profiler, &profiler->device_recorder, &sample, 1);
+        record(profiler, &profiler->device_shard, &sample, 1);
 }
 
 static const xt_tracker_client profiler_client = {
@@ -73,9 +73,9 @@ static void destroy(void *user)
 {
     exectime_profiler *profiler = user;
     xt_pending_collect(&profiler->tracker);
-    xt_recorder_free(profiler->device_recorder);
+    xt_shard_free(profiler->device_shard);
     for (xt_lane *lane = profiler->tracker.made_lanes; lane; lane = lane->next_made)
-        xt_recorder_free(lane->recorder);
+        xt_shard_free(lane->shard);
     xt_tracker_release(&profiler->tracker);
     xt_profiler_free_keys(profiler);
     pthread_mutex_destroy(&profiler->mutex);

@@ -28,7 +28,7 @@ struct exectime_profiler {
     atomic_bool disabled;
     atomic_uint_fast64_t run_count;
     atomic_uint_fast64_t recorded;
-    xt_recorder *device_recorder; /* guarded by the pending list's mutex */
+    xt_shard *device_shard; /* guarded by the pending list's mutex */
 
     pthread_mutex_t mutex; /* guards the rest */
     struct xt_known_key *keys;

@@ -1,6 +1,6 @@
 /* Preparing sites: their keys, which sites with the same op share, and their warm-up. */
-#include "libprofiler/backend.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/backend.h"
 #include "observer/profiler/profiler.h"
 
 /* Kept until the profiler is freed, since samples may be pending after their site has gone. */

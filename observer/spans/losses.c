@@ -1,6 +1,6 @@
 #include "observer/spans/losses.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef XT_LOSSES_H
 #define XT_LOSSES_H
 
-#include "store/recorder.h"
+#include "store/shard.h"
 
 typedef enum xt_loss { XT_DROPPED, XT_UNTRUSTED, XT_LOSS_KINDS } xt_loss;
 

@@ -1,8 +1,8 @@
 /* The begin and end of an op: the path that every nanosecond of overhead is on. */
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 #include "observer/spans/tracker.h"
 
 #include <utlist.h>

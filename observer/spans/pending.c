@@ -1,6 +1,6 @@
 /* The spans whose device has not finished yet. */
-#include "libprofiler/clock.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/saturate.h"
 #include "observer/spans/tracker.h"
 
 #include <utlist.h>

@@ -1,7 +1,7 @@
 /* Spans are made as they are needed, each with a timer from its backend, and used again. */
-#include "libprofiler/backend.h"
-#include "libprofiler/cache_line.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/cache_line.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/backend.h"
 #include "observer/spans/tracker.h"
 
 #include <utlist.h>

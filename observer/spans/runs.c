@@ -1,5 +1,5 @@
 /* Runs, and the lanes that they borrow for their threads. */
-#include "libprofiler/cache_line.h"
+#include "libprofiler/base/cache_line.h"
 #include "observer/spans/tracker.h"
 
 #include <utlist.h>

@@ -1,7 +1,7 @@
 /* A tracker's life, and what becomes of it in a forked child. */
 #include "observer/spans/tracker.h"
 
-#include "libprofiler/fork_flag.h"
+#include "libprofiler/base/fork_flag.h"
 
 #include <unistd.h>
 

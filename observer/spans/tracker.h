@@ -7,7 +7,7 @@
 #define XT_TRACKER_H
 
 #include "observer/spans/losses.h"
-#include "store/recorder.h"
+#include "store/shard.h"
 
 #include <exectime/observer.h>
 
@@ -67,8 +67,8 @@ struct xt_lane {
     size_t spare_capacity;
     xt_span *stopped; /* device spans, newest first */
     size_t stopped_count;
-    xt_recorder *recorder; /* the client's, to make and to free */
-    int64_t written_ns;    /* the client's too */
+    xt_shard *shard;    /* the client's, to make and to free */
+    int64_t written_ns; /* the client's too */
     xt_lane *next_made;
     size_t sample_count;
     xt_keyed_sample samples[XT_LANE_BATCH];

@@ -1,8 +1,8 @@
 #include "observer/trace/event_file.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/overwrite.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/overwrite.h"
 
 #include <errno.h>
 #include <fcntl.h>

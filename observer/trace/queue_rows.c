@@ -1,8 +1,8 @@
 #include "observer/trace/queue_rows.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/hash.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/hash.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A trace's sites, which outlive their release while an op of theirs is still to be drawn. */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "observer/trace/trace.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "observer/trace/timeline.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
-#include "libprofiler/names.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/names.h"
 #include "observer/trace/event_file.h"
 #include "observer/trace/queue_rows.h"
 

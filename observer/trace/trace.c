@@ -1,8 +1,8 @@
 #include "observer/trace/trace.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
 #include "observer/observer.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #ifndef XT_TRACE_H
 #define XT_TRACE_H
 
-#include "libprofiler/backend.h"
+#include "libprofiler/model/backend.h"
 #include "observer/spans/tracker.h"
 #include "observer/trace/timeline.h"
 

@@ -1,7 +1,7 @@
 /* Prepared queries. A curve answers from its own copy of the series, so it needs no lock. */
-#include "libprofiler/error.h"
-#include "libprofiler/op.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
+#include "libprofiler/model/op.h"
 #include "store/estimate/lookup.h"
 #include "store/estimate/series_cache.h"
 
@@ -64,7 +64,7 @@ exectime_status *exectime_curve_expect(exectime_curve *curve, uint64_t size,
 {
     if (!curve || !estimate)
         return xt_null_argument(__func__);
-    if (atomic_load(&curve->store->recorders_have_news) ||
+    if (atomic_load(&curve->store->shards_have_news) ||
         atomic_load(&curve->store->changes) != curve->store_changes)
         XT_TRY(refresh(curve));
     exectime_estimate own;

@@ -1,8 +1,8 @@
 /* Queries by name. */
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/shape.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
+#include "libprofiler/model/shape.h"
 #include "store/estimate/lookup.h"
 #include "store/estimate/series_cache.h"
 #include "store/estimate/shape_model.h"

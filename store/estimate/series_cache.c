@@ -1,6 +1,6 @@
 #include "store/estimate/series_cache.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "store/estimate/size_index.h"
 
 typedef struct xt_series_cache {

@@ -1,8 +1,8 @@
 #include "store/estimate/shape_features.h"
 
-#include "libprofiler/hash.h"
-#include "libprofiler/op.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/hash.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/model/op.h"
 
 #include <math.h>
 

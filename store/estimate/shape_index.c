@@ -1,8 +1,8 @@
 #include "store/estimate/shape_index.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/shape.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/shape.h"
 
 #define LEAF_POINTS 16
 

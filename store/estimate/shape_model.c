@@ -2,8 +2,8 @@
  * their log times depart from it. Nothing fitted is kept, so nothing can go stale. */
 #include "store/estimate/shape_model.h"
 
-#include "libprofiler/op.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/model/op.h"
 #include "store/estimate/cost_law.h"
 #include "store/estimate/shape_view.h"
 

@@ -1,6 +1,6 @@
 #include "store/estimate/shape_view.h"
 
-#include "libprofiler/op.h"
+#include "libprofiler/model/op.h"
 
 #include <string.h>
 

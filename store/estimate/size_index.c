@@ -1,7 +1,7 @@
 #include "store/estimate/size_index.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 
 /* Sets the point of the entries of one size, which begin at `*at`, and moves past them. */
 static exectime_status *summarise_size(xt_size_index *index, size_t *at)

@@ -1,8 +1,8 @@
 #include "store/estimate/size_rule.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 
 __extension__ typedef __int128 wide;
 

@@ -2,8 +2,8 @@
 #ifndef XT_FILE_H
 #define XT_FILE_H
 
-#include "libprofiler/clock.h"
-#include "store/file/format.h"
+#include "libprofiler/base/clock.h"
+#include "store/file/format/format.h"
 #include "store/store.h"
 
 #include <sys/types.h>

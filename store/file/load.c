@@ -1,12 +1,12 @@
 #include "store/file/load.h"
 
-#include "libprofiler/array.h"
-#include "store/file/path.h"
-#include "store/formats/input/json_kind.h"
-#include "store/formats/json/json_store.h"
-#include "store/formats/onert/onert.h"
-#include "store/formats/onnxruntime/profile.h"
-#include "store/formats/sqlite/sqlite_store.h"
+#include "importers/onert/onert.h"
+#include "importers/onnxruntime/profile.h"
+#include "importers/reader/json_kind.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/path.h"
+#include "store/file/json/json_store.h"
+#include "store/file/sqlite/sqlite_store.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
 #ifndef XT_LOAD_H
 #define XT_LOAD_H
 
-#include "store/file/contents.h"
-#include "store/formats/input/reader.h"
+#include "importers/reader/reader.h"
+#include "store/file/format/contents.h"
 
 /* A database that is gzipped or piped in is held in memory whole. */
 #define XT_MAX_IMAGE_BYTES (1024 * 1024 * 1024)

@@ -1,10 +1,10 @@
-#include "libprofiler/fork_flag.h"
+#include "libprofiler/base/fork_flag.h"
 #include "store/file/file.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/path.h"
+#include "libprofiler/base/sized.h"
 #include "store/file/load.h"
-#include "store/file/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

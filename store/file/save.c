@@ -1,7 +1,7 @@
 #include "store/file/file.h"
 
-#include "store/formats/json/json_store.h"
-#include "store/formats/sqlite/sqlite_store.h"
+#include "store/file/json/json_store.h"
+#include "store/file/sqlite/sqlite_store.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "tests/backends/timer_conformance.h"
 
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <exectime/profiler.h>
 

@@ -1,6 +1,6 @@
 examples = [programs['exectime-dump']]
 foreach name : ['backend', 'executor', 'observer']
-  source = meson.project_source_root() / 'docs/examples' / name + '.c'
+  source = meson.project_source_root() / 'examples' / name + '.c'
   examples += executable(name, source, dependencies: [exectime_dep, libm])
 endforeach
 

@@ -21,7 +21,7 @@ def without_spacing(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_is_quoted_from_an_example_and_links_lead_somewhere(page):
-    examples = [without_spacing(file.read_text()) for file in SOURCE.glob("docs/examples/*")]
+    examples = [without_spacing(file.read_text()) for file in SOURCE.glob("examples/*.c*")]
     for block in blocks(page, "c"):
         for part in re.split(r"^\s*/\* \.\.\. \*/$", block, flags=re.MULTILINE):
             assert any(without_spacing(part) in example for example in examples), part

@@ -1,7 +1,7 @@
 /* Ops, shapes, graphs, names, and structs from other releases. */
-#include "libprofiler/names.h"
-#include "libprofiler/shape.h"
-#include "libprofiler/sized.h"
+#include "libprofiler/base/sized.h"
+#include "libprofiler/model/names.h"
+#include "libprofiler/model/shape.h"
 #include "tests/support/support.h"
 
 #include <exectime/graph.h>

@@ -1,5 +1,5 @@
 /* Ops inside ops, on many threads, and ended wrongly. */
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/observer/fixture.h"
 
 #include <exectime/estimate.h>

@@ -1,5 +1,5 @@
 /* What the profile observer records, and what it leaves out. */
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/observer/fixture.h"
 
 #include <exectime/estimate.h>

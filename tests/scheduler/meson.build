@@ -9,7 +9,7 @@ check_tests += {
 
 scheduler_example = executable(
   'scheduler',
-  meson.project_source_root() / 'docs/examples/scheduler.c',
+  meson.project_source_root() / 'examples/scheduler.c',
   dependencies: exectime_dep,
 )
 

@@ -1,5 +1,5 @@
 /* Recording by name, and the answers that follow from the size rule and from devices. */
-#include "libprofiler/names.h"
+#include "libprofiler/model/names.h"
 #include "tests/support/support.h"
 
 #include <exectime/estimate.h>

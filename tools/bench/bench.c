@@ -1,6 +1,6 @@
 #include "tools/bench/bench.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 #include <json.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "tools/bench/bench.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
@@ -32,7 +32,7 @@ typedef struct request {
 
 enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_QUICK };
 
-static const struct argp_option options[] = {
+static const cli_option options[] = {
     CLI_FORMAT_OPTION(KEY_FORMAT),
     {"device", KEY_DEVICE, "NAME", 0, "Part of the OpenCL device's name (default: the first GPU)",
      0},

@@ -1,6 +1,6 @@
 #include "tools/cli/cli.h"
 
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,7 +27,7 @@ static void check_standard_output(void)
 
 static const char *option_name(const cli_command *command, int key)
 {
-    const struct argp_option *option = command->options;
+    const cli_option *option = command->options;
     for (; option && (option->name || option->doc); option++)
         if (option->key && option->key == key)
             return option->name;

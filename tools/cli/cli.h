@@ -1,11 +1,13 @@
 /* What the commands share: arguments, messages, progress and JSON. Tables are in table.h, and
- * readable times and sizes in libprofiler/text/units.h. For the main thread only. */
+ * readable times and sizes in libprofiler/base/units.h. For the main thread only. */
 #ifndef CLI_H
 #define CLI_H
 
 #include <exectime/store.h>
 
 #include <argp.h>
+
+typedef struct argp_option cli_option;
 #include <json.h>
 
 enum cli_exit { CLI_DONE = 0, CLI_FINDING = 1, CLI_BAD_INPUT = 2 };
@@ -30,11 +32,11 @@ typedef struct cli_command {
     const char *name;     /* "exectime import" */
     const char *operands; /* for the usage line: "STORE FILE..."; NULL for none */
     size_t min_operands;
-    size_t max_operands;               /* SIZE_MAX for any number */
-    const char *summary;               /* shown above the options */
-    const char *details;               /* shown below them; may be NULL */
-    const char *example;               /* one command line */
-    const struct argp_option *options; /* may be NULL, and then so may `on_option` */
+    size_t max_operands;       /* SIZE_MAX for any number */
+    const char *summary;       /* shown above the options */
+    const char *details;       /* shown below them; may be NULL */
+    const char *example;       /* one command line */
+    const cli_option *options; /* may be NULL, and then so may `on_option` */
     /* `value` is NULL for a flag. An error is shown as bad usage, after the option's name. */
     exectime_status *(*on_option)(void *user, int key, const char *value);
     /* May be NULL. Called after the last option, to refuse what is missing or contradictory. */
@@ -95,7 +97,7 @@ static inline const char *cli_plural(uint64_t count)
 void cli_print(const char *format, ...) EXECTIME_PRINTF(1, 2);
 
 /* Prints a value and releases it. NULL counts as a lack of memory. For the fields of a key, see
- * xt_entry_key_json in store/views/entry_json.h. */
+ * xt_entry_key_json in analysis/views/entry_json.h. */
 exectime_status *cli_print_json(json_object *value);
 
 /* Stores */

@@ -1,7 +1,7 @@
 #include "tools/cli/cli.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/terminal.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "tools/cli/ranking.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
-#include "store/views/summary.h"
+#include "analysis/views/summary.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 #include "tools/cli/table.h"
@@ -18,7 +18,7 @@ static const cli_column columns[] = {
 
 typedef struct ranked_row {
     xt_row row;
-    const xt_whole *whole;
+    const xt_device_total *whole;
 } ranked_row;
 
 typedef struct ranking {
@@ -93,7 +93,7 @@ static exectime_status *print_wholes(const ranking *self)
     for (size_t i = 0; i < self->count; i++) {
         if (!begins_whole(self, i))
             continue;
-        const xt_whole *whole = self->rows[i].whole;
+        const xt_device_total *whole = self->rows[i].whole;
         const xt_series_key *key = &whole->key;
         cli_backend_name backend = cli_name_backend(self->table, key->backend, key->device);
         if (key->transfer)
@@ -108,11 +108,12 @@ static exectime_status *print_wholes(const ranking *self)
     return cli_table_print(&cells);
 }
 
-static exectime_status *rank_and_print(ranking *self, const xt_row *rows, const xt_whole *wholes)
+static exectime_status *rank_and_print(ranking *self, const xt_row *rows,
+                                       const xt_device_total *wholes)
 {
     for (size_t i = 0; i < self->count; i++) {
         const xt_entry *entry = rows[i].entry;
-        self->rows[i] = (ranked_row){rows[i], xt_whole_of(wholes, rows[i].series)};
+        self->rows[i] = (ranked_row){rows[i], xt_device_total_of(wholes, rows[i].series)};
         self->nested |= entry && entry->stats.self_ns != entry->stats.total_ns;
     }
     qsort(self->rows, self->count, sizeof *self->rows, compare_ranks);
@@ -126,11 +127,11 @@ exectime_status *cli_print_ranking(const xt_table *table, const xt_listing *list
         return NULL;
     ranking self = {.table = table, .count = listing->count, .summed = listing->summed};
     self.rows = calloc(self.count, sizeof *self.rows);
-    xt_whole *wholes = NULL;
-    exectime_status *status = self.rows ? xt_wholes_new(table, &wholes) : xt_no_memory();
+    xt_device_total *wholes = NULL;
+    exectime_status *status = self.rows ? xt_device_totals_new(table, &wholes) : xt_no_memory();
     if (!status)
         status = rank_and_print(&self, listing->rows, wholes);
-    xt_wholes_free(wholes);
+    xt_device_totals_free(wholes);
     free(self.rows);
     return status;
 }

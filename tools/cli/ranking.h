@@ -2,7 +2,7 @@
 #ifndef CLI_RANKING_H
 #define CLI_RANKING_H
 
-#include "store/views/listing.h"
+#include "analysis/views/listing.h"
 
 /* Prints the rows by device and by total time, with their shares of all that `table` holds. */
 exectime_status *cli_print_ranking(const xt_table *table, const xt_listing *listing);

@@ -1,7 +1,7 @@
 #include "tools/cli/table.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/terminal.h"
 

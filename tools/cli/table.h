@@ -9,7 +9,7 @@
 #ifndef CLI_TABLE_H
 #define CLI_TABLE_H
 
-#include "libprofiler/text/units.h"
+#include "libprofiler/base/units.h"
 
 #include <exectime/status.h>
 

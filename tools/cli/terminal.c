@@ -1,7 +1,7 @@
 #include "tools/cli/terminal.h"
 
-#include "libprofiler/names.h"
-#include "libprofiler/text/escape.h"
+#include "libprofiler/base/escape.h"
+#include "libprofiler/model/names.h"
 
 #include <stdint.h>
 #include <stdlib.h>

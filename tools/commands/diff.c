@@ -1,10 +1,10 @@
 /* exectime diff: what got slower or faster between two stores. */
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
-#include "store/compare/compare.h"
+#include "analysis/compare/compare.h"
+#include "analysis/views/change_json.h"
+#include "analysis/views/entry_json.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "store/store.h"
-#include "store/views/change_json.h"
-#include "store/views/entry_json.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
 
@@ -184,7 +184,7 @@ static int compare_stores(const exectime_store *before, const exectime_store *af
 
 int cli_diff(int argc, char **argv)
 {
-    static const struct argp_option options[] = {
+    static const cli_option options[] = {
         {"threshold", OPTION_THRESHOLD, "PERCENT", 0,
          "How much a median must grow to be a regression (default: 25)", 0},
         CLI_FORMAT_OPTION(OPTION_FORMAT),

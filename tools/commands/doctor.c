@@ -1,8 +1,8 @@
 /* exectime doctor: checks that this machine's clocks and OpenCL devices can be trusted. */
 #include "tools/commands/doctor.h"
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
 
@@ -188,7 +188,7 @@ static exectime_status *on_option(void *timeout_seconds, int key, const char *va
 
 int cli_doctor(int argc, char **argv)
 {
-    static const struct argp_option options[] = {
+    static const cli_option options[] = {
         {"timeout", TIMEOUT_KEY, "SECONDS", 0, "How long an OpenCL device may take (default 60)",
          0},
         {0},

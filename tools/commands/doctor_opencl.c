@@ -1,9 +1,9 @@
 /* A driver may hang or crash at any call, so only child processes ever make one. */
 #include "backends/opencl/devices.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/units.h"
 #include "libprofiler/measure/stopwatch.h"
-#include "libprofiler/text/units.h"
 #include "tools/cli/cli.h"
 #include "tools/commands/doctor.h"
 

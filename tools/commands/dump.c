@@ -1,13 +1,13 @@
 /* exectime-dump */
-#include "libprofiler/error.h"
-#include "store/formats/onert/onert.h"
+#include "analysis/views/listing.h"
+#include "analysis/views/summary.h"
+#include "importers/onert/onert.h"
+#include "libprofiler/base/error.h"
 #include "store/store.h"
-#include "store/views/listing.h"
-#include "store/views/summary.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 #include "tools/cli/ranking.h"
-#include "tools/commands/once.h"
+#include "tools/commands/single_option.h"
 
 enum { FORMAT = CLI_FIRST_KEY, BACKEND, OP, TOP, BY };
 enum { TABLE, CSV, JSON, ONERT };
@@ -62,7 +62,7 @@ static const cli_command command = {
     .details = "A share is a row's self time over that of all ops on its device.",
     .example = "exectime-dump profile.db --backend cpu --by entry --top 10",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"format", FORMAT, "FORMAT", 0, "table (the default), csv, json or onert", 0},
             {"backend", BACKEND, "B", 0, "Only this backend and its transfers: ID or ID@DEVICE", 0},
             {"op", OP, "OP", 0, "Only this op", 0},

@@ -45,7 +45,7 @@ static const cli_command command = {
     .details = "Both options may be repeated. With both, only those ops on those backends go.",
     .example = "exectime forget profile.db --backend opencl",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"backend", BACKEND, "B", 0,
              "ID for all of its devices, or ID@DEVICE; with the transfers from and to it", 0},
             {"op", OP, "OP", 0, "The op's name", 0},

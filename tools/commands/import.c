@@ -1,7 +1,7 @@
 /* exectime import */
-#include "libprofiler/names.h"
+#include "libprofiler/model/names.h"
 #include "tools/cli/cli.h"
-#include "tools/commands/once.h"
+#include "tools/commands/single_option.h"
 
 #include <exectime/import.h>
 
@@ -44,7 +44,7 @@ static const cli_command command = {
                "SQLite.",
     .example = "exectime import fleet.db profile.db ort-profile.json",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"model", MODEL, "M.onnx", 0,
              "The model that a profile ran, for the weights and attributes that it lacks", 0},
             {"backend", BACKEND, "B", 0, "The id for a profile's ops, in place of its provider", 0},

@@ -1,6 +1,6 @@
 /* exectime: finds the command, and hands it the rest of the arguments. */
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/cli.h"
 
 #include <string.h>
@@ -43,15 +43,15 @@ static exectime_status *no_such_command(const char *name)
 
 int main(int argc, char **argv)
 {
-    struct argp_option listing[XT_LENGTH(commands) + 3] = {{.doc = "Commands:"}};
+    cli_option listing[XT_LENGTH(commands) + 3] = {{.doc = "Commands:"}};
     for (size_t i = 0; i < XT_LENGTH(commands); i++) {
         if (argc > 1 && strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
-        listing[i + 1] = (struct argp_option){.name = commands[i].name,
-                                              .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                              .doc = commands[i].summary};
+        listing[i + 1] = (cli_option){.name = commands[i].name,
+                                      .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                      .doc = commands[i].summary};
     }
-    listing[XT_LENGTH(commands) + 1] = (struct argp_option){.doc = "Options:", .group = -1};
+    listing[XT_LENGTH(commands) + 1] = (cli_option){.doc = "Options:", .group = -1};
 
     const cli_command command = {
         .name = "exectime",

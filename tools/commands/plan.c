@@ -1,5 +1,5 @@
 /* exectime plan */
-#include "libprofiler/error.h"
+#include "libprofiler/base/error.h"
 #include "store/store.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
@@ -75,7 +75,7 @@ static const cli_command command = {
                "The exit status is 1 if some op's cost is unknown on every backend.",
     .example = "exectime plan profile.db model.onnx --backends cpu,opencl --host cpu",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"backends", BACKENDS, "A,B", 0,
              "The backends to use, each ID or ID@DEVICE (default: all that are stored)", 0},
             {"executor", EXECUTOR, "KIND", 0,

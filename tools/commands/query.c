@@ -1,11 +1,11 @@
 /* exectime query */
-#include "libprofiler/error.h"
-#include "libprofiler/text/units.h"
+#include "analysis/views/entry_json.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/units.h"
 #include "store/store.h"
-#include "store/views/entry_json.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
-#include "tools/commands/once.h"
+#include "tools/commands/single_option.h"
 
 #include <exectime/estimate.h>
 
@@ -64,7 +64,7 @@ static const cli_command command = {
     .details = "The exit status is 1 if the cost is unknown or the op is unsupported.",
     .example = "exectime query profile.db --backend cpu --op Conv --size 1000000",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"backend", BACKEND, "B", 0,
              "Where the op runs, or the transfer starts: ID or ID@DEVICE", 0},
             {"op", OP, "OP", 0, "The op's name", 0},

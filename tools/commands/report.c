@@ -1,7 +1,7 @@
 /* exectime report */
-#include "store/views/report.h"
-#include "libprofiler/error.h"
-#include "libprofiler/overwrite.h"
+#include "analysis/views/report.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/overwrite.h"
 #include "store/store.h"
 #include "tools/cli/cli.h"
 
@@ -38,7 +38,7 @@ static const cli_command command = {
     .summary = "Write a store as one HTML page that works offline.",
     .example = "exectime report profile.db --baseline old.db --output report.html",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"baseline", BASELINE, "OLD", 0, "Also show what changed since this store", 0},
             {"output", OUTPUT, "FILE.html", 0,
              "The page to write, or - for standard output. Only an earlier page is overwritten", 0},

@@ -3,3 +3,6 @@ foreach name : ['exectime', 'exectime-dump', 'exectime-run']
     install_man(name + '.1')
   endif
 endforeach
+foreach name : ['diff', 'doctor', 'forget', 'import', 'plan', 'query', 'record', 'report']
+  install_man('exectime-@0@.1'.format(name))
+endforeach

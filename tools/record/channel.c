@@ -1,6 +1,6 @@
 #include "tools/record/channel.h"
 
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

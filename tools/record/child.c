@@ -1,8 +1,8 @@
 #include "tools/record/child.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "tools/record/environment.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "tools/record/channel.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "tools/record/intake.h"
 
-#include "libprofiler/error.h"
-#include "libprofiler/saturate.h"
-#include "libprofiler/shape.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/model/shape.h"
 
 #include <stdio.h>
 

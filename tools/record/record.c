@@ -1,6 +1,6 @@
 /* exectime record: runs a command with the module preloaded, and stores what the module sends. */
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "observer/trace/event_file.h"
 #include "store/file/file.h"
 #include "tools/cli/cli.h"
@@ -45,7 +45,7 @@ static const cli_command command = {
                "summary goes to standard error, and the exit status is the command's.",
     .example = "exectime record profile.db --trace trace.json -- python3 infer.py",
     .options =
-        (const struct argp_option[]){
+        (const cli_option[]){
             {"trace", KEY_TRACE, "FILE", 0, "Also write a timeline, as Chrome trace JSON", 0},
             {0},
         },

@@ -1,8 +1,8 @@
 #include "tools/record/summary.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/saturate.h"
-#include "libprofiler/text/units.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/base/units.h"
 #include "tools/cli/cli.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 #include "backends/cpu/processor_name.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/backends/timer_conformance.h"
 
 #include <string.h>

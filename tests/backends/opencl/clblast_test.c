@@ -1,5 +1,5 @@
 /* A library that launches several kernels for one call, and returns only the last one's event. */
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/backends/opencl/rig.h"
 
 #include <clblast_c.h>

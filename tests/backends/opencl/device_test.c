@@ -1,8 +1,8 @@
 /* The event timer on a real driver. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/dispatch.h"
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
 #include "tests/backends/opencl/fake_driver.h"
 #include "tests/backends/opencl/rig.h"
 #include "tests/backends/timer_conformance.h"

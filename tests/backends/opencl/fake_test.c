@@ -1,7 +1,7 @@
 /* The event timer on a driver whose stamps are known to the nanosecond. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/reading.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/backends/opencl/fake_driver.h"
 #include "tests/backends/opencl/rig.h"
 

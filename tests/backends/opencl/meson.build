@@ -37,7 +37,7 @@ endif
 
 opencl_example = executable(
   'opencl-example',
-  meson.project_source_root() / 'docs/examples/opencl.c',
+  meson.project_source_root() / 'examples/opencl.c',
   dependencies: exectime_opencl_dep,
 )
 

@@ -1,7 +1,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "tests/backends/opencl/rig.h"
 
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <glob.h>
 #include <stdio.h>

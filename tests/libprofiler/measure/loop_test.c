@@ -1,4 +1,4 @@
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tests/libprofiler/measure/fake_clock.h"
 #include "tests/support/support.h"
 

@@ -5,8 +5,8 @@ if opencl.found()
   }
 endif
 
-sweep = executable('sweep', '../../../docs/examples/sweep.c', dependencies: exectime_dep)
-inference = executable('inference', '../../../docs/examples/inference.c', dependencies: exectime_dep)
+sweep = executable('sweep', '../../../examples/sweep.c', dependencies: exectime_dep)
+inference = executable('inference', '../../../examples/inference.c', dependencies: exectime_dep)
 faults = shared_module(
   'faults',
   'faults.c',

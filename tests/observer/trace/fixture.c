@@ -1,6 +1,6 @@
 #include "tests/observer/trace/fixture.h"
 
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

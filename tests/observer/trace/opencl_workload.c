@@ -1,7 +1,7 @@
 /* Traces and profiles nested OpenCL ops on two threads: opencl-workload TRACE RUNS */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/devices.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 
 #include <exectime/opencl.h>
 #include <exectime/profiler.h>

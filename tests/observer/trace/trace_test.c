@@ -1,4 +1,4 @@
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "observer/trace/event_file.h"
 #include "observer/trace/queue_rows.h"
 #include "tests/observer/trace/fixture.h"

@@ -1,5 +1,5 @@
-#include "libprofiler/array.h"
-#include "libprofiler/shape.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/model/shape.h"
 #include "store/store.h"
 #include "tests/support/support.h"
 

@@ -1,8 +1,8 @@
 /* What every format of store must do, with one writer at a time. */
 #include "tests/store/file/fixture.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/names.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/model/names.h"
 
 #include <exectime/import.h>
 

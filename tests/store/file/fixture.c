@@ -1,6 +1,6 @@
 #include "tests/store/file/fixture.h"
 
-#include "libprofiler/array.h"
+#include "libprofiler/base/array.h"
 #include "store/rows.h"
 #include "store/store.h"
 

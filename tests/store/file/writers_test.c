@@ -1,9 +1,9 @@
 /* Many threads and processes on one file, in every format. */
 #include "tests/store/file/fixture.h"
 
-#include "libprofiler/clock.h"
-#include "store/formats/json/json_store.h"
-#include "store/formats/sqlite/sqlite_store.h"
+#include "libprofiler/base/clock.h"
+#include "store/file/json/json_store.h"
+#include "store/file/sqlite/sqlite_store.h"
 
 #include <exectime/import.h>
 #include <exectime/profiler.h>

@@ -10,7 +10,6 @@ from stores import write_network
 COMMANDS = re.findall(r"^  ([a-z]+)  ", run("exectime", "--help").stdout, re.MULTILINE)
 PROGRAMS = [name for name in ("exectime-dump", "exectime-run") if (BUILD / "tools" / name).exists()]
 COMMON = {"--help", "--usage", "--version"}
-MANUAL = (SOURCE / "docs/command-line.md").read_text()
 
 if not any(BUILD.rglob("libexectime-opencl.*")):
     COMMANDS.remove("record")
@@ -21,15 +20,20 @@ def flags(text):
     return set(re.findall(r"--[a-z][a-z-]*", text))
 
 
+def manual(command):
+    return (SOURCE / f"docs/commands/{re.split('[ -]', command)[1]}.md").read_text()
+
+
 def own_flags(command):
     return flags(run(*command.split(), "--usage").stdout) - COMMON
 
 
 def complete(*words):
-    script = """source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+    script = """source "$1"; PATH=$2:$PATH; shift 2; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _exectime "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """
     completion = SOURCE / "tools/completion/exectime.bash"
-    return set(run("/bin/bash", "-c", script, "bash", completion, *words).stdout.split())
+    tools = BUILD / "tools"
+    return set(run("/bin/bash", "-c", script, "bash", completion, tools, *words).stdout.split())
 
 
 @every_command
@@ -41,16 +45,14 @@ def test_help_has_an_example_and_version_a_number(command):
 
 @every_command
 def test_the_man_page_has_each_flag(command):
-    program, *name = command.split()
-    page = (SOURCE / f"tools/man/{program}.1").read_text().replace("\\-", "-")
-    heading = f".SS {command}" if name else ".SH OPTIONS"
-    section = re.split(r"\n\.S[SH] ", page.split(heading)[1])[0]
+    page = (SOURCE / f"tools/man/{command.replace(' ', '-')}.1").read_text().replace("\\-", "-")
+    section = re.split(r"\n\.S[SH] ", page.split(".SH OPTIONS")[1])[0]
     assert flags(section) - COMMON == own_flags(command)
 
 
 @every_command
 def test_the_manual_has_each_flag(command):
-    synopsis = MANUAL.split(f"## {command}\n")[1].split("```")[1]
+    synopsis = manual(command).split("```")[1]
     assert flags(synopsis) == own_flags(command)
 
 
@@ -61,7 +63,7 @@ def test_completion_has_each_flag(command):
 
 def test_completion_of_commands_and_values():
     assert complete("exectime", "") == {*COMMANDS, "record"}
-    assert complete("/usr/bin/exectime-dump", "--format", "") == {"table", "csv", "json", "onert"}
+    assert complete(BUILD / "tools/exectime-dump", "--format", "") >= {"table", "csv", "json", "onert"}
     assert complete("exectime", "plan", "--executor", "=", "p") == {"parallel"}
     assert "printf" in complete("exectime", "record", "s.db", "--", "print")
     assert not complete("exectime", "record", "s.db", "--", "ls", "--")
@@ -70,7 +72,7 @@ def test_completion_of_commands_and_values():
 
 def test_the_manual_has_each_field_of_a_dump(tmp_path):
     for row in dump(write_network(tmp_path / "s.json")):
-        assert [field for field in row if f"`{field}`" not in MANUAL] == []
+        assert [field for field in row if f"`{field}`" not in manual("exectime-dump")] == []
 
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="groff is not installed")

@@ -1,6 +1,6 @@
-#include "libprofiler/array.h"
-#include "libprofiler/text/escape.h"
-#include "libprofiler/text/units.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/escape.h"
+#include "libprofiler/base/units.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* An OpenCL program to record. Its arguments are steps, each NAME or NAME=VALUE, done in order. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/devices.h"
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
 
 #include <exectime/opencl.h>
 #include <exectime/profiler.h>

@@ -1,3 +1,7 @@
+if not opencl.found()
+  subdir_done()
+endif
+
 record_needs = [
   programs['exectime'],
   programs['exectime-dump'],

@@ -1,8 +1,8 @@
 /* `exectime import` on a large ONNX Runtime profile, against json-c alone parsing its events. */
 #include "tools/bench/bench.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What the shape model costs, on a series of made-up convolutions. */
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/bench/bench.h"
 
 #include <exectime/estimate.h>

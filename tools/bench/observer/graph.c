@@ -1,8 +1,8 @@
 #include "tools/bench/observer/graph.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 static exectime_status *prepare_sites(bench_graph *graph, exectime_backend *cpu)
 {

@@ -1,7 +1,7 @@
 /* What the profile observer and queries cost, against two bare reads of the clock. */
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/observer/graph.h"
 #include "tools/bench/observer/queries.h"

@@ -1,8 +1,8 @@
 #include "tools/bench/observer/queries.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "tools/bench/observer/tracy.h"
 
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <dlfcn.h>
 

@@ -2,9 +2,9 @@
  * kernel in a batch: enqueued, finished, and with its time collected. */
 #include "backends/opencl/devices.h"
 #include "backends/opencl/dispatch.h"
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/bench/bench.h"
 
 #include <exectime/opencl.h>

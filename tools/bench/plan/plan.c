@@ -1,7 +1,7 @@
 /* How good plans are, and how long they take to make. */
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/plan/textbook.h"
 

@@ -2,9 +2,9 @@
  * files in the page cache and every save synced to the disk. */
 #include "tools/bench/bench.h"
 
-#include "libprofiler/array.h"
-#include "libprofiler/clock.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <exectime/import.h>
 

@@ -1,5 +1,5 @@
-#include "libprofiler/error.h"
-#include "store/views/entry_json.h"
+#include "analysis/views/entry_json.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/cli.h"
 #include "tools/commands/plan/view.h"
 

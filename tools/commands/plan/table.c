@@ -1,6 +1,6 @@
 #include "tools/cli/table.h"
-#include "libprofiler/array.h"
-#include "libprofiler/error.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
 #include "tools/cli/cli.h"
 #include "tools/commands/plan/view.h"
 

@@ -2,7 +2,7 @@
 #ifndef CLI_PLAN_VIEW_H
 #define CLI_PLAN_VIEW_H
 
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
 #include "scheduler/problem.h"
 
 /* By exectime_executor, ending in NULL. */

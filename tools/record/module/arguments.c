@@ -1,6 +1,6 @@
 /* The bytes of a kernel's buffer arguments. OpenCL cannot be asked what an argument is, and a
  * scalar must never be taken for a handle, so the module keeps the set of memory objects. */
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
 #include "tools/record/module/module.h"
 #include "tools/record/module/objects.h"
 

@@ -1,7 +1,7 @@
 /* Sends the stamps of finished commands: whenever the program has waited for some, from a thread
  * of its own while any are pending, and at exit. It never waits for a device, which can hang on a
  * user event, or crash while a driver shuts down. */
-#include "libprofiler/clock.h"
+#include "libprofiler/base/clock.h"
 #include "tools/record/module/module.h"
 #include "tools/record/module/objects.h"
 

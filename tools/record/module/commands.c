@@ -1,5 +1,5 @@
 /* Turns each command that the hook sees into a sample that waits for its stamps. */
-#include "libprofiler/saturate.h"
+#include "libprofiler/base/saturate.h"
 #include "tools/record/module/module.h"
 #include "tools/record/module/objects.h"
 

@@ -1,0 +1,279 @@
+#include "analysis/compare/compare.h"
+
+#include "analysis/compare/pairing.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Between two processes, light entries often move by more than any useful threshold. So a change
+ * counts only if it is this share of the time of all that was judged on its backend and device. */
+#define LEAST_SHARE 0.01
+
+/* Beside this many judged entries, one rare entry is only noted, whatever its time. */
+#define MANY_ENTRIES 3
+
+/* The self time of one entry or of several, and how far noise could have moved it. */
+typedef struct tally {
+    double old_ns;
+    double new_ns;
+    double doubt_squared;
+} tally;
+
+typedef struct rules {
+    double factor;
+    double least_ns;
+} rules;
+
+static const xt_stats *stats_of(xt_row row)
+{
+    return &row.entry->stats;
+}
+
+static double self_share(const xt_stats *stats)
+{
+    return stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
+}
+
+/* How far the true median may be from the measured one, upwards or downwards: as far as a quartile
+ * for few samples, and then two standard errors of its rank. */
+static double median_doubt(const xt_stats *stats, bool upwards)
+{
+    unsigned reach = (unsigned)fmin(25, ceil(100 / sqrt((double)stats->count)));
+    int64_t bound = xt_stats_percentile(stats, upwards ? 50 + reach : 50 - reach);
+    return (double)llabs(bound - xt_stats_percentile(stats, 50));
+}
+
+static bool in_microseconds(const xt_stats *stats)
+{
+    return stats->min_ns % XT_MICROSECOND == 0 && stats->max_ns % XT_MICROSECOND == 0 &&
+           stats->total_ns % XT_MICROSECOND == 0;
+}
+
+/* For an entry that both sides have. */
+static tally tally_of(const xt_change *change)
+{
+    const xt_stats *before = stats_of(change->old_row);
+    const xt_stats *after = stats_of(change->new_row);
+    bool slower = change->new_ns > change->old_ns;
+    double doubt = median_doubt(before, slower) * self_share(before) +
+                   median_doubt(after, !slower) * self_share(after);
+    /* One tick of a coarse clock proves nothing. */
+    if (in_microseconds(before) && in_microseconds(after))
+        doubt = fmax(doubt, XT_MICROSECOND);
+    double count = (double)after->count;
+    return (tally){.old_ns = (double)change->old_ns * self_share(before) * count,
+                   .new_ns = (double)change->new_ns * self_share(after) * count,
+                   .doubt_squared = doubt * count * doubt * count};
+}
+
+static double self_ns(xt_row row, int64_t median_ns)
+{
+    if (!row.entry)
+        return 0;
+    return (double)median_ns * self_share(stats_of(row)) * (double)stats_of(row)->count;
+}
+
+static bool can_be_judged(const xt_change *change)
+{
+    return change->old_row.entry && change->new_row.entry &&
+           stats_of(change->old_row)->count >= XT_COMPARE_MIN_SAMPLES &&
+           stats_of(change->new_row)->count >= XT_COMPARE_MIN_SAMPLES;
+}
+
+static tally tally_all(const xt_change *changes, size_t count)
+{
+    tally sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!can_be_judged(&changes[i]))
+            continue;
+        tally part = tally_of(&changes[i]);
+        sum.old_ns += part.old_ns;
+        sum.new_ns += part.new_ns;
+        sum.doubt_squared += part.doubt_squared;
+    }
+    return sum;
+}
+
+static xt_change_kind direction(double old_ns, double new_ns, const rules *by)
+{
+    if (new_ns > old_ns * by->factor)
+        return XT_REGRESSION;
+    return old_ns > new_ns * by->factor ? XT_IMPROVEMENT : XT_UNCHANGED;
+}
+
+static xt_change_kind judge(tally sum, const rules *by)
+{
+    xt_change_kind kind = direction(sum.old_ns, sum.new_ns, by);
+    double moved = fabs(sum.new_ns - sum.old_ns);
+    if (kind == XT_UNCHANGED || moved * moved <= sum.doubt_squared)
+        return XT_UNCHANGED;
+    return moved >= by->least_ns ? kind : XT_MINOR;
+}
+
+/* A parent has changed only if both its whole time and its self time have. */
+static xt_change_kind own_direction(const xt_change *change, const rules *by)
+{
+    xt_change_kind kind = direction((double)change->old_ns, (double)change->new_ns, by);
+    tally self = tally_of(change);
+    return direction(self.old_ns, self.new_ns, by) == kind ? kind : XT_UNCHANGED;
+}
+
+/* A group's verdict passes to those of its entries that are themselves past the threshold. */
+static void judge_group(xt_change *changes, size_t count, const rules *by)
+{
+    xt_change_kind kind = judge(tally_all(changes, count), by);
+    if (kind == XT_UNCHANGED || (kind == XT_MINOR && count > 1))
+        return;
+    for (xt_change *change = changes; change < changes + count; change++) {
+        if (!can_be_judged(change) || (change->kind != XT_UNCHANGED && change->kind != XT_MINOR))
+            continue;
+        xt_change_kind own = own_direction(change, by);
+        if (own == kind || (kind == XT_MINOR && own != XT_UNCHANGED))
+            change->kind = kind;
+    }
+}
+
+static bool same_op(const xt_series *a, const xt_series *b)
+{
+    return a == b;
+}
+
+static bool same_backend(const xt_series *a, const xt_series *b)
+{
+    return strcmp(a->key.backend, b->key.backend) == 0 && strcmp(a->key.device, b->key.device) == 0;
+}
+
+/* How many changes belong with the first. */
+static size_t group_length(const xt_change *changes, size_t count,
+                           bool (*together)(const xt_series *, const xt_series *))
+{
+    size_t length = 1;
+    while (length < count &&
+           together(xt_change_row(changes).series, xt_change_row(&changes[length]).series))
+        length++;
+    return length;
+}
+
+/* Against its own total, or a slow backend would hide all that happens on a fast one. */
+static void judge_backend(xt_change *changes, size_t count, double factor)
+{
+    rules by = {factor, LEAST_SHARE * tally_all(changes, count).old_ns};
+    for (size_t i = 0; i < count; i++)
+        judge_group(&changes[i], 1, &by);
+    for (size_t first = 0, length; first < count; first += length) {
+        length = group_length(changes + first, count - first, same_op);
+        judge_group(changes + first, length, &by);
+    }
+    judge_group(changes, count, &by);
+}
+
+static int64_t signed_ns(double ns)
+{
+    return ns < 0 ? -xt_ns_from_double(-ns) : xt_ns_from_double(ns);
+}
+
+static void describe(xt_change *change)
+{
+    xt_row before = change->old_row;
+    xt_row after = change->new_row;
+    change->old_ns = before.entry ? xt_stats_percentile(stats_of(before), 50) : -1;
+    change->new_ns = after.entry ? xt_stats_percentile(stats_of(after), 50) : -1;
+    if (before.entry && after.entry) {
+        tally own = tally_of(change);
+        change->lost_ns = signed_ns(own.new_ns - own.old_ns);
+        change->kind = can_be_judged(change) ? XT_UNCHANGED : XT_UNJUDGED;
+    } else {
+        change->lost_ns =
+            signed_ns(self_ns(after, change->new_ns) - self_ns(before, change->old_ns));
+        change->kind = !before.series ? XT_ADDED : !after.series ? XT_REMOVED : XT_UNCHANGED;
+    }
+}
+
+/* An added entry may be a removed one under another key, and is then no one-off. */
+static bool is_rare(const xt_comparison *comparison, const xt_change *change)
+{
+    return change->kind == XT_UNJUDGED ||
+           (change->kind == XT_ADDED && change->new_row.entry && !comparison->counts[XT_REMOVED] &&
+            stats_of(change->new_row)->count < XT_COMPARE_MIN_SAMPLES);
+}
+
+/* What was judged cannot vouch for a run that spent most of its time elsewhere. */
+static void reach_verdict(xt_comparison *comparison)
+{
+    size_t judged = 0;
+    double unjudged_ns = 0;
+    double heaviest_rare_ns = 0;
+    for (size_t i = 0; i < comparison->change_count; i++) {
+        const xt_change *change = &comparison->changes[i];
+        double ns = self_ns(change->new_row, change->new_ns);
+        if (can_be_judged(change))
+            judged++;
+        else
+            unjudged_ns += ns;
+        if (is_rare(comparison, change))
+            heaviest_rare_ns = fmax(heaviest_rare_ns, ns);
+    }
+    comparison->unjudged_ns = xt_ns_from_double(unjudged_ns);
+    if (judged >= MANY_ENTRIES)
+        unjudged_ns -= heaviest_rare_ns;
+
+    if (comparison->counts[XT_REGRESSION] || comparison->slower_overall)
+        comparison->verdict = XT_VERDICT_REGRESSION;
+    else if (!judged && !comparison->counts[XT_UNJUDGED])
+        comparison->verdict = XT_VERDICT_NOTHING_IN_COMMON;
+    else if (!judged || xt_ns_from_double(unjudged_ns) > comparison->new_total_ns)
+        comparison->verdict = XT_VERDICT_TOO_FEW_SAMPLES;
+    else
+        comparison->verdict = XT_VERDICT_PASS;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const xt_change *a = left;
+    const xt_change *b = right;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    if (llabs(a->lost_ns) != llabs(b->lost_ns))
+        return llabs(a->lost_ns) > llabs(b->lost_ns) ? -1 : 1;
+    xt_row one = xt_change_row(a);
+    xt_row other = xt_change_row(b);
+    return xt_row_compare_keys(&one, &other);
+}
+
+exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table,
+                            double threshold_percent, xt_comparison *comparison)
+{
+    *comparison = (xt_comparison){0};
+    XT_TRY(xt_pair_rows(old_table, new_table, comparison));
+    xt_change *changes = comparison->changes;
+    size_t count = comparison->change_count;
+    for (size_t i = 0; i < count; i++)
+        describe(&changes[i]);
+
+    tally whole = tally_all(changes, count);
+    rules by = {1 + threshold_percent / 100, LEAST_SHARE * whole.old_ns};
+    for (size_t first = 0, length; first < count; first += length) {
+        length = group_length(changes + first, count - first, same_backend);
+        judge_backend(changes + first, length, by.factor);
+    }
+    judge_group(changes, count, &by);
+
+    comparison->old_total_ns = xt_ns_from_double(whole.old_ns);
+    comparison->new_total_ns = xt_ns_from_double(whole.new_ns);
+    comparison->slower_overall = judge(whole, &by) == XT_REGRESSION;
+    for (size_t i = 0; i < count; i++)
+        comparison->counts[changes[i].kind]++;
+    reach_verdict(comparison);
+    qsort(changes, count, sizeof *changes, compare_changes);
+    return NULL;
+}
+
+void xt_comparison_release(xt_comparison *comparison)
+{
+    free(comparison->changes);
+    free(comparison->device_changes);
+    *comparison = (xt_comparison){0};
+}

@@ -1,0 +1,2 @@
+subdir('compare')
+subdir('views')

@@ -1,0 +1,183 @@
+#include <exectime/import.h>
+
+#include "importers/incoming_file.h"
+#include "libprofiler/base/sized.h"
+#include "store/file/file.h"
+
+#include <sys/stat.h>
+
+typedef struct import {
+    exectime_store *store;
+    exectime_import_options options;
+    xt_incoming_file *candidates;
+    size_t count;
+    const char *reading;
+} import;
+
+static void pass_progress(void *user, uint64_t done, uint64_t total)
+{
+    const import *self = user;
+    if (self->options.progress)
+        self->options.progress(self->options.user, self->reading, done, total);
+}
+
+static void pass_warning(void *user, const char *message)
+{
+    const import *self = user;
+    if (self->options.warn)
+        self->options.warn(self->options.user, message);
+}
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat one;
+    struct stat other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* What this process knows of the store. Other writers may have added to its file since. */
+typedef struct known {
+    xt_origin origin;
+    xt_checksum checksum;
+} known;
+
+static exectime_status *recall(exectime_store *store, known *target)
+{
+    if (store->file)
+        stpcpy(target->origin.id, store->file->id);
+    xt_store_lock(store);
+    target->checksum = xt_table_checksum(&store->table);
+    exectime_status *status = xt_sources_merge(&target->origin.sources, store->sources);
+    xt_store_unlock(store);
+    return status;
+}
+
+/* Judging now spares reading the files after one that is refused. The last word comes later. */
+static exectime_status *read_candidate(import *self, xt_incoming_file *candidate, known *target)
+{
+    const exectime_import_options *options = &self->options;
+    const xt_store_file *file = self->store->file;
+    xt_read_options reading = {
+        .model = options->model,
+        .backend = options->backend,
+        .device = options->device,
+        .has_warmup = options->warmup_runs != 0,
+        .warmup_runs = options->warmup_runs == EXECTIME_NO_WARMUP ? 0 : options->warmup_runs,
+        .warn = pass_warning,
+        .progress = pass_progress,
+        .user = self,
+    };
+    self->reading = candidate->path;
+    pass_progress(self, 0, 0);
+    XT_TRY(xt_incoming_file_read(candidate, &reading,
+                                 file ? file->lock_timeout_ns : XT_LOCK_TIMEOUT_NS));
+    if (file && candidate->sources)
+        candidate->matches_target =
+            strcmp(candidate->sources->checksum, target->checksum.text) == 0 ||
+            is_same_file(candidate->path, file->path);
+    return xt_incoming_file_judge(candidate, options->again, &target->origin);
+}
+
+static exectime_status *read_candidates(import *self, const char *const *paths)
+{
+    known target = {0};
+    exectime_status *status = recall(self->store, &target);
+    for (size_t i = 0; !status && i < self->count; i++) {
+        self->candidates[i].path = paths[i];
+        status = paths[i] ? read_candidate(self, &self->candidates[i], &target)
+                          : xt_null_argument("exectime_store_import");
+    }
+    xt_sources_free(&target.origin.sources);
+    return status;
+}
+
+/* Consumes the origin, which is not looked at if `status` says that making it failed. */
+static exectime_status *judge_all(import *self, exectime_status *status, xt_origin *target)
+{
+    for (size_t i = 0; !status && i < self->count; i++)
+        status = xt_incoming_file_judge(&self->candidates[i], self->options.again, target);
+    xt_sources_free(&target->sources);
+    return status;
+}
+
+static exectime_status *add_to_file(void *user, const xt_format *format, void *transaction)
+{
+    import *self = user;
+    xt_origin target = {0};
+    XT_TRY(judge_all(self, format->read_origin(transaction, &target), &target));
+    for (size_t i = 0; i < self->count; i++) {
+        const xt_incoming_file *candidate = &self->candidates[i];
+        if (candidate->skipped)
+            continue;
+        XT_TRY(format->add_table(transaction, &candidate->table));
+        XT_TRY(format->add_sources(transaction, candidate->sources));
+    }
+    return NULL;
+}
+
+static exectime_status *add_to_memory(import *self)
+{
+    exectime_store *store = self->store;
+    if (!store->file) {
+        xt_origin target = {0};
+        XT_TRY(judge_all(self, xt_sources_merge(&target.sources, store->sources), &target));
+    }
+    xt_store_changed(store);
+    for (size_t i = 0; i < self->count; i++) {
+        xt_incoming_file *candidate = &self->candidates[i];
+        if (candidate->skipped)
+            continue;
+        XT_TRY(xt_sources_merge(&store->sources, candidate->sources));
+        XT_TRY(xt_table_move(&store->table, &candidate->table));
+    }
+    return NULL;
+}
+
+static void report(const import *self, const xt_incoming_file *candidate)
+{
+    exectime_import_result result = {
+        .struct_size = sizeof result,
+        .path = candidate->path,
+        .skipped = candidate->skipped,
+        .entries = candidate->entry_count,
+        .samples = candidate->sample_count,
+    };
+    self->options.report(self->options.user, &result);
+}
+
+static exectime_status *run_import(import *self, const char *const *paths)
+{
+    exectime_store *store = self->store;
+    XT_TRY(read_candidates(self, paths));
+    if (store->file)
+        XT_TRY(xt_store_save_with(store, add_to_file, self));
+    xt_store_lock(store);
+    exectime_status *status = add_to_memory(self);
+    xt_store_unlock(store);
+    for (size_t i = 0; !status && self->options.report && i < self->count; i++)
+        report(self, &self->candidates[i]);
+    return status;
+}
+
+exectime_status *exectime_store_import(exectime_store *store, const char *const *paths,
+                                       size_t path_count, const exectime_import_options *options)
+{
+    if (!store || !paths)
+        return xt_null_argument(__func__);
+import self = {.store = store, .count = path_count };
+    XT_TRY(xt_sized_read(&self.options, sizeof self.options, options, "exectime_import_options"));
+    if (self.options.backend)
+        XT_TRY(xt_backend_id_check(self.options.backend));
+    if (self.options.device)
+        XT_TRY(xt_text_check(self.options.device, XT_MAX_NAME_BYTES, "the device's name"));
+    XT_TRY(xt_store_check_writable(store));
+    self.candidates = calloc(path_count ? path_count : 1, sizeof *self.candidates);
+    if (!self.candidates)
+        return xt_no_memory();
+    exectime_status *status = run_import(&self, paths);
+    for (size_t i = 0; i < path_count; i++)
+        xt_incoming_file_release(&self.candidates[i]);
+    free(self.candidates);
+    return status;
+}

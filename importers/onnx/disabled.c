@@ -1,0 +1,16 @@
+#include "importers/onnx/model.h"
+
+#include "libprofiler/base/error.h"
+
+exectime_status *xt_onnx_open(const char *path, xt_onnx_model **model)
+{
+    *model = NULL;
+    return xt_error(EXECTIME_ERROR_UNSUPPORTED,
+                    "%s: this build cannot read ONNX models; configure it with -Donnx=enabled",
+                    path);
+}
+
+void xt_onnx_free(xt_onnx_model *model)
+{
+    (void)model;
+}

@@ -1,0 +1,4 @@
+core_sources += files(
+  'json_kind.c',
+  'reader.c',
+)

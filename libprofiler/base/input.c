@@ -1,0 +1,146 @@
+#include "libprofiler/base/input.h"
+
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/json_checksum.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#define CHUNK_BYTES (64 * 1024)
+
+struct xt_input {
+    gzFile file;
+    uint64_t file_size;
+    xt_progress_fn progress;
+    void *user;
+    xt_position position;
+    uint64_t chunks_read;
+    size_t start; /* of the content in the first chunk */
+    size_t at;
+    size_t end;
+    bool ended;
+    bool truncated;
+    bool wants_sum;
+    xt_json_checksum sum;
+    char chunk[CHUNK_BYTES];
+};
+
+static exectime_status *read_chunk(xt_input *input)
+{
+    int length = gzread(input->file, input->chunk, CHUNK_BYTES);
+    int cause = errno;
+    int code;
+    gzerror(input->file, &code);
+    if (code == Z_ERRNO)
+        return xt_system_error(cause, "cannot read it");
+    if (code == Z_MEM_ERROR)
+        return xt_no_memory();
+    if (length < 0 || (code != Z_OK && code != Z_BUF_ERROR))
+        return xt_error(EXECTIME_ERROR_FORMAT, "its gzip data is damaged");
+    input->at = 0;
+    input->end = (size_t)length;
+    input->ended = length < CHUNK_BYTES;
+    input->truncated = code == Z_BUF_ERROR;
+    if (!input->chunks_read++ && length >= 3 && memcmp(input->chunk, "\xef\xbb\xbf", 3) == 0)
+        input->at = input->start = 3;
+    if (input->wants_sum)
+        xt_json_checksum_add(&input->sum, input->chunk + input->at, input->end - input->at);
+    if (input->progress) {
+        z_off_t done = gzoffset(input->file);
+        input->progress(input->user, done > 0 ? (uint64_t)done : 0, input->file_size);
+    }
+    return NULL;
+}
+
+static exectime_status *read_first_chunk(xt_input *input)
+{
+    input->chunks_read = input->start = 0;
+    xt_json_checksum_start(&input->sum);
+    XT_TRY(read_chunk(input));
+    const char *utf16_starts[] = {"\xff\xfe", "\xfe\xff", "[\0", "\0[", "{\0", "\0{"};
+    for (size_t i = 0; input->end >= 2 && i < sizeof utf16_starts / sizeof *utf16_starts; i++)
+        if (memcmp(input->chunk, utf16_starts[i], 2) == 0)
+            return xt_error(EXECTIME_ERROR_FORMAT, "it is UTF-16 text: save it as UTF-8");
+    return NULL;
+}
+
+exectime_status *xt_input_open(const char *path, const xt_read_options *options, xt_input **input)
+{
+    *input = NULL;
+    xt_input *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return xt_no_memory();
+    struct stat about;
+    if (stat(path, &about) == 0 && S_ISREG(about.st_mode))
+        opened->file_size = (uint64_t)about.st_size;
+    opened->progress = options ? options->progress : NULL;
+    opened->user = options ? options->user : NULL;
+    opened->wants_sum = options != NULL;
+    opened->position = (xt_position){1, 1};
+    opened->file = gzopen(path, "rbe");
+    exectime_status *status =
+        opened->file ? read_first_chunk(opened) : xt_system_error(errno, "cannot open it");
+    if (status)
+        xt_input_close(opened);
+    else
+        *input = opened;
+    return status;
+}
+
+void xt_input_close(xt_input *input)
+{
+    if (input && input->file)
+        gzclose_r(input->file);
+    free(input);
+}
+
+exectime_status *xt_input_peek(xt_input *input, const char **bytes, size_t *length)
+{
+    if (input->at == input->end && !input->ended)
+        XT_TRY(read_chunk(input));
+    *bytes = input->chunk + input->at;
+    *length = input->end - input->at;
+    return NULL;
+}
+
+void xt_input_advance(xt_input *input, size_t count)
+{
+    const char *from = input->chunk + input->at;
+    const char *end = from + count;
+    for (const char *newline; (newline = memchr(from, '\n', (size_t)(end - from)));) {
+        input->position = (xt_position){input->position.line + 1, 1};
+        from = newline + 1;
+    }
+    input->position.column += (uint64_t)(end - from);
+    input->at += count;
+}
+
+exectime_status *xt_input_rewind(xt_input *input)
+{
+    input->position = (xt_position){1, 1};
+    if (input->chunks_read == 1) {
+        input->at = input->start;
+        return NULL;
+    }
+    if (gzrewind(input->file) != 0)
+        return xt_error(EXECTIME_ERROR_IO, "it has to be read twice: give a file, not a pipe");
+    return read_first_chunk(input);
+}
+
+xt_position xt_input_position(const xt_input *input)
+{
+    return input->position;
+}
+
+bool xt_input_is_truncated(const xt_input *input)
+{
+    return input->truncated;
+}
+
+uint64_t xt_input_checksum(const xt_input *input)
+{
+    return xt_json_checksum_value(&input->sum);
+}

@@ -1,0 +1,16 @@
+core_sources += files(
+  'arena.c',
+  'array.c',
+  'clock.c',
+  'escape.c',
+  'fork_flag.c',
+  'input.c',
+  'json_checksum.c',
+  'json_get.c',
+  'json_stream.c',
+  'path.c',
+  'replace.c',
+  'sized.c',
+  'status.c',
+  'units.c',
+)

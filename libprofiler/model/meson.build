@@ -1,0 +1,7 @@
+core_sources += files(
+  'backend.c',
+  'graph.c',
+  'names.c',
+  'op.c',
+  'shape.c',
+)

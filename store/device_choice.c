@@ -1,0 +1,75 @@
+#include "store/device_choice.h"
+
+#include "libprofiler/base/error.h"
+
+exectime_status *exectime_store_register_device(exectime_store *store, const char *id,
+                                                const char *device)
+{
+    if (!store || !device)
+        return xt_null_argument(__func__);
+    XT_TRY(xt_backend_id_check(id));
+    XT_TRY(xt_text_check(device, XT_MAX_NAME_BYTES, "the device's name"));
+    xt_store_lock(store);
+    exectime_status *status = xt_device_index_add(&store->registered, id, device);
+    xt_store_changed(store);
+    xt_store_unlock(store);
+    return status;
+}
+
+static exectime_status *choose_device(const xt_device *devices, const char *state,
+                                      xt_device_choice *place)
+{
+    const xt_device *second = devices->hh.next;
+    if (second)
+        return xt_error(EXECTIME_ERROR_AMBIGUOUS,
+                        "backend %s has %u devices %s: say which, as in \"%s@%s\" or \"%s@%s\"",
+                        place->id, HASH_COUNT(devices), state, place->id, devices->name, place->id,
+                        second->name);
+    place->device = devices->name;
+    return NULL;
+}
+
+static exectime_status *split_name(const exectime_store *store, const char *name, const char *at,
+                                   xt_device_choice *place)
+{
+    size_t length = (size_t)(at - name);
+    if (length > XT_MAX_NAME_BYTES)
+        return xt_backend_id_check(name);
+    *(char *)mempcpy(place->id_buffer, name, length) = '\0';
+    place->id = place->id_buffer;
+    place->device = at + 1;
+    const xt_device *device = xt_device_index_find(store->registered, place->id);
+    for (; device && !place->registered; device = device->hh.next)
+        place->registered = strcmp(device->name, place->device) == 0;
+    return NULL;
+}
+
+static exectime_status *find_place(const exectime_store *store, const char *name,
+                                   const xt_device_index *stored, xt_device_choice *place)
+{
+    place->id = name;
+    place->device = "";
+    place->registered = false;
+    const char *at = strchr(name, '@');
+    if (at)
+        return split_name(store, name, at, place);
+    const xt_device *devices = xt_device_index_find(store->registered, name);
+    if (devices) {
+        place->registered = true;
+        return choose_device(devices, "in use", place);
+    }
+    devices = xt_device_index_find(stored, name);
+    return devices ? choose_device(devices, "in the store", place) : NULL;
+}
+
+exectime_status *xt_choose_device_to_query(const exectime_store *store, const char *name,
+                                           xt_device_choice *place)
+{
+    return find_place(store, name, store->table.backends, place);
+}
+
+exectime_status *xt_choose_device_to_add_to(const exectime_store *store, const char *name,
+                                            xt_device_choice *place)
+{
+    return find_place(store, name, NULL, place);
+}

@@ -1,0 +1,172 @@
+#include "store/file/sqlite/database.h"
+
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "store/file/sqlite/rows.h"
+#include "store/file/sqlite/sqlite_store.h"
+
+#include <limits.h>
+
+/* Far above the longest shape and the fullest histogram together. */
+#define MAX_ROW_BYTES (1 << 20)
+
+exectime_status *xt_db_error(sqlite3 *db)
+{
+    const char *message = sqlite3_errmsg(db);
+    switch (sqlite3_errcode(db)) {
+    case SQLITE_NOMEM:
+        return xt_no_memory();
+    case SQLITE_BUSY:
+        return xt_locked_too_long();
+    case SQLITE_TOOBIG:
+        return xt_error(EXECTIME_ERROR_LIMIT, "a row is past the limit of %d bytes", MAX_ROW_BYTES);
+    case SQLITE_NOTADB:
+        return xt_error(EXECTIME_ERROR_FORMAT,
+                        "it has no valid SQLite header, so it may be no store");
+    case SQLITE_CONSTRAINT:
+    case SQLITE_CORRUPT:
+    case SQLITE_ERROR:
+    case SQLITE_MISMATCH:
+        return xt_error(EXECTIME_ERROR_FORMAT, "%s", message);
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+        if (sqlite3_system_errno(db))
+            return xt_system_error(sqlite3_system_errno(db), "%s", message);
+        break;
+    default:
+        break;
+    }
+    return xt_error(EXECTIME_ERROR_IO, "%s", message);
+}
+
+exectime_status *xt_db_open(const char *path, int flags, int64_t lock_timeout_ns, sqlite3 **db)
+{
+    int result = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    XT_TRY(xt_db_check(*db, result));
+    int64_t timeout_ms = lock_timeout_ns / XT_MILLISECOND + 1;
+    sqlite3_busy_timeout(*db, timeout_ms > INT_MAX ? INT_MAX : (int)timeout_ms);
+    /* Whoever wrote the file must not get to run queries of their own in this process. */
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES);
+    return NULL;
+}
+
+exectime_status *xt_db_run(sqlite3 *db, const char *sql)
+{
+    return xt_db_check(db, sqlite3_exec(db, sql, NULL, NULL, NULL));
+}
+
+exectime_status *xt_db_each(sqlite3 *db, const char *sql, xt_db_row_fn visit, void *user)
+{
+    sqlite3_stmt *query;
+    XT_TRY(xt_db_check(db, sqlite3_prepare_v2(db, sql, -1, &query, NULL)));
+    exectime_status *status = NULL;
+    for (int result; !status && (result = sqlite3_step(query)) != SQLITE_DONE;)
+        status = result == SQLITE_ROW ? visit(user, query) : xt_db_error(db);
+    sqlite3_finalize(query);
+    return status;
+}
+
+sqlite3_file *xt_db_file(sqlite3 *db)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file;
+}
+
+exectime_status *xt_sqlite_check_path(const char *path)
+{
+    const sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+    size_t most = vfs ? (size_t)vfs->mxPathname - strlen("-journal") : SIZE_MAX;
+    if (strlen(path) > most)
+        return xt_error(EXECTIME_ERROR_LIMIT, "its full path is past SQLite's limit of %zu bytes",
+                        most);
+    return NULL;
+}
+
+exectime_status *xt_sqlite_recognise(const char *path, bool *recognised)
+{
+    /* A first save that is large, and under way or killed, has not yet written the header. */
+    static const char unwritten[sizeof XT_SQLITE_MAGIC] = {0};
+    char header[sizeof XT_SQLITE_MAGIC];
+    sqlite3 *db;
+    exectime_status *status = xt_db_open(path, SQLITE_OPEN_READONLY, 0, &db);
+    sqlite3_file *file = status ? NULL : xt_db_file(db);
+    *recognised = file && file->pMethods->xRead(file, header, sizeof header, 0) == SQLITE_OK &&
+                  (memcmp(header, XT_SQLITE_MAGIC, sizeof header) == 0 ||
+                   memcmp(header, unwritten, sizeof header) == 0);
+    /* Then SQLite holds no lock by this path, and other readers may do better. */
+    if (sqlite3_errcode(db) == SQLITE_CANTOPEN) {
+        exectime_status_free(status);
+        status = NULL;
+    }
+    sqlite3_close(db);
+    return status;
+}
+
+static exectime_status *keep_number(void *number, sqlite3_stmt *row)
+{
+    *(int64_t *)number = sqlite3_column_int64(row, 0);
+    return NULL;
+}
+
+static exectime_status *check_version(void *unused, sqlite3_stmt *row)
+{
+    (void)unused;
+    int64_t version;
+    XT_TRY(xt_column_number(row, 0, &version));
+    return xt_file_version_check(version);
+}
+
+static exectime_status *keep_id(void *user, sqlite3_stmt *row)
+{
+    xt_origin *origin = user;
+    const char *id;
+    if (origin->id[0])
+        return xt_error(EXECTIME_ERROR_FORMAT, "the table \"exectime\" has several rows");
+    XT_TRY(xt_column_text(row, 0, &id));
+    return xt_origin_set_id(origin, id);
+}
+
+static exectime_status *read_identity(sqlite3 *db, xt_origin *origin)
+{
+    XT_TRY(xt_db_each(db, "SELECT version FROM exectime", check_version, NULL));
+    XT_TRY(xt_db_each(db, "SELECT id FROM exectime", keep_id, origin));
+    return origin->id[0] ? NULL
+                         : xt_error(EXECTIME_ERROR_FORMAT, "the table \"exectime\" is empty");
+}
+
+/* `.dump` drops the header's two numbers, so the table is what counts; but they are heeded. */
+typedef struct marks {
+    int64_t application_id;
+    int64_t user_version;
+    int64_t objects;
+    int64_t has_our_table;
+} marks;
+
+static exectime_status *read_marks(sqlite3 *db, marks *found)
+{
+    XT_TRY(xt_db_each(db, "PRAGMA application_id", keep_number, &found->application_id));
+    XT_TRY(xt_db_each(db, "PRAGMA user_version", keep_number, &found->user_version));
+    XT_TRY(xt_db_each(db, "SELECT count(*) FROM sqlite_schema", keep_number, &found->objects));
+    return xt_db_each(db, "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = 'exectime'",
+                      keep_number, &found->has_our_table);
+}
+
+exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin)
+{
+    marks found = {0};
+    XT_TRY(xt_damaged(read_marks(db, &found)));
+    if (!found.objects && !found.application_id && !found.user_version)
+        return NULL;
+    if (found.application_id != XT_SQLITE_APPLICATION_ID &&
+        (found.application_id || !found.has_our_table))
+        return xt_error(EXECTIME_ERROR_FORMAT,
+                        "this is not a store, but some other SQLite database");
+    if (found.user_version)
+        XT_TRY(xt_damaged(xt_file_version_check(found.user_version)));
+    return xt_damaged(read_identity(db, origin));
+}
