@@ -1,19 +1,37 @@
 #include "store/device_choice.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/model/processor_name.h"
+
+/* A store that knows this machine's processor by its former name goes on using that, so that its
+ * entries still answer. */
+static const char *name_in_store(const exectime_store *store, const char *id, const char *device)
+{
+    const xt_processor *processor = xt_this_processor();
+    if (strcmp(device, processor->name) != 0)
+        return device;
+    const xt_device *devices = xt_device_index_find(store->table.backends, id);
+    const xt_device *former;
+    HASH_FIND_STR(devices, processor->former_name, former);
+    return former ? processor->former_name : device;
+}
+
+exectime_status *xt_store_register(exectime_store *store, const char *id, const char **device)
+{
+    XT_TRY(xt_backend_id_check(id));
+    XT_TRY(xt_text_check(*device, XT_MAX_NAME_BYTES, "the device's name"));
+    xt_store_lock(store);
+    *device = name_in_store(store, id, *device);
+    exectime_status *status = xt_device_index_add(&store->registered, id, *device);
+    xt_store_changed(store);
+    xt_store_unlock(store);
+    return status;
+}
 
 exectime_status *exectime_store_register_device(exectime_store *store, const char *id,
                                                 const char *device)
 {
-    if (!store || !device)
-        return xt_null_argument(__func__);
-    XT_TRY(xt_backend_id_check(id));
-    XT_TRY(xt_text_check(device, XT_MAX_NAME_BYTES, "the device's name"));
-    xt_store_lock(store);
-    exectime_status *status = xt_device_index_add(&store->registered, id, device);
-    xt_store_changed(store);
-    xt_store_unlock(store);
-    return status;
+    return store && device ? xt_store_register(store, id, &device) : xt_null_argument(__func__);
 }
 
 static exectime_status *choose_device(const xt_device *devices, const char *state,
@@ -37,7 +55,7 @@ static exectime_status *split_name(const exectime_store *store, const char *name
         return xt_backend_id_check(name);
     *(char *)mempcpy(place->id_buffer, name, length) = '\0';
     place->id = place->id_buffer;
-    place->device = at + 1;
+    place->device = name_in_store(store, place->id, at + 1);
     const xt_device *device = xt_device_index_find(store->registered, place->id);
     for (; device && !place->registered; device = device->hh.next)
         place->registered = strcmp(device->name, place->device) == 0;

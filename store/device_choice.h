@@ -1,4 +1,4 @@
-/* Which device a caller means by "id" or "id@device". All of these need the store's lock. */
+/* Which device a caller means by "id" or "id@device". */
 #ifndef XT_DEVICE_CHOICE_H
 #define XT_DEVICE_CHOICE_H
 
@@ -13,7 +13,11 @@ typedef struct xt_device_choice {
     char id_buffer[XT_MAX_NAME_BYTES + 1];
 } xt_device_choice;
 
-/* The registered device, else the only one stored. */
+/* exectime_store_register_device. `*device` becomes the name to put in keys, which is the same
+ * text or a static one. */
+exectime_status *xt_store_register(exectime_store *store, const char *id, const char **device);
+
+/* The registered device, else the only one stored. This and the next need the store's lock. */
 exectime_status *xt_choose_device_to_query(const exectime_store *store, const char *name,
                                            xt_device_choice *place);
 

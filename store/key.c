@@ -77,7 +77,7 @@ static bool names_place(const char *name, const char *id, const char *device)
 
 bool xt_filter_matches(const xt_filter *filter, const xt_series_key *key)
 {
-    if (filter->op && (key->transfer || strcmp(filter->op, key->name) != 0))
+    if (filter->workload || (filter->op && (key->transfer || strcmp(filter->op, key->name) != 0)))
         return false;
     return !filter->backend || names_place(filter->backend, key->backend, key->device) ||
            (key->transfer && names_place(filter->backend, key->name, key->to_device));

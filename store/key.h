@@ -41,6 +41,7 @@ xt_series_key xt_series_key_unpack(const char *packed);
 typedef struct xt_filter {
     const char *backend; /* "id", for all of its devices, or "id@device" */
     const char *op;
+    const char *workload; /* given alone; it matches no series */
 } xt_filter;
 
 bool xt_filter_matches(const xt_filter *filter, const xt_series_key *key);

@@ -58,5 +58,6 @@ exectime_entry xt_row_describe(xt_row row)
     described.median_ns = xt_stats_percentile(stats, 50);
     described.p90_ns = xt_stats_percentile(stats, 90);
     described.max_ns = stats->max_ns;
+    described.last_run_us = xt_recent_last_us(&stats->recent);
     return described;
 }

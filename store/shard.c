@@ -67,7 +67,7 @@ static exectime_status *add_slot(xt_shard *shard, const xt_numbered_key *key)
         return xt_no_memory();
     }
     added->key = key;
-    added->stats = (xt_stats){.buckets = buckets, .bucket_capacity = FIRST_BUCKET_CAPACITY};
+    added->stats = (xt_stats){.times = {buckets, 0, FIRST_BUCKET_CAPACITY}};
     shard->slots[key->number] = added;
     return NULL;
 }
@@ -80,11 +80,14 @@ static exectime_status *add_sample(xt_shard *shard, const xt_keyed_sample *keyed
     slot *target = shard->slots[number];
     uint32_t index = xt_bucket_index(keyed->sample.ns);
     size_t at = target->guesses[index % GUESSES];
-    if (at >= target->stats.bucket_count || target->stats.buckets[at].index != index) {
-        XT_TRY(xt_stats_find_bucket(&target->stats, index, &at));
+    if (at >= target->stats.times.length || target->stats.times.buckets[at].index != index) {
+        XT_TRY(xt_histogram_find(&target->stats.times, index, &at));
         target->guesses[index % GUESSES] = (uint8_t)at;
     }
-    xt_stats_add_at(&target->stats, at, &keyed->sample);
+    xt_sample_room room;
+    xt_stats one = xt_stats_of_sample(&keyed->sample, 0, &room);
+    target->stats.times.buckets[at].count++;
+    xt_stats_add_totals(&target->stats, &one);
     if (target->stats.count == 1)
         LL_PREPEND2(shard->filled, target, next_filled);
     return NULL;
@@ -136,4 +139,10 @@ void xt_shards_drain(exectime_store *store)
             atomic_store(&store->shards_have_news, true);
         exectime_status_free(status);
     }
+}
+
+void xt_shards_for_each_mutex(exectime_store *store, int (*act)(pthread_mutex_t *mutex))
+{
+    for (xt_shard *shard = store->shards; shard; shard = shard->next)
+        act(&shard->mutex);
 }

@@ -27,7 +27,8 @@ void xt_shard_free(xt_shard *shard);
 /* Returns how many of the samples there was memory for. */
 size_t xt_shard_add(xt_shard *shard, const xt_keyed_sample *samples, size_t count);
 
-/* For xt_store_lock. */
+/* For xt_store_lock, and for fork(). Both need the store's mutex. */
 void xt_shards_drain(exectime_store *store);
+void xt_shards_for_each_mutex(exectime_store *store, int (*act)(pthread_mutex_t *mutex));
 
 #endif

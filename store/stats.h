@@ -3,19 +3,8 @@
 #define XT_STATS_H
 
 #include "libprofiler/base/saturate.h"
-
-#include <exectime/status.h>
-
-#include <stddef.h>
-#include <stdint.h>
-
-/* Times below 128 ns have a bucket each; above, each power of two has 64. */
-#define XT_BUCKET_COUNT 3712
-
-typedef struct xt_bucket {
-    uint32_t index;
-    uint64_t count;
-} xt_bucket;
+#include "store/histogram.h"
+#include "store/recent.h"
 
 /* All zero is empty. Counts and totals stop at INT64_MAX. */
 typedef struct xt_stats {
@@ -25,9 +14,9 @@ typedef struct xt_stats {
     int64_t host_ns; /* equal to total_ns where the host's clock is the timer */
     int64_t min_ns;
     int64_t max_ns;
-    xt_bucket *buckets; /* those in use, by rising index */
-    size_t bucket_count;
-    size_t bucket_capacity;
+    xt_histogram times;
+    xt_histogram host_times; /* of the samples whose time on the host differs from their own */
+    xt_recent recent;
 } xt_stats;
 
 /* None is negative, and self_ns is at most ns. */
@@ -37,34 +26,37 @@ typedef struct xt_sample {
     int64_t host_ns;
 } xt_sample;
 
-static inline uint32_t xt_bucket_index(int64_t ns)
-{
-    uint32_t shift = 57 - (uint32_t)__builtin_clzll((uint64_t)ns | 64);
-    return shift * 64 + (uint32_t)(ns >> shift);
-}
+typedef struct xt_sample_room {
+    xt_bucket bucket;
+    xt_bucket host_bucket;
+    xt_dated_sample dated;
+} xt_sample_room;
 
-/* The statistics of one sample, with `bucket` as their histogram: to read, not to add to. */
-static inline xt_stats xt_stats_of_sample(const xt_sample *sample, xt_bucket *bucket)
+/* The statistics of one sample, which point into `room`: to read, not to add to. With a `when_us`
+ * of 0 it is not among the recent ones. */
+static inline xt_stats xt_stats_of_sample(const xt_sample *sample, int64_t when_us,
+                                          xt_sample_room *room)
 {
-    *bucket = (xt_bucket){.index = xt_bucket_index(sample->ns), .count = 1};
+    uint32_t index = xt_bucket_index(sample->ns);
+    *room = (xt_sample_room){
+        {index, 1}, {xt_bucket_index(sample->host_ns), 1}, xt_date_sample(when_us, index)};
     return (xt_stats){.count = 1,
                       .total_ns = sample->ns,
                       .self_ns = sample->self_ns,
                       .host_ns = sample->host_ns,
                       .min_ns = sample->ns,
                       .max_ns = sample->ns,
-                      .buckets = bucket,
-                      .bucket_count = 1};
+                      .times = {&room->bucket, 1, 0},
+                      .host_times = {&room->host_bucket, sample->host_ns != sample->ns, 0},
+                      .recent = {&room->dated, when_us > 0, 0}};
 }
 
-/* The least time that falls in a bucket. */
-int64_t xt_bucket_floor_ns(uint32_t index);
-
-/* These two change nothing if they fail, which only a lack of memory can cause. */
+/* These two change nothing if they fail, which only a lack of memory can cause. The first
+ * leaves the recent samples as they are. */
 exectime_status *xt_stats_add(xt_stats *stats, const xt_sample *sample);
 exectime_status *xt_stats_merge(xt_stats *into, const xt_stats *from);
 
-/* All but the histogram. */
+/* All but the histograms and the recent samples. */
 static inline void xt_stats_add_totals(xt_stats *into, const xt_stats *from)
 {
     int64_t min_ns = into->count ? into->min_ns : INT64_MAX;
@@ -76,18 +68,6 @@ static inline void xt_stats_add_totals(xt_stats *into, const xt_stats *from)
     into->host_ns = xt_add_ns(into->host_ns, from->host_ns);
 }
 
-/* xt_stats_add in two steps, for a caller that remembers where buckets are. Finding a bucket makes
- * it if need be, and then the sample must be added. */
-exectime_status *xt_stats_find_bucket(xt_stats *stats, uint32_t index, size_t *position);
-
-static inline void xt_stats_add_at(xt_stats *stats, size_t position, const xt_sample *sample)
-{
-    xt_bucket bucket;
-    xt_stats one = xt_stats_of_sample(sample, &bucket);
-    stats->buckets[position].count = xt_add_count(stats->buckets[position].count, 1);
-    xt_stats_add_totals(stats, &one);
-}
-
 /* For statistics read from a file: an EXECTIME_ERROR_FORMAT that says what does not add up. */
 exectime_status *xt_stats_check(const xt_stats *stats);
 
@@ -97,6 +77,9 @@ int64_t xt_stats_percentile(const xt_stats *stats, unsigned percent);
 
 /* From the 10th percentile to the 90th, rounded outward so that it holds both. */
 void xt_stats_range(const xt_stats *stats, int64_t *low_ns, int64_t *high_ns);
+
+/* The median of the host's times. Stores of format 1 know only their mean. */
+int64_t xt_stats_host_median(const xt_stats *stats);
 
 /* Empties the statistics: `reset` keeps their memory, `release` frees it. */
 void xt_stats_reset(xt_stats *stats);

@@ -1,5 +1,6 @@
 #include "store/table.h"
 
+#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
 #include <stddef.h>
@@ -25,6 +26,7 @@ void xt_table_release(xt_table *table)
 {
     XT_HASH_FREE(table->series, free_series);
     xt_device_index_free(&table->backends);
+    xt_workloads_free(&table->workloads);
     table->entry_count = 0;
 }
 
@@ -155,8 +157,8 @@ exectime_status *xt_table_add_stats(xt_table *table, const xt_key *key, uint64_t
 exectime_status *xt_table_add_sample(xt_table *table, const xt_key *key, uint64_t work,
                                      const xt_sample *sample)
 {
-    xt_bucket bucket;
-    xt_stats stats = xt_stats_of_sample(sample, &bucket);
+    xt_sample_room room;
+    xt_stats stats = xt_stats_of_sample(sample, xt_wall_clock_us(), &room);
     return xt_table_add_stats(table, key, work, &stats);
 }
 
@@ -185,7 +187,7 @@ exectime_status *xt_table_merge(xt_table *into, const xt_table *from)
 {
     for (const xt_series *source = from->series; source; source = source->hh.next)
         XT_TRY(xt_table_add_series(into, &source->key, source));
-    return NULL;
+    return xt_workloads_merge(&into->workloads, from->workloads);
 }
 
 static exectime_status *move_entries(xt_table *into, xt_table *from, xt_series *source)
@@ -206,7 +208,9 @@ static exectime_status *move_entries(xt_table *into, xt_table *from, xt_series *
 
 exectime_status *xt_table_move(xt_table *into, xt_table *from)
 {
+    XT_TRY(xt_workloads_move(&into->workloads, &from->workloads));
     if (!into->series) {
+        from->workloads = into->workloads;
         *into = *from;
         *from = (xt_table){0};
     }
@@ -228,5 +232,6 @@ size_t xt_table_remove(xt_table *table, const xt_filter *filter)
             remove_series(table, series);
         }
     }
-    return removed;
+    size_t workloads = xt_workloads_remove(&table->workloads, filter);
+    return filter->workload ? workloads : removed;
 }

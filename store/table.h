@@ -1,4 +1,5 @@
-/* The ExecTime table: entries grouped into series. It has no lock, and knows nothing of files. */
+/* The ExecTime table: entries grouped into series, and workloads. It has no lock, and knows nothing
+ * of files. */
 #ifndef XT_TABLE_H
 #define XT_TABLE_H
 
@@ -6,6 +7,7 @@
 #include "store/device_index.h"
 #include "store/key.h"
 #include "store/stats.h"
+#include "store/workload.h"
 
 typedef struct xt_entry {
     UT_hash_handle hh;
@@ -36,11 +38,13 @@ typedef struct xt_table {
     xt_series *series;
     xt_device_index *backends; /* those that have series, as a source or a destination */
     size_t entry_count;
+    xt_workload *workloads; /* changed through store/workload.h */
 } xt_table;
 
 void xt_table_release(xt_table *table);
 
-/* These three apply xt_key_check to a key that is new, and change nothing if they fail. */
+/* These three apply xt_key_check to a key that is new, and change nothing if they fail. A
+ * sample is dated now. */
 exectime_status *xt_table_add_sample(xt_table *table, const xt_key *key, uint64_t work,
                                      const xt_sample *sample);
 exectime_status *xt_table_add_stats(xt_table *table, const xt_key *key, uint64_t work,
@@ -63,7 +67,8 @@ exectime_status *xt_table_move(xt_table *into, xt_table *from);
 xt_series *xt_table_find(const xt_table *table, const xt_series_key *key);
 xt_entry *xt_series_find(const xt_series *series, uint64_t size, const char *shape);
 
-/* Returns how many entries went, counting a mark without entries as one. */
+/* Returns how many entries went, counting a mark without entries as one; or for a filter by
+ * workload, how many workloads. */
 size_t xt_table_remove(xt_table *table, const xt_filter *filter);
 
 #endif

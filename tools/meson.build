@@ -9,21 +9,11 @@ if opencl.found()
   device_dependencies += [opencl_internal_dep, declare_dependency(compile_args: '-DXT_HAVE_OPENCL')]
 endif
 
-command_sources += files(
-  'commands/diff.c',
-  'commands/doctor.c',
-  'commands/forget.c',
-  'commands/import.c',
-  'commands/main.c',
-  'commands/plan.c',
-  'commands/plan/json.c',
-  'commands/plan/table.c',
-  'commands/query.c',
-  'commands/report.c',
-)
+subdir('commands')
 if opencl.found()
   command_sources += files('commands/doctor_opencl.c')
 endif
+subdir('commands/plan')
 subdir('commands/predict')
 subdir('commands/profile')
 subdir('record')
@@ -37,7 +27,7 @@ programs = {
   ),
   'exectime-dump': executable(
     'exectime-dump',
-    'commands/dump.c',
+    dump_sources,
     dependencies: cli_dep,
     install: true,
   ),

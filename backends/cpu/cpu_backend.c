@@ -1,8 +1,8 @@
 /* The backend for ops that finish before they return, timed by the steady clock. */
-#include "backends/cpu/processor_name.h"
 #include "libprofiler/base/cache_line.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/model/processor_name.h"
 
 #include <exectime/backend.h>
 
@@ -50,12 +50,10 @@ static const exectime_timer_vtable steady_clock_timer = {
 
 exectime_status *exectime_cpu_backend_new(const char *id, exectime_backend **backend)
 {
-    char device[XT_PROCESSOR_NAME_SIZE];
-    xt_processor_name("/proc/cpuinfo", device);
     exectime_backend_options options = {
         .struct_size = sizeof options,
         .id = id ? id : "cpu",
-        .device = device,
+        .device = xt_this_processor()->name,
         .timer = &steady_clock_timer,
     };
     return exectime_backend_new(&options, backend);

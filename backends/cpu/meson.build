@@ -1,1 +1,1 @@
-core_sources += files('cpu_backend.c', 'processor_name.c')
+core_sources += files('cpu_backend.c')

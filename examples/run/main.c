@@ -14,7 +14,7 @@
 enum { EXIT_BAD_INPUT = 2, MAX_COUNT = 1000000 };
 enum { STORE = 256, BACKENDS, DEVICE, EXECUTOR, RUNS, TRACE, INPUTS, OUTPUTS, SAMPLE_EVERY };
 
-static const cli_option option_list[] = {
+static const struct argp_option option_list[] = {
     {"store", STORE, "STORE", 0, "Add the times to this store (JSON for *.json, else SQLite)", 0},
     {"backends", BACKENDS, "A,B", 0, "cpu, opencl, or both (the default)", 0},
     {"device", DEVICE, "NAME", 0, "Part of the OpenCL device's name (default: the first GPU)", 0},

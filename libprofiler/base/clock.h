@@ -1,4 +1,4 @@
-/* The host's steady clock. */
+/* The host's clocks. */
 #ifndef XT_CLOCK_H
 #define XT_CLOCK_H
 
@@ -15,6 +15,14 @@ static inline int64_t xt_now_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * XT_SECOND + now.tv_nsec;
+}
+
+/* Microseconds since 1970, to date samples. */
+static inline int64_t xt_wall_clock_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * (XT_SECOND / XT_MICROSECOND) + now.tv_nsec / XT_MICROSECOND;
 }
 
 /* Sleeps for the whole time, even if signals arrive. */

@@ -47,4 +47,9 @@ exectime_status *xt_status_from_errno(int number, const char *format, ...) EXECT
 exectime_status *xt_status_within(exectime_status *cause, const char *format, ...)
     EXECTIME_PRINTF(2, 3);
 
+static inline exectime_status *xt_locked_too_long(void)
+{
+    return xt_error(EXECTIME_ERROR_IO, "it is locked by another program, and the wait timed out");
+}
+
 #endif

@@ -1,12 +1,13 @@
 #include "libprofiler/base/replace.h"
 
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 #include "libprofiler/base/path.h"
-#include "store/file/format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/xattr.h>
 #include <unistd.h>

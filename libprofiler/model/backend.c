@@ -2,7 +2,7 @@
 
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
-#include "libprofiler/model/names.h"
+#include "libprofiler/model/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +40,7 @@ exectime_status *exectime_backend_new(const exectime_backend_options *options,
     made->timer = timer;
     made->user = own.user;
     made->destroy = own.destroy;
+    made->original = NULL;
     *backend = made;
     return NULL;
 }
@@ -50,13 +51,36 @@ exectime_backend *xt_backend_retain(exectime_backend *backend)
     return backend;
 }
 
+exectime_status *exectime_backend_with_settings(exectime_backend *backend,
+                                                const char *const *settings, size_t setting_count,
+                                                exectime_backend **with_settings)
+{
+    if (!backend || !with_settings)
+        return xt_null_argument(__func__);
+    *with_settings = NULL;
+    char device[XT_MAX_NAME_BYTES + 1];
+    XT_TRY(xt_device_with_settings(backend->device, settings, setting_count, device));
+    const exectime_backend_options options = {
+        .struct_size = sizeof options,
+        .id = backend->id,
+        .device = device,
+        .timer = backend->timer.create ? &backend->timer : NULL,
+        .user = backend->user,
+    };
+    XT_TRY(exectime_backend_new(&options, with_settings));
+    (*with_settings)->original = xt_backend_retain(backend);
+    return NULL;
+}
+
 void exectime_backend_free(exectime_backend *backend)
 {
-    if (!backend || atomic_fetch_sub(&backend->references, 1) > 1)
-        return;
-    if (backend->destroy)
-        backend->destroy(backend->user);
-    free(backend);
+    while (backend && atomic_fetch_sub(&backend->references, 1) == 1) {
+        exectime_backend *original = backend->original;
+        if (backend->destroy)
+            backend->destroy(backend->user);
+        free(backend);
+        backend = original;
+    }
 }
 
 const char *exectime_backend_id(const exectime_backend *backend)

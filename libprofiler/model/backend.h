@@ -13,6 +13,7 @@ struct exectime_backend {
     exectime_timer_vtable timer; /* `create` is NULL if there is no timer */
     void *user;
     void (*destroy)(void *user);
+    exectime_backend *original; /* the one that owns `user`, if this only adds settings to it */
 };
 
 /* Undone by exectime_backend_free. */

@@ -3,5 +3,7 @@ core_sources += files(
   'graph.c',
   'names.c',
   'op.c',
+  'processor_name.c',
+  'settings.c',
   'shape.c',
 )

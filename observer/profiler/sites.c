@@ -2,6 +2,7 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/backend.h"
 #include "observer/profiler/profiler.h"
+#include "store/device_choice.h"
 
 /* Kept until the profiler is freed, since samples may be pending after their site has gone. */
 typedef struct xt_known_key {
@@ -118,9 +119,9 @@ exectime_status *xt_profiler_prepare(void *user, const exectime_site_info *info,
     if (info->unprepared && profiler->options.warmup_runs)
         XT_TRY(share_warmup(profiler, info, &shared));
     XT_TRY(number_key(profiler, &key, info->op->work, &numbered));
-    XT_TRY(exectime_store_register_device(profiler->store, key.series.backend, key.series.device));
+    XT_TRY(xt_store_register(profiler->store, key.series.backend, &key.series.device));
     if (info->to)
-        XT_TRY(exectime_store_register_device(profiler->store, info->to->id, info->to->device));
+        XT_TRY(xt_store_register(profiler->store, info->to->id, &key.series.to_device));
     xt_profiled_site *made = calloc(1, sizeof *made);
     if (!made)
         return xt_no_memory();

@@ -1,20 +1,13 @@
 /* A tracker's life, and what becomes of it in a forked child. */
 #include "observer/spans/tracker.h"
 
-#include "libprofiler/base/fork_flag.h"
-
-#include <unistd.h>
-
 #define DEFAULT_MAX_PENDING 16384
 
 void xt_tracker_init(xt_tracker *tracker, const xt_tracker_client *client, uint64_t max_pending)
 {
     tracker->client = *client;
     tracker->max_pending = max_pending ? max_pending : DEFAULT_MAX_PENDING;
-    atomic_bool *flag = xt_fork_flag_new();
-    tracker->not_forked = flag ? flag : &tracker->same_process;
-    *tracker->not_forked = true;
-    tracker->process = getpid();
+    tracker->fork_count = xt_fork_count();
     tracker->inherited.timer = xt_idle_timer;
     tracker->pending.end = &tracker->pending.oldest;
     xt_losses_init(&tracker->losses);
@@ -30,8 +23,6 @@ void xt_tracker_release(xt_tracker *tracker)
     xt_losses_release(&tracker->losses);
     pthread_mutex_destroy(&tracker->pending.mutex);
     pthread_mutex_destroy(&tracker->mutex);
-    if (tracker->not_forked != &tracker->same_process)
-        xt_fork_flag_free(tracker->not_forked);
 }
 
 void xt_tracker_note_foreign_site(void *run)
@@ -43,8 +34,6 @@ void xt_tracker_note_foreign_site(void *run)
 
 bool xt_tracker_is_inherited(xt_tracker *tracker)
 {
-    if (tracker->not_forked == &tracker->same_process && getpid() != tracker->process)
-        return true;
     return xt_tracker_saw_fork(tracker);
 }
 
@@ -74,8 +63,7 @@ void xt_tracker_disown(xt_tracker *tracker)
     pthread_mutex_lock(&tracker->mutex);
     if (xt_tracker_is_inherited(tracker))
         forget_parents_work(tracker);
-    tracker->process = getpid();
-    *tracker->not_forked = true;
+    tracker->fork_count = xt_fork_count();
     pthread_mutex_unlock(&tracker->mutex);
     pthread_mutex_unlock(&tracker->pending.mutex);
 }

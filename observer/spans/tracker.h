@@ -109,8 +109,7 @@ typedef struct xt_tracker_client {
 struct xt_tracker {
     xt_tracker_client client;
     uint64_t max_pending;
-    atomic_bool *not_forked; /* on a page that fork() zeroes in the child, or else `same_process` */
-    atomic_bool same_process;
+    atomic_uint fork_count;
     _Atomic pid_t process;
     xt_span_pool inherited; /* in a forked child, has the spans whose timers are its parent's */
     xt_losses losses;
@@ -138,7 +137,7 @@ void xt_tracker_disown(xt_tracker *tracker);
 /* xt_tracker_is_inherited for each op: no system call, and blind where no page can be zeroed. */
 static inline bool xt_tracker_saw_fork(const xt_tracker *tracker)
 {
-    return !atomic_load_explicit(tracker->not_forked, memory_order_acquire);
+    return atomic_load_explicit(&tracker->fork_count, memory_order_acquire) != xt_fork_count();
 }
 
 /* pools.c. The first timer that is given for a backend is the one kept. */

@@ -23,15 +23,6 @@ static exectime_status *find_op(exectime_store *store, const char *backend, cons
     return NULL;
 }
 
-/* Working out the device is most of a query's cost, so the result is kept until the store changes.
- * Only names that led to a series are kept, which bounds their number. */
-typedef struct xt_remembered {
-    uint_fast64_t store_changes;
-    xt_series *series;
-    UT_hash_handle hh;
-    char question[];
-} xt_remembered;
-
 /* The backend, the op and its quantization, copied and hashed in one pass. */
 typedef struct question {
     size_t length;
@@ -88,11 +79,6 @@ exectime_status *xt_lookup_op(exectime_store *store, const char *backend, const 
         known->series = *series;
     }
     return NULL;
-}
-
-void xt_lookups_free(exectime_store *store)
-{
-    XT_HASH_FREE(store->remembered, free);
 }
 
 exectime_status *xt_lookup_transfer(exectime_store *store, const char *from, const char *to,

@@ -9,6 +9,4 @@ exectime_status *xt_lookup_op(exectime_store *store, const char *backend, const 
 exectime_status *xt_lookup_transfer(exectime_store *store, const char *from, const char *to,
                                     bool quantized, xt_series **series);
 
-void xt_lookups_free(exectime_store *store);
-
 #endif

@@ -6,14 +6,12 @@
 #include "store/file/format/format.h"
 #include "store/store.h"
 
-#include <sys/types.h>
-
 #define XT_LOCK_TIMEOUT_NS (60 * XT_SECOND)
 
 /* A call of exectime_store_forget that has yet to reach the file. */
 typedef struct xt_forgetting {
     struct xt_forgetting *prev, *next;
-    pid_t process;
+    unsigned fork_count;
     xt_filter filter;
     char texts[];
 } xt_forgetting;
@@ -30,12 +28,15 @@ typedef struct xt_store_file {
     /* A save takes what is unsaved, and writes it without the store's lock. What it fails to write
      * stays here for the next. */
     pthread_mutex_t saving; /* guards the rest; take it before the store's lock */
-    pid_t process;          /* that these belong to: a forked child leaves them to its parent */
+    unsigned fork_count;    /* of the process that these belong to; guarded by the store's lock */
     xt_forgetting *taken_forgettings;
     xt_table taken;
 } xt_store_file;
 
 void xt_forgettings_free(xt_forgetting **list);
+
+/* In a forked child, leaves to the parent what it had taken to save. Needs the store's lock. */
+void xt_disown_parents_save(xt_store_file *file);
 
 /* Fails if a save is bound to: for a read-only store, or a file or folder that we may not write.
  * A program can ask before it spends hours measuring. */

@@ -1,9 +1,9 @@
-#include "libprofiler/base/fork_flag.h"
 #include "store/file/file.h"
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/path.h"
 #include "libprofiler/base/sized.h"
+#include "libprofiler/base/system.h"
 #include "store/file/load.h"
 
 #include <errno.h>
@@ -65,8 +65,7 @@ static exectime_status *attach_file(exectime_store *store, const char *path,
     if (!file)
         return xt_no_memory();
     pthread_mutex_init(&file->saving, NULL);
-    file->process = getpid();
-    store->not_forked = xt_fork_flag_new();
+    file->fork_count = xt_fork_count();
     file->lock_timeout_ns =
         options->lock_timeout_ns ? options->lock_timeout_ns : XT_LOCK_TIMEOUT_NS;
     file->why_read_only = options->read_only ? "it was opened read-only" : NULL;
@@ -92,6 +91,7 @@ exectime_status *exectime_store_open(const char *path, const exectime_store_opti
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_store_options"));
     if (own.lock_timeout_ns < 0)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "lock_timeout_ns is negative");
+    XT_DEFER_CANCEL();
     XT_TRY(xt_store_new(store));
     exectime_status *status = path ? attach_file(*store, path, &own) : NULL;
     if (status) {
@@ -103,6 +103,7 @@ exectime_status *exectime_store_open(const char *path, const exectime_store_opti
 
 static void free_file(xt_store_file *file)
 {
+    xt_disown_parents_save(file);
     xt_forgettings_free(&file->forgettings);
     xt_forgettings_free(&file->taken_forgettings);
     xt_table_release(&file->taken);
@@ -118,7 +119,6 @@ void exectime_store_free(exectime_store *store)
         return;
     if (store->file)
         free_file(store->file);
-    xt_fork_flag_free(store->not_forked);
     xt_sources_free(&store->sources);
     xt_store_delete(store);
 }

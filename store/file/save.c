@@ -1,11 +1,11 @@
 #include "store/file/file.h"
 
+#include "libprofiler/base/system.h"
 #include "store/file/json/json_store.h"
 #include "store/file/sqlite/sqlite_store.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <utlist.h>
 
 static void drop_taken(xt_store_file *file)
@@ -19,7 +19,7 @@ static void take_forgettings(xt_store_file *file)
 {
     for (xt_forgetting *first; (first = file->forgettings);) {
         DL_DELETE(file->forgettings, first);
-        if (first->process != file->process) {
+        if (first->fork_count != file->fork_count) {
             free(first);
             continue;
         }
@@ -28,17 +28,25 @@ static void take_forgettings(xt_store_file *file)
     }
 }
 
+void xt_disown_parents_save(xt_store_file *file)
+{
+    if (file->fork_count == xt_fork_count())
+        return;
+    file->fork_count = xt_fork_count();
+    if (pthread_mutex_trylock(&file->saving) == 0) {
+        drop_taken(file);
+        pthread_mutex_unlock(&file->saving);
+        return;
+    }
+    /* A thread of the parent was saving, and may have been half way through changing these. */
+    pthread_mutex_init(&file->saving, NULL);
+    file->taken_forgettings = NULL;
+    file->taken = (xt_table){0};
+}
+
 static exectime_status *take_unsaved(exectime_store *store)
 {
     xt_store_file *file = store->file;
-    if (file->process != getpid()) {
-        if (!store->not_forked)
-            return xt_error(EXECTIME_ERROR_UNSUPPORTED,
-                            "on this system a forked child cannot tell its samples from its "
-                            "parent's: open the store after the fork");
-        drop_taken(file);
-        file->process = getpid();
-    }
     xt_store_lock(store);
     take_forgettings(file);
     exectime_status *status = xt_table_move(&file->taken, &store->unsaved);
@@ -90,6 +98,10 @@ exectime_status *xt_store_save_with(exectime_store *store, xt_save_step step, vo
 {
     xt_store_file *file = store->file;
     XT_TRY(xt_store_check_writable(store));
+    XT_DEFER_CANCEL();
+    xt_store_lock(store);
+    xt_disown_parents_save(file);
+    xt_store_unlock(store);
     pthread_mutex_lock(&file->saving);
     exectime_status *status = take_unsaved(store);
     if (!status)

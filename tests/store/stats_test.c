@@ -78,11 +78,11 @@ START_TEST(merging_parts_equals_adding_samples)
         assert_ok(xt_stats_merge(&merged, &parts[(i + _i) % 3]));
         xt_stats_release(&parts[(i + _i) % 3]);
     }
-    ck_assert_mem_eq(&merged, &whole, offsetof(xt_stats, buckets));
-    ck_assert_uint_eq(merged.bucket_count, whole.bucket_count);
-    for (size_t i = 0; i < whole.bucket_count; i++)
-        ck_assert(merged.buckets[i].index == whole.buckets[i].index &&
-                  merged.buckets[i].count == whole.buckets[i].count);
+    ck_assert_mem_eq(&merged, &whole, offsetof(xt_stats, times));
+    ck_assert_uint_eq(merged.times.length, whole.times.length);
+    for (size_t i = 0; i < whole.times.length; i++)
+        ck_assert(merged.times.buckets[i].index == whole.times.buckets[i].index &&
+                  merged.times.buckets[i].count == whole.times.buckets[i].count);
     xt_stats_release(&whole);
     xt_stats_release(&merged);
 }

@@ -1,6 +1,8 @@
 #include "tools/cli/cli.h"
 
+#include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/model/settings.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,6 +18,27 @@ typedef struct parser {
     void *user;
     cli_operands operands;
 } parser;
+
+static const char *settings[32];
+static exectime_selection selection = {.struct_size = sizeof selection, .settings = settings};
+
+const exectime_selection *cli_selection(void)
+{
+    return &selection;
+}
+
+static exectime_status *take_option(const parser *self, int key, const char *value)
+{
+    if (key == CLI_WORKLOAD_KEY)
+        return cli_set_once(&selection.workload, value);
+    if (key != CLI_SETTING_KEY)
+        return self->command->on_option(self->user, key, value);
+    if (selection.setting_count == XT_LENGTH(settings))
+        return xt_error(EXECTIME_ERROR_LIMIT, "the limit is %zu settings", XT_LENGTH(settings));
+    XT_TRY(xt_setting_parse(value, &(xt_setting){0}));
+    settings[selection.setting_count++] = value;
+    return NULL;
+}
 
 static void check_standard_output(void)
 {
@@ -62,7 +85,7 @@ static error_t on_argument(int key, char *value, struct argp_state *state)
     else if (key == ARGP_KEY_END)
         status = check_complete(self);
     else if (name)
-        status = xt_error_within(self->command->on_option(self->user, key, value), "--%s", name);
+        status = xt_error_within(take_option(self, key, value), "--%s", name);
     else
         return ARGP_ERR_UNKNOWN;
     if (status) {
@@ -103,6 +126,14 @@ cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *
         exit(cli_fail(xt_system_error(error, "cannot read the arguments")));
     self.operands.values[self.operands.count] = NULL;
     return self.operands;
+}
+
+exectime_status *cli_set_once(const char **option, const char *value)
+{
+    if (*option)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "give it only once");
+    *option = value;
+    return NULL;
 }
 
 exectime_status *cli_parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count)
@@ -160,5 +191,11 @@ exectime_status *cli_parse_format(const char *text, bool *json)
 exectime_status *cli_open_read_only(const char *path, exectime_store **store)
 {
     const exectime_store_options options = {.struct_size = sizeof options, .read_only = true};
-    return exectime_store_open(path, &options, store);
+    XT_TRY(exectime_store_open(path, &options, store));
+    if (!selection.workload && !selection.setting_count)
+        return NULL;
+    exectime_store *whole = *store;
+    exectime_status *status = exectime_store_select(whole, &selection, store);
+    exectime_store_free(whole);
+    return xt_error_within(status, "%s", path);
 }

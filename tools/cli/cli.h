@@ -3,6 +3,8 @@
 #ifndef CLI_H
 #define CLI_H
 
+#include "libprofiler/base/error.h"
+
 #include <exectime/store.h>
 
 #include <argp.h>
@@ -22,11 +24,26 @@ int cli_diff(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_forget(int argc, char **argv);
 int cli_doctor(int argc, char **argv);
+int cli_predict(int argc, char **argv);
+int cli_profile(int argc, char **argv);
 
 /* Arguments */
 
 /* Number the keys of options from here, so that they get no short form. */
-enum { CLI_FIRST_KEY = 256 };
+enum { CLI_SETTING_KEY = 256, CLI_WORKLOAD_KEY, CLI_FIRST_KEY };
+
+/* cli_parse gathers these two itself, for cli_selection. */
+#define CLI_SETTING_OPTION(doc)                                                                    \
+    {                                                                                              \
+        "setting", CLI_SETTING_KEY, "KEY=VALUE", 0, doc, 0                                         \
+    }
+#define CLI_WORKLOAD_OPTION(doc)                                                                   \
+    {                                                                                              \
+        "workload", CLI_WORKLOAD_KEY, "NAME", 0, doc, 0                                            \
+    }
+#define CLI_CHOOSE_SETTING_OPTION                                                                  \
+    CLI_SETTING_OPTION("Only the devices with this setting, such as threads=4; may be repeated")
+const exectime_selection *cli_selection(void);
 
 typedef struct cli_command {
     const char *name;     /* "exectime import" */
@@ -52,6 +69,9 @@ typedef struct cli_operands {
 /* Call it first. It exits for --help, --version and bad usage. From then on, a failed write to
  * standard output is reported when the program exits, and makes its status CLI_BAD_INPUT. */
 cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *user);
+
+/* For an option that names one thing, where a user might expect a second to add to the first. */
+exectime_status *cli_set_once(const char **option, const char *value);
 
 /* Decimal digits and nothing else, from `least` to `most`. */
 exectime_status *cli_parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count);
@@ -102,8 +122,7 @@ exectime_status *cli_print_json(json_object *value);
 
 /* Stores */
 
-/* Never creates or changes the file. Nothing else uses this store, so `store->table` needs no lock.
- */
+/* Never creates or changes the file. The store has only what --setting and --workload choose. */
 exectime_status *cli_open_read_only(const char *path, exectime_store **store);
 
 #endif

@@ -7,7 +7,6 @@
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 #include "tools/cli/ranking.h"
-#include "tools/commands/single_option.h"
 
 enum { FORMAT = CLI_FIRST_KEY, BACKEND, OP, TOP, BY };
 enum { TABLE, CSV, JSON, ONERT };

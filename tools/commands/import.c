@@ -1,7 +1,6 @@
 /* exectime import */
 #include "libprofiler/model/names.h"
 #include "tools/cli/cli.h"
-#include "tools/commands/single_option.h"
 
 #include <exectime/import.h>
 

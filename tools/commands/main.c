@@ -23,6 +23,12 @@ static const struct {
 } commands[] = {
     {"query", cli_query, "Say how long an op or a transfer will take"},
     {"import", cli_import, "Add the profiles of other runtimes, or other stores"},
+#ifdef XT_HAVE_PROFILE
+    {"profile", cli_profile, "Run an ONNX model in ONNX Runtime, and store its times"},
+#endif
+#ifdef XT_HAVE_PREDICT
+    {"predict", cli_predict, "Say how long a model will take, without running it"},
+#endif
     {"plan", cli_plan, "Choose a backend for each node of a model"},
     {"record", cli_record, "Time the OpenCL commands of an unchanged program"},
     {"diff", cli_diff, "Find what got slower or faster between two stores"},

@@ -5,7 +5,6 @@
 #include "store/store.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
-#include "tools/commands/single_option.h"
 
 #include <exectime/estimate.h>
 

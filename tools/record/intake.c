@@ -1,5 +1,6 @@
 #include "tools/record/intake.h"
 
+#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/shape.h"
@@ -12,7 +13,7 @@
 
 void record_intake_start(record_intake *intake)
 {
-    xt_processor_name("/proc/cpuinfo", intake->processor);
+    stpcpy(intake->processor, xt_this_processor()->name);
     for (size_t i = 0; i < RECORD_CLOCK_SLOTS; i++)
         intake->clock_offsets[i] = XT_NO_CLOCK_OFFSET;
 }
@@ -61,8 +62,8 @@ static exectime_status *add_to_store(record_intake *intake, const record_sample 
 {
     /* A blocking transfer's call also waits for the commands before it, which is not its cost. */
     int64_t host_ns = key.series.transfer ? ns : sample->after_ns - sample->before_ns;
-    xt_bucket bucket;
-    xt_stats stats = xt_stats_of_sample(&(xt_sample){ns, ns, host_ns}, &bucket);
+    xt_sample_room room;
+    xt_stats stats = xt_stats_of_sample(&(xt_sample){ns, ns, host_ns}, xt_wall_clock_us(), &room);
     bound_entries(intake, &key);
     XT_TRY(xt_table_add_stats(&intake->table, &key, 0, &stats));
     xt_store_lock(intake->store);

@@ -2,7 +2,7 @@
 #ifndef RECORD_INTAKE_H
 #define RECORD_INTAKE_H
 
-#include "backends/cpu/processor_name.h"
+#include "libprofiler/model/processor_name.h"
 #include "observer/trace/timeline.h"
 #include "store/store.h"
 #include "tools/record/channel.h"

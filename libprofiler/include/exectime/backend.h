@@ -82,6 +82,14 @@ EXECTIME_API exectime_status *exectime_backend_new(const exectime_backend_option
  * means "cpu". Free it with exectime_backend_free. */
 EXECTIME_API exectime_status *exectime_cpu_backend_new(const char *id, exectime_backend **backend);
 
+/* The same backend and timer, with settings that change its costs, each as "KEY=VALUE". They join
+ * the device's name, as in "Pixel 8 [threads=4]", so times under other settings never mix with
+ * these. Free both backends, in any order. */
+EXECTIME_API exectime_status *exectime_backend_with_settings(exectime_backend *backend,
+                                                             const char *const *settings,
+                                                             size_t setting_count,
+                                                             exectime_backend **with_settings);
+
 /* Observers hold on to the backends that they were given, so this may come at any time. */
 EXECTIME_API void exectime_backend_free(exectime_backend *backend);
 

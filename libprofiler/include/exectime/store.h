@@ -52,6 +52,12 @@ EXECTIME_API exectime_status *exectime_store_record_transfer(exectime_store *sto
                                                              uint64_t size, bool quantized,
                                                              int64_t ns);
 
+/* Adds the latency of one run that you timed yourself, such as one with profiling off. `backends`
+ * are all that the workload runs on, and a NULL `workload` is the one with no name. */
+EXECTIME_API exectime_status *exectime_store_record_run(exectime_store *store, const char *workload,
+                                                        const char *const *backends,
+                                                        size_t backend_count, int64_t ns);
+
 /* Says that the backend cannot run ops of this name and quantization, at any size. The mark
  * outranks samples, and only exectime_store_forget clears it. It holds for one device, so before
  * any site has been prepared on the backend, register its device or say id@device. */
@@ -60,9 +66,28 @@ exectime_store_mark_unsupported(exectime_store *store, const char *backend, cons
 
 /* Drops the entries and marks that match, now, and from the file at the next save. One of
  * `backend` and `op` may be NULL, to match any. Here a bare id matches all of its devices, and a
- * backend matches the transfers from and to it. `forgotten`, if not NULL, gets how many went. */
+ * backend matches the transfers from and to it and the workloads on it. An op matches its layers.
+ * `forgotten`, if not NULL, gets how many went. */
 EXECTIME_API exectime_status *exectime_store_forget(exectime_store *store, const char *backend,
                                                     const char *op, size_t *forgotten);
+
+/* The same for the runs and layers of the workloads of this name. Entries stay. */
+EXECTIME_API exectime_status *
+exectime_store_forget_workload(exectime_store *store, const char *workload, size_t *forgotten);
+
+typedef struct exectime_selection {
+    size_t struct_size;
+    const char *workload; /* keeps only the workloads of this name, and all entries; may be NULL */
+    /* Each "KEY=VALUE" keeps only the devices that have it, of the backends that have the key. */
+    const char *const *settings;
+    size_t setting_count;
+} exectime_selection;
+
+/* Copies a part of the store into a new one in memory, for exectime_store_free. A name or a
+ * setting that matches nothing is EXECTIME_ERROR_ARGUMENT, with a list of what there is. */
+EXECTIME_API exectime_status *exectime_store_select(exectime_store *store,
+                                                    const exectime_selection *selection,
+                                                    exectime_store **part);
 
 /* The statistics of one key. An unsupported op with no samples has one entry, with a count of 0. */
 typedef struct exectime_entry {
@@ -85,6 +110,7 @@ typedef struct exectime_entry {
     int64_t median_ns; /* within 1%, as is p90_ns */
     int64_t p90_ns;
     int64_t max_ns;
+    int64_t last_run_us; /* when its latest sample came, in microseconds since 1970; 0 if unknown */
 } exectime_entry;
 
 /* The entry and its texts live until the callback returns. An error ends the visit. */

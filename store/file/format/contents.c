@@ -61,9 +61,8 @@ exectime_status *xt_stats_append_bucket(xt_stats *stats, uint64_t floor_ns, uint
     if ((uint64_t)xt_bucket_floor_ns(index) != floor_ns)
         return xt_error(EXECTIME_ERROR_FORMAT, "no bucket of a histogram begins at %" PRIu64 " ns",
                         floor_ns);
-    if (stats->bucket_count == stats->bucket_capacity)
-        XT_TRY(XT_RESERVE(stats->buckets, stats->bucket_capacity, stats->bucket_count + 1));
-    stats->buckets[stats->bucket_count++] = (xt_bucket){.index = index, .count = count};
+    XT_TRY(xt_histogram_reserve(&stats->times, stats->times.length + 1));
+    stats->times.buckets[stats->times.length++] = (xt_bucket){.index = index, .count = count};
     return NULL;
 }
 

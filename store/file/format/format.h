@@ -21,9 +21,4 @@ typedef struct xt_format {
     void (*end)(void *transaction);
 } xt_format;
 
-static inline exectime_status *xt_locked_too_long(void)
-{
-    return xt_error(EXECTIME_ERROR_IO, "it is locked by another program, and the wait timed out");
-}
-
 #endif

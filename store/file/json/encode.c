@@ -104,11 +104,12 @@ static json_object *encode_series_key(output *out, const xt_series_key *key)
 
 static json_object *encode_histogram(output *out, const xt_stats *stats)
 {
-    json_object *histogram = json_object_new_array_ext((int)stats->bucket_count);
-    for (size_t i = 0; i < stats->bucket_count; i++) {
+    json_object *histogram = json_object_new_array_ext((int)stats->times.length);
+    for (size_t i = 0; i < stats->times.length; i++) {
         json_object *pair = json_object_new_array_ext(2);
-        add(out, pair, NULL, json_object_new_int64(xt_bucket_floor_ns(stats->buckets[i].index)));
-        add(out, pair, NULL, json_object_new_uint64(stats->buckets[i].count));
+        add(out, pair, NULL,
+            json_object_new_int64(xt_bucket_floor_ns(stats->times.buckets[i].index)));
+        add(out, pair, NULL, json_object_new_uint64(stats->times.buckets[i].count));
         add(out, histogram, NULL, pair);
     }
     return histogram;

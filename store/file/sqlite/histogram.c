@@ -17,10 +17,10 @@ size_t xt_histogram_encode(const xt_stats *stats, uint8_t blob[XT_MAX_HISTOGRAM_
 {
     uint8_t *end = blob;
     int64_t previous_ns = 0;
-    for (size_t i = 0; i < stats->bucket_count; i++) {
-        int64_t floor_ns = xt_bucket_floor_ns(stats->buckets[i].index);
+    for (size_t i = 0; i < stats->times.length; i++) {
+        int64_t floor_ns = xt_bucket_floor_ns(stats->times.buckets[i].index);
         end = put_varint(end, (uint64_t)(floor_ns - previous_ns));
-        end = put_varint(end, stats->buckets[i].count);
+        end = put_varint(end, stats->times.buckets[i].count);
         previous_ns = floor_ns;
     }
     return (size_t)(end - blob);

@@ -65,11 +65,11 @@ static void assert_keys_are_the_graphs(const char *model, const xt_table *table)
 /* Each sample, as well as the histogram knows it, in whole microseconds as a profile has it. */
 static void add_scaled(xt_table *table, const xt_key *key, const xt_stats *stats, double factor)
 {
-    for (size_t i = 0; i < stats->bucket_count; i++) {
-        uint32_t index = stats->buckets[i].index;
+    for (size_t i = 0; i < stats->times.length; i++) {
+        uint32_t index = stats->times.buckets[i].index;
         double middle = (double)(xt_bucket_floor_ns(index) + xt_bucket_floor_ns(index + 1)) / 2;
         int64_t ns = (int64_t)(middle * factor / 1000 + 0.5) * 1000;
-        for (uint64_t sample = 0; sample < stats->buckets[i].count; sample++)
+        for (uint64_t sample = 0; sample < stats->times.buckets[i].count; sample++)
             if (xt_table_add_sample(table, key, 0, &(xt_sample){ns, ns, ns}))
                 ck_abort();
     }

@@ -1,5 +1,5 @@
-#include "backends/cpu/processor_name.h"
 #include "libprofiler/base/clock.h"
+#include "libprofiler/model/processor_name.h"
 #include "tests/backends/timer_conformance.h"
 
 #include <string.h>
@@ -20,23 +20,27 @@ static int64_t sleep_a_while(int thread)
     return ns;
 }
 
-START_TEST(the_device_is_the_model_name)
+START_TEST(the_device_is_the_model_name_with_its_generation)
 {
-    char name[XT_PROCESSOR_NAME_SIZE];
-    xt_processor_name(test_write_file("cpuinfo", "processor\t: 0\nmodel\t\t: 85\n"
+    xt_processor processor;
+    xt_processor_read(test_write_file("cpuinfo", "processor\t: 0\ncpu family\t: 6\nmodel\t\t: 85\n"
                                                  "model name\t: Fast Chip @ 2.50GHz  \n"),
-                      name);
-    ck_assert_str_eq(name, "Fast Chip @ 2.50GHz");
+                      &processor);
+    ck_assert_str_eq(processor.name, "Fast Chip @ 2.50GHz (family 6, model 85)");
+    ck_assert_str_eq(processor.former_name, "Fast Chip @ 2.50GHz");
 }
 END_TEST
 
 START_TEST(an_arm_device_is_named_by_its_kinds_of_core)
 {
-    char name[XT_PROCESSOR_NAME_SIZE];
-    xt_processor_name(
-        test_write_file("cpuinfo", "CPU part\t: 0xd05\nCPU part\t: 0xd05\nCPU part\t: 0xd41\n"),
-        name);
-    ck_assert_str_eq(strchr(name, ' '), " 0xd05 0xd41");
+    xt_processor processor;
+    xt_processor_read(test_write_file("cpuinfo", "CPU implementer\t: 0x41\nCPU part\t: 0xd05\n\n"
+                                                 "CPU implementer\t: 0x41\nCPU part\t: 0xd05\n\n"
+                                                 "CPU implementer\t: 0x41\nCPU part\t: 0xd41\n\n"
+                                                 "CPU implementer\t: 0x99\nCPU part\t: 0x001\n"),
+                      &processor);
+    ck_assert_str_eq(processor.name, "Cortex-A55 + Cortex-A78 + Arm core 0x99:0x001");
+    ck_assert_str_eq(strchr(processor.former_name, ' '), " 0xd05 0xd41 0x001");
 }
 END_TEST
 
@@ -46,7 +50,7 @@ Suite *test_suite(void)
     TCase *tests;
     Suite *suite = test_suite_new("cpu", &tests);
     add_timer_conformance(tests, &cpu);
-    tcase_add_test(tests, the_device_is_the_model_name);
+    tcase_add_test(tests, the_device_is_the_model_name_with_its_generation);
     tcase_add_test(tests, an_arm_device_is_named_by_its_kinds_of_core);
     return suite;
 }

@@ -54,8 +54,8 @@ uint64_t count_in_file(const char *path, const char *op)
 
 static void add_sample(exectime_store *store, xt_key key, uint64_t work, xt_sample sample)
 {
-    xt_bucket bucket;
-    xt_stats stats = xt_stats_of_sample(&sample, &bucket);
+    xt_sample_room room;
+    xt_stats stats = xt_stats_of_sample(&sample, 0, &room);
     xt_store_lock(store);
     assert_ok(xt_store_add_stats(store, &key, work, &stats));
     xt_store_unlock(store);
@@ -114,10 +114,10 @@ static bool same_entry(const xt_entry *a, const xt_entry *b)
     bool same = a->size == b->size && strcmp(a->shape, b->shape) == 0 && a->work == b->work &&
                 x->count == y->count && x->total_ns == y->total_ns && x->self_ns == y->self_ns &&
                 x->host_ns == y->host_ns && x->min_ns == y->min_ns && x->max_ns == y->max_ns &&
-                x->bucket_count == y->bucket_count;
-    for (size_t i = 0; same && i < x->bucket_count; i++)
-        same = x->buckets[i].index == y->buckets[i].index &&
-               x->buckets[i].count == y->buckets[i].count;
+                x->times.length == y->times.length;
+    for (size_t i = 0; same && i < x->times.length; i++)
+        same = x->times.buckets[i].index == y->times.buckets[i].index &&
+               x->times.buckets[i].count == y->times.buckets[i].count;
     return same;
 }
 
