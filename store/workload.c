@@ -126,6 +126,8 @@ static exectime_status *add_new_layer(xt_workload *workload, const xt_layer_key 
     }
     if (status)
         free_layer(made);
+    else
+        workload->label_count += xt_is_own_label(key->label);
     return status;
 }
 
@@ -133,7 +135,7 @@ static exectime_status *add_layer(xt_workload *workload, xt_layer_key key,
                                   const xt_layer_stats *stats)
 {
     xt_layer *layer = xt_workload_find_layer(workload, &key);
-    if (!layer && key.label[0] && HASH_COUNT(workload->layers) >= XT_MAX_LAYERS) {
+    if (!layer && key.label[0] && workload->label_count >= XT_MAX_LAYERS) {
         key.label = XT_FOLDED_LABEL;
         layer = xt_workload_find_layer(workload, &key);
     }
@@ -259,6 +261,7 @@ static size_t remove_layers(xt_workload *workload, const xt_filter *filter)
     xt_layer *layer, *next;
     HASH_ITER (hh, workload->layers, layer, next) {
         if (xt_filter_matches_layer(filter, &layer->key)) {
+            workload->label_count -= xt_is_own_label(layer->key.label);
             HASH_DEL(workload->layers, layer); /* NOLINT(*.Malloc): it misreads uthash's links */
             free_layer(layer);
         }

@@ -6,9 +6,15 @@
 #include "store/key.h"
 #include "store/stats.h"
 
-/* Past this many layers in a workload, new labels are folded into one layer for each op. */
+/* Past this many labelled layers in a workload, new labels are folded into one layer for each op.
+ */
 #define XT_MAX_LAYERS 131072
 #define XT_FOLDED_LABEL "(other labels)"
+
+static inline bool xt_is_own_label(const char *label)
+{
+    return label[0] && strcmp(label, XT_FOLDED_LABEL) != 0;
+}
 
 /* The op of a layer that holds transfers. */
 #define XT_TRANSFER_OP "transfer"
@@ -60,7 +66,8 @@ typedef struct xt_workload {
     /* How many runs the layers' samples come from; 0 if that is not known. It differs from the
      * count of `latency` where that was measured apart, with profiling off. */
     uint64_t timed_runs;
-    xt_layer *layers; /* in the order that they came */
+    size_t label_count; /* of the layers that have a label of their own */
+    xt_layer *layers;   /* in the order that they came */
     char packed_key[];
 } xt_workload;
 

@@ -11,6 +11,12 @@
 
 #define MAX_LINKS 40 /* as in Linux, which then reports the loop */
 
+bool xt_path_ends_in(const char *path, const char *suffix)
+{
+    size_t length = strlen(path);
+    return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
+}
+
 char *xt_path_append(const char *path, const char *suffix)
 {
     char *text;

@@ -4,7 +4,12 @@
 
 #include <exectime/status.h>
 
-/* Each makes a text for free(). */
+#include <stdbool.h>
+
+/* In any case of letters. */
+bool xt_path_ends_in(const char *path, const char *suffix);
+
+/* Each of the rest makes a text for free(). */
 
 /* NULL without memory. */
 char *xt_path_append(const char *path, const char *suffix);

@@ -1,5 +1,6 @@
 #include "store/file/file.h"
 
+#include "libprofiler/base/path.h"
 #include "libprofiler/base/system.h"
 #include "store/file/json/json_store.h"
 #include "store/file/sqlite/sqlite_store.h"
@@ -62,8 +63,7 @@ exectime_status *xt_choose_format(const char *path, const xt_format **format)
         return xt_system_error(errno, "cannot open it");
     if (exists && !S_ISREG(about.st_mode))
         return xt_error(EXECTIME_ERROR_IO, "it is not a regular file");
-    const char *extension = strrchr(path, '.');
-    bool is_sqlite = !extension || strcmp(extension, ".json") != 0;
+    bool is_sqlite = !xt_path_ends_in(path, ".json") && !xt_path_ends_in(path, ".json.gz");
     if (exists && about.st_size)
         XT_TRY(xt_sqlite_recognise(path, &is_sqlite));
     *format = is_sqlite ? &xt_sqlite_format : &xt_json_format;

@@ -24,7 +24,8 @@ typedef struct exectime_store_options {
 } exectime_store_options;
 
 /* Reads the file, which is known by its content. One that does not exist is made by the first
- * save: JSON if the name ends in ".json", else SQLite. A NULL path gives a store in memory only. */
+ * save: JSON if the name ends in ".json" or ".json.gz", else SQLite. A NULL path gives a store in
+ * memory only. */
 EXECTIME_API exectime_status *exectime_store_open(const char *path,
                                                   const exectime_store_options *options,
                                                   exectime_store **store);

@@ -1,6 +1,5 @@
 #include "store/file/format/contents.h"
 
-#include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
 #include <errno.h>
@@ -55,15 +54,70 @@ exectime_status *xt_damaged(exectime_status *cause)
     return status;
 }
 
-exectime_status *xt_stats_append_bucket(xt_stats *stats, uint64_t floor_ns, uint64_t count)
+size_t xt_pair_count(const xt_stats *stats, xt_pair_list list)
 {
+    const size_t counts[] = {stats->times.length, stats->host_times.length, stats->recent.length};
+    return counts[list];
+}
+
+xt_pair xt_pair_at(const xt_stats *stats, xt_pair_list list, size_t position)
+{
+    if (list == XT_RECENT_TIMES) {
+        xt_dated_sample sample = stats->recent.samples[position];
+        return (xt_pair){(uint64_t)xt_dated_when_us(sample),
+                         (uint64_t)xt_bucket_floor_ns(xt_dated_bucket(sample))};
+    }
+    xt_bucket bucket = (list == XT_TIMES ? stats->times : stats->host_times).buckets[position];
+    return (xt_pair){(uint64_t)xt_bucket_floor_ns(bucket.index), bucket.count};
+}
+
+static exectime_status *append_recent(xt_recent *recent, uint64_t when_us, uint32_t index)
+{
+    if (when_us > XT_MAX_WHEN_US || recent->length == XT_RECENT_SAMPLES)
+        return xt_error(EXECTIME_ERROR_FORMAT, "the recent times are too many, or too late");
+    XT_TRY(xt_recent_reserve(recent, 1));
+    recent->samples[recent->length++] = xt_date_sample((int64_t)when_us, index);
+    return NULL;
+}
+
+exectime_status *xt_pair_append(xt_stats *stats, xt_pair_list list, xt_pair pair)
+{
+    uint64_t floor_ns = list == XT_RECENT_TIMES ? pair.second : pair.first;
     uint32_t index = xt_bucket_index((int64_t)(floor_ns & INT64_MAX));
     if ((uint64_t)xt_bucket_floor_ns(index) != floor_ns)
         return xt_error(EXECTIME_ERROR_FORMAT, "no bucket of a histogram begins at %" PRIu64 " ns",
                         floor_ns);
-    XT_TRY(xt_histogram_reserve(&stats->times, stats->times.length + 1));
-    stats->times.buckets[stats->times.length++] = (xt_bucket){.index = index, .count = count};
+    if (list == XT_RECENT_TIMES)
+        return append_recent(&stats->recent, pair.first, index);
+    xt_histogram *histogram = list == XT_TIMES ? &stats->times : &stats->host_times;
+    XT_TRY(xt_histogram_reserve(histogram, histogram->length + 1));
+    histogram->buckets[histogram->length++] = (xt_bucket){.index = index, .count = pair.second};
     return NULL;
+}
+
+exectime_status *xt_stats_check_unless_empty(const xt_stats *stats)
+{
+    return stats->count || stats->total_ns || stats->times.length ? xt_stats_check(stats) : NULL;
+}
+
+exectime_status *xt_workloads_load_runs(xt_workload **workloads, const xt_workload_key *key,
+                                        const xt_stats *latency, uint64_t timed_runs)
+{
+    const xt_workload *known = xt_workloads_find(*workloads, key);
+    if (known && (known->latency.count || known->timed_runs))
+        return xt_error(EXECTIME_ERROR_FORMAT, "an earlier workload has the same key");
+    XT_TRY(xt_stats_check_unless_empty(latency));
+    return xt_workloads_add_runs(workloads, key, latency, timed_runs);
+}
+
+exectime_status *xt_workloads_load_layer(xt_workload **workloads, const xt_workload_key *key,
+                                         const xt_layer_key *layer, const xt_layer_stats *stats)
+{
+    const xt_workload *known = xt_workloads_find(*workloads, key);
+    if (known && xt_workload_find_layer(known, layer))
+        return xt_error(EXECTIME_ERROR_FORMAT, "an earlier layer has the same key");
+    XT_TRY(xt_stats_check(&stats->times));
+    return xt_workloads_add_layer(workloads, key, layer, stats);
 }
 
 exectime_status *xt_table_load_entry(xt_table *table, const xt_key *key, uint64_t work,

@@ -1,6 +1,7 @@
 #include "store/file/json/json_store.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/json_put.h"
 #include "store/rows.h"
 
 #include <errno.h>
@@ -21,31 +22,21 @@ static void put_text(output *out, const char *text)
         out->error = errno ? errno : EIO;
 }
 
-static json_object *made(output *out, json_object *value)
-{
-    if (!value && !out->error)
-        out->error = ENOMEM;
-    return value;
-}
-
 /* Consumes the value. */
 static void put_value(output *out, json_object *value)
 {
-    const int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-    errno = 0;
-    const char *text = json_object_to_json_string_ext(value, flags);
-    /* Without memory, json-c leaves pieces out and says nothing. */
-    if (text && errno != ENOMEM)
+    const char *text = xt_json_text(value, false);
+    if (text)
         put_text(out, text);
-    else
-        made(out, NULL);
+    else if (!out->error)
+        out->error = ENOMEM;
     json_object_put(value);
 }
 
 static void put_name(output *out, const char *before, const char *name)
 {
     put_text(out, before);
-    put_value(out, made(out, json_object_new_string(name)));
+    put_value(out, json_object_new_string(name));
     put_text(out, ": ");
 }
 
@@ -68,87 +59,138 @@ static void end_list(output *out)
     put_text(out, out->list_is_empty ? "]" : "\n]");
 }
 
-/* Adds to an object, or with no name to an array. Consumes the value. */
-static void add(output *out, json_object *parent, const char *name, json_object *value)
-{
-    const unsigned flags = JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT;
-    if (parent && value &&
-        (name ? json_object_object_add_ex(parent, name, value, flags)
-              : json_object_array_add(parent, value)) == 0)
-        return;
-    json_object_put(value);
-    made(out, NULL);
-}
-
-static json_object *encode_source(output *out, const xt_source *source)
+static json_object *encode_source(const xt_source *source)
 {
     json_object *object = json_object_new_object();
-    add(out, object, "id", json_object_new_string(source->id));
-    add(out, object, "checksum", json_object_new_string(source->checksum));
-    add(out, object, "name", json_object_new_string(source->name));
+    xt_json_put_text(&object, "id", source->id);
+    xt_json_put_text(&object, "checksum", source->checksum);
+    xt_json_put_text(&object, "name", source->name);
     return object;
 }
 
-static json_object *encode_series_key(output *out, const xt_series_key *key)
+static json_object *encode_series_key(const xt_series_key *key)
 {
     json_object *object = json_object_new_object();
-    add(out, object, "backend", json_object_new_string(key->backend));
-    add(out, object, "device", json_object_new_string(key->device));
-    add(out, object, "kind", json_object_new_string(xt_kind_name(key)));
-    add(out, object, key->transfer ? "to" : "op", json_object_new_string(key->name));
+    xt_json_put_text(&object, "backend", key->backend);
+    xt_json_put_text(&object, "device", key->device);
+    xt_json_put_text(&object, "kind", xt_kind_name(key));
+    xt_json_put_text(&object, key->transfer ? "to" : "op", key->name);
     if (key->transfer)
-        add(out, object, "to_device", json_object_new_string(key->to_device));
-    add(out, object, "quantized", json_object_new_boolean(key->quantized));
+        xt_json_put_text(&object, "to_device", key->to_device);
+    xt_json_put_bool(&object, "quantized", key->quantized);
     return object;
 }
 
-static json_object *encode_histogram(output *out, const xt_stats *stats)
+static json_object *encode_pairs(const xt_stats *stats, xt_pair_list list)
 {
-    json_object *histogram = json_object_new_array_ext((int)stats->times.length);
-    for (size_t i = 0; i < stats->times.length; i++) {
-        json_object *pair = json_object_new_array_ext(2);
-        add(out, pair, NULL,
-            json_object_new_int64(xt_bucket_floor_ns(stats->times.buckets[i].index)));
-        add(out, pair, NULL, json_object_new_uint64(stats->times.buckets[i].count));
-        add(out, histogram, NULL, pair);
+    size_t count = xt_pair_count(stats, list);
+    json_object *pairs = json_object_new_array_ext((int)count + 1);
+    for (size_t i = 0; i < count; i++) {
+        xt_pair pair = xt_pair_at(stats, list, i);
+        json_object *both = json_object_new_array_ext(2);
+        xt_json_put_integer(&both, NULL, (int64_t)pair.first);
+        xt_json_put_integer(&both, NULL, (int64_t)pair.second);
+        xt_json_put(&pairs, NULL, both);
     }
-    return histogram;
+    return pairs;
 }
 
-static json_object *encode_entry(output *out, xt_row row)
+static json_object *with_stats(json_object *object, const xt_stats *stats)
 {
-    const xt_stats *stats = &row.entry->stats;
-    json_object *object = encode_series_key(out, &row.series->key);
-    add(out, object, "size", json_object_new_uint64(row.entry->size));
-    add(out, object, "shape", json_object_new_string(row.entry->shape));
-    add(out, object, "work", json_object_new_uint64(row.entry->work));
-    add(out, object, "count", json_object_new_uint64(stats->count));
-    add(out, object, "total_ns", json_object_new_int64(stats->total_ns));
-    add(out, object, "self_ns", json_object_new_int64(stats->self_ns));
-    add(out, object, "host_ns", json_object_new_int64(stats->host_ns));
-    add(out, object, "min_ns", json_object_new_int64(stats->min_ns));
-    add(out, object, "median_ns", json_object_new_int64(xt_stats_percentile(stats, 50)));
-    add(out, object, "max_ns", json_object_new_int64(stats->max_ns));
-    add(out, object, "histogram", encode_histogram(out, stats));
+    xt_json_put_integer(&object, "count", (int64_t)stats->count);
+    xt_json_put_integer(&object, "total_ns", stats->total_ns);
+    xt_json_put_integer(&object, "self_ns", stats->self_ns);
+    xt_json_put_integer(&object, "host_ns", stats->host_ns);
+    xt_json_put_integer(&object, "min_ns", stats->min_ns);
+    xt_json_put_integer(&object, "median_ns", xt_stats_percentile(stats, 50));
+    xt_json_put_integer(&object, "max_ns", stats->max_ns);
+    for (xt_pair_list list = 0; list < XT_PAIR_LIST_COUNT; list++)
+        if (list == XT_TIMES || xt_pair_count(stats, list))
+            xt_json_put(&object, xt_json_pair_list_names[list], encode_pairs(stats, list));
     return object;
+}
+
+static json_object *encode_entry(xt_row row)
+{
+    json_object *object = encode_series_key(&row.series->key);
+    xt_json_put_integer(&object, "size", (int64_t)row.entry->size);
+    xt_json_put_text(&object, "shape", row.entry->shape);
+    xt_json_put_integer(&object, "work", (int64_t)row.entry->work);
+    return with_stats(object, &row.entry->stats);
+}
+
+static json_object *encode_workload_key(const xt_workload_key *key)
+{
+    json_object *object = json_object_new_object();
+    xt_json_put_text(&object, "workload", key->name);
+    xt_json_put_text(&object, "devices", key->devices);
+    return object;
+}
+
+static json_object *encode_runs(const xt_workload *workload)
+{
+    json_object *object = encode_workload_key(&workload->key);
+    xt_json_put_integer(&object, "timed_runs", (int64_t)workload->timed_runs);
+    return with_stats(object, &workload->latency);
+}
+
+static json_object *encode_layer(const xt_workload *workload, const xt_layer *layer)
+{
+    json_object *object = encode_workload_key(&workload->key);
+    xt_json_put_text(&object, "label", layer->key.label);
+    xt_json_put_text(&object, "op", layer->key.op);
+    xt_json_put_text(&object, "backend", layer->key.backend);
+    xt_json_put_text(&object, "device", layer->key.device);
+    xt_json_put_integer(&object, "total_work", (int64_t)layer->stats.work);
+    xt_json_put_integer(&object, "total_bytes", (int64_t)layer->stats.bytes);
+    return with_stats(object, &layer->stats.times);
+}
+
+static int order_workloads(const xt_workload *a, const xt_workload *b)
+{
+    return xt_workload_key_compare(&a->key, &b->key);
+}
+
+static int order_layers(const xt_layer *a, const xt_layer *b)
+{
+    return xt_layer_key_compare(&a->key, &b->key);
+}
+
+static void put_workloads(output *out, xt_workload **workloads)
+{
+    HASH_SORT(*workloads, order_workloads);
+    begin_list(out, "workloads");
+    for (const xt_workload *workload = *workloads; workload; workload = workload->hh.next)
+        put_item(out, encode_runs(workload));
+    end_list(out);
+    begin_list(out, "layers");
+    for (xt_workload *workload = *workloads; workload; workload = workload->hh.next) {
+        HASH_SORT(workload->layers, order_layers);
+        for (const xt_layer *layer = workload->layers; layer && !out->error; layer = layer->hh.next)
+            put_item(out, encode_layer(workload, layer));
+    }
+    end_list(out);
 }
 
 static void put_header(output *out, const xt_origin *origin, json_object *extras)
 {
     put_name(out, "{", "format");
-    put_value(out, made(out, json_object_new_string(XT_JSON_FORMAT_NAME)));
+    put_value(out, json_object_new_string(XT_JSON_FORMAT_NAME));
     put_name(out, ",\n", "version");
-    put_value(out, made(out, json_object_new_int(XT_FILE_VERSION)));
+    put_value(out, json_object_new_int(XT_FILE_VERSION));
     put_name(out, ",\n", "id");
-    put_value(out, made(out, json_object_new_string(origin->id)));
+    put_value(out, json_object_new_string(origin->id));
     json_object_iter extra;
     json_object_object_foreachC (extras, extra) {
         put_name(out, ",\n", extra.key);
-        put_value(out, json_object_get(extra.val));
+        if (extra.val)
+            put_value(out, json_object_get(extra.val));
+        else
+            put_text(out, "null");
     }
     begin_list(out, "sources");
     for (const xt_source *source = origin->sources; source; source = source->hh.next)
-        put_item(out, encode_source(out, source));
+        put_item(out, encode_source(source));
     end_list(out);
 }
 
@@ -157,12 +199,12 @@ static void put_rows(output *out, const xt_row *rows, size_t count)
     begin_list(out, "unsupported");
     for (size_t i = 0; i < count; i++)
         if (rows[i].series->unsupported && (!i || rows[i].series != rows[i - 1].series))
-            put_item(out, encode_series_key(out, &rows[i].series->key));
+            put_item(out, encode_series_key(&rows[i].series->key));
     end_list(out);
     begin_list(out, "entries");
     for (size_t i = 0; i < count && !out->error; i++)
         if (rows[i].entry)
-            put_item(out, encode_entry(out, rows[i]));
+            put_item(out, encode_entry(rows[i]));
     end_list(out);
 }
 
@@ -178,8 +220,8 @@ static exectime_status *open_output(int descriptor, bool compress, output *out)
     return xt_no_memory();
 }
 
-exectime_status *xt_json_store_encode(const xt_contents *contents, json_object *extras,
-                                      bool compress, int descriptor)
+exectime_status *xt_json_store_encode(xt_contents *contents, json_object *extras, bool compress,
+                                      int descriptor)
 {
     xt_row *rows;
     size_t count;
@@ -189,6 +231,7 @@ exectime_status *xt_json_store_encode(const xt_contents *contents, json_object *
     if (!status) {
         put_header(&out, &contents->origin, extras);
         put_rows(&out, rows, count);
+        put_workloads(&out, &contents->table.workloads);
         put_text(&out, "}\n");
         if (gzclose_w(out.file) != Z_OK && !out.error)
             out.error = errno ? errno : EIO;

@@ -9,6 +9,8 @@
 
 extern const xt_format xt_json_format;
 
+extern const char *const xt_json_pair_list_names[XT_PAIR_LIST_COUNT];
+
 /* Whether the object in a stream calls itself a store. */
 exectime_status *xt_json_store_recognise(xt_json_stream *stream, bool *recognised);
 
@@ -18,8 +20,9 @@ exectime_status *xt_json_store_recognise(xt_json_stream *stream, bool *recognise
 exectime_status *xt_json_store_read(xt_json_stream *stream, xt_contents *contents,
                                     json_object *extras);
 
-/* Writes a whole store, with one entry on each line. The descriptor stays open. */
-exectime_status *xt_json_store_encode(const xt_contents *contents, json_object *extras,
-                                      bool compress, int descriptor);
+/* Writes a whole store, with one entry on each line, and sorts its workloads for that.
+ * The descriptor stays open. */
+exectime_status *xt_json_store_encode(xt_contents *contents, json_object *extras, bool compress,
+                                      int descriptor);
 
 #endif

@@ -4,6 +4,8 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"
 
+const char *const xt_json_pair_list_names[] = {"histogram", "host_histogram", "recent"};
+
 typedef struct reading {
     xt_json_stream *stream;
     xt_contents *contents;
@@ -33,45 +35,97 @@ static exectime_status *read_series_key(json_object *object, int other_members, 
     return check_member_count(object, 5 + key->transfer + other_members);
 }
 
-static exectime_status *read_bucket(json_object *pair, xt_stats *stats)
+static exectime_status *read_pair(json_object *pair, xt_pair_list list, xt_stats *stats)
 {
-    int64_t floor_ns;
-    int64_t count;
+    int64_t numbers[2];
     if (!json_object_is_type(pair, json_type_array) || json_object_array_length(pair) != 2)
-        return xt_error(EXECTIME_ERROR_FORMAT, "the histogram is not all [time, count] pairs");
-    XT_TRY(xt_json_as_integer(json_object_array_get_idx(pair, 0), "a time in the histogram",
-                              INT64_MAX, &floor_ns));
-    XT_TRY(xt_json_as_integer(json_object_array_get_idx(pair, 1), "a count in the histogram",
-                              INT64_MAX, &count));
-    return xt_stats_append_bucket(stats, (uint64_t)floor_ns, (uint64_t)count);
+        return xt_error(EXECTIME_ERROR_FORMAT, "it is not all pairs of numbers");
+    for (size_t i = 0; i < 2; i++)
+        XT_TRY(xt_json_as_integer(json_object_array_get_idx(pair, i), "a number", INT64_MAX,
+                                  &numbers[i]));
+    return xt_pair_append(stats, list, (xt_pair){(uint64_t)numbers[0], (uint64_t)numbers[1]});
+}
+
+/* Reads `lists` of the lists of pairs, and says how many of the object's members it took. */
+static exectime_status *read_stats(json_object *object, xt_pair_list lists, xt_stats *stats,
+                                   int *taken)
+{
+    int64_t derived_ns;
+    xt_stats_reset(stats);
+    const struct {
+        const char *name;
+        int64_t *value;
+    } numbers[] = {
+        {"count", (int64_t *)&stats->count}, {"total_ns", &stats->total_ns},
+        {"self_ns", &stats->self_ns},        {"host_ns", &stats->host_ns},
+        {"min_ns", &stats->min_ns},          {"max_ns", &stats->max_ns},
+        {"median_ns", &derived_ns},
+    };
+    *taken = XT_LENGTH(numbers);
+    for (size_t i = 0; i < XT_LENGTH(numbers); i++)
+        XT_TRY(xt_json_get_integer(object, numbers[i].name, INT64_MAX, numbers[i].value));
+    for (xt_pair_list list = 0; list < lists; list++) {
+        const char *name = xt_json_pair_list_names[list];
+        json_object *pairs;
+        if (list != XT_TIMES && !xt_json_find(object, name))
+            continue;
+        XT_TRY(xt_json_get(object, name, json_type_array, &pairs));
+        for (size_t i = 0; i < json_object_array_length(pairs); i++)
+            XT_TRY(xt_error_within(read_pair(json_object_array_get_idx(pairs, i), list, stats),
+                                   "%s", name));
+        ++*taken;
+    }
+    return NULL;
 }
 
 static exectime_status *read_entry(reading *state, json_object *object)
 {
     xt_key key;
     int64_t work;
-    int64_t derived_ns;
-    xt_stats *stats = &state->stats;
-    xt_stats_reset(stats);
-    const struct {
-        const char *name;
-        int64_t *value;
-    } numbers[] = {
-        {"size", (int64_t *)&key.size},      {"work", &work},
-        {"count", (int64_t *)&stats->count}, {"total_ns", &stats->total_ns},
-        {"self_ns", &stats->self_ns},        {"host_ns", &stats->host_ns},
-        {"min_ns", &stats->min_ns},          {"max_ns", &stats->max_ns},
-        {"median_ns", &derived_ns},
-    };
-    for (size_t i = 0; i < XT_LENGTH(numbers); i++)
-        XT_TRY(xt_json_get_integer(object, numbers[i].name, INT64_MAX, numbers[i].value));
+    int taken;
+    XT_TRY(xt_json_get_integer(object, "size", INT64_MAX, (int64_t *)&key.size));
+    XT_TRY(xt_json_get_integer(object, "work", INT64_MAX, &work));
     XT_TRY(xt_json_get_text(object, "shape", &key.shape));
-    json_object *histogram;
-    XT_TRY(xt_json_get(object, "histogram", json_type_array, &histogram));
-    XT_TRY(read_series_key(object, XT_LENGTH(numbers) + 2, &key.series));
-    for (size_t i = 0; i < json_object_array_length(histogram); i++)
-        XT_TRY(read_bucket(json_object_array_get_idx(histogram, i), stats));
-    return xt_table_load_entry(&state->contents->table, &key, (uint64_t)work, stats);
+    XT_TRY(read_stats(object, XT_PAIR_LIST_COUNT, &state->stats, &taken));
+    XT_TRY(read_series_key(object, taken + 3, &key.series));
+    return xt_table_load_entry(&state->contents->table, &key, (uint64_t)work, &state->stats);
+}
+
+/* The part that runs and layers have in common. */
+static exectime_status *read_workload_stats(reading *state, json_object *object, int other_members,
+                                            xt_workload_key *key)
+{
+    int taken;
+    XT_TRY(xt_json_get_text(object, "workload", &key->name));
+    XT_TRY(xt_json_get_text(object, "devices", &key->devices));
+    XT_TRY(read_stats(object, 1, &state->stats, &taken));
+    return check_member_count(object, 2 + taken + other_members);
+}
+
+static exectime_status *read_runs(reading *state, json_object *object)
+{
+    xt_workload_key key;
+    int64_t timed_runs;
+    XT_TRY(xt_json_get_integer(object, "timed_runs", INT64_MAX, &timed_runs));
+    XT_TRY(read_workload_stats(state, object, 1, &key));
+    return xt_workloads_load_runs(&state->contents->table.workloads, &key, &state->stats,
+                                  (uint64_t)timed_runs);
+}
+
+static exectime_status *read_layer(reading *state, json_object *object)
+{
+    xt_workload_key key;
+    xt_layer_key layer;
+    xt_layer_stats stats;
+    XT_TRY(xt_json_get_text(object, "label", &layer.label));
+    XT_TRY(xt_json_get_text(object, "op", &layer.op));
+    XT_TRY(xt_json_get_text(object, "backend", &layer.backend));
+    XT_TRY(xt_json_get_text(object, "device", &layer.device));
+    XT_TRY(xt_json_get_integer(object, "total_work", INT64_MAX, (int64_t *)&stats.work));
+    XT_TRY(xt_json_get_integer(object, "total_bytes", INT64_MAX, (int64_t *)&stats.bytes));
+    XT_TRY(read_workload_stats(state, object, 6, &key));
+    stats.times = state->stats;
+    return xt_workloads_load_layer(&state->contents->table.workloads, &key, &layer, &stats);
 }
 
 static exectime_status *read_mark(reading *state, json_object *object)
@@ -100,13 +154,16 @@ static exectime_status *read_id(reading *state, json_object *value)
 
 typedef struct member {
     const char *name;
+    int since_version;
     bool is_list;
     exectime_status *(*read)(reading *state, json_object *value); /* NULL: checked beforehand */
 } member;
 
 static const member members[] = {
-    {"format", false, NULL},        {"version", false, NULL},         {"id", false, read_id},
-    {"sources", true, read_source}, {"unsupported", true, read_mark}, {"entries", true, read_entry},
+    {"format", 1, false, NULL},          {"version", 1, false, NULL},
+    {"id", 1, false, read_id},           {"sources", 1, true, read_source},
+    {"unsupported", 1, true, read_mark}, {"entries", 1, true, read_entry},
+    {"workloads", 2, true, read_runs},   {"layers", 2, true, read_layer},
 };
 
 static exectime_status *read_value(reading *state, const member *which)
@@ -143,6 +200,12 @@ static exectime_status *read_member(reading *state, const char *name, bool *seen
     for (size_t i = 0; i < XT_LENGTH(members); i++) {
         if (strcmp(name, members[i].name) != 0)
             continue;
+        if (state->contents->version < members[i].since_version) {
+            /* A user's own member, whose name a later version took. */
+            char renamed[32];
+            stpcpy(stpcpy(renamed, "own_"), members[i].name);
+            return read_extra(state->stream, renamed, extras);
+        }
         if (seen[i])
             return xt_error(EXECTIME_ERROR_FORMAT, "%s appears twice", name);
         seen[i] = true;
@@ -162,7 +225,7 @@ static exectime_status *read_members(reading *state, json_object *extras)
         XT_TRY(read_member(state, name, seen, extras));
     }
     for (size_t i = 0; i < XT_LENGTH(members); i++)
-        if (!seen[i])
+        if (!seen[i] && state->contents->version >= members[i].since_version)
             return xt_error(EXECTIME_ERROR_FORMAT, "%s is missing", members[i].name);
     return xt_json_finish(state->stream);
 }
@@ -183,15 +246,14 @@ static exectime_status *find_member(xt_json_stream *stream, const char *wanted, 
     }
 }
 
-static exectime_status *check_version(xt_json_stream *stream)
+static exectime_status *check_version(xt_json_stream *stream, int64_t *version)
 {
     json_object *value;
-    int64_t version;
     XT_TRY(find_member(stream, "version", &value));
     if (!value)
         return xt_error(EXECTIME_ERROR_FORMAT, "version is missing");
-    XT_TRY(xt_json_as_integer(value, "version", INT64_MAX, &version));
-    return xt_file_version_check(version);
+    XT_TRY(xt_json_as_integer(value, "version", INT64_MAX, version));
+    return xt_file_version_check(*version);
 }
 
 exectime_status *xt_json_store_recognise(xt_json_stream *stream, bool *recognised)
@@ -207,7 +269,7 @@ exectime_status *xt_json_store_read(xt_json_stream *stream, xt_contents *content
                                     json_object *extras)
 {
     /* First, even in a file whose keys were sorted: a newer store is not a damaged one. */
-    XT_TRY(xt_damaged(check_version(stream)));
+    XT_TRY(xt_damaged(check_version(stream, &contents->version)));
     XT_TRY(xt_json_rewind(stream));
     reading state = {.stream = stream, .contents = contents};
     exectime_status *status = read_members(&state, extras);

@@ -2,6 +2,7 @@
 #include "store/file/json/json_store.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/path.h"
 #include "libprofiler/base/replace.h"
 
 #include <inttypes.h>
@@ -12,6 +13,7 @@ typedef struct transaction {
     xt_contents contents;
     json_object *extras;
     bool changed;
+    bool compress;
 } transaction;
 
 static exectime_status *read_store(transaction *writer, xt_json_stream *stream)
@@ -20,7 +22,9 @@ static exectime_status *read_store(transaction *writer, xt_json_stream *stream)
     XT_TRY(xt_json_store_recognise(stream, &recognised));
     if (!recognised)
         return xt_error(EXECTIME_ERROR_FORMAT, "this is not a store, but some other JSON");
-    return xt_json_store_read(stream, &writer->contents, writer->extras);
+    XT_TRY(xt_json_store_read(stream, &writer->contents, writer->extras));
+    writer->changed = writer->contents.version < XT_FILE_VERSION;
+    return NULL;
 }
 
 static exectime_status *read_file(transaction *writer)
@@ -45,6 +49,7 @@ static exectime_status *begin(const char *path, int64_t lock_timeout_ns, void **
     if (writer->file.about.st_size)
         return read_file(writer);
     writer->changed = true;
+    writer->compress = xt_path_ends_in(path, ".gz");
     return xt_origin_invent_id(&writer->contents.origin);
 }
 
@@ -58,6 +63,7 @@ static exectime_status *read_origin(void *handle, xt_origin *origin)
 static exectime_status *forget(void *handle, const xt_filter *filter)
 {
     transaction *writer = handle;
+    writer->changed |= xt_workloads_remove(&writer->contents.table.workloads, filter) > 0;
     writer->changed |= xt_table_remove(&writer->contents.table, filter) > 0;
     return NULL;
 }
@@ -65,7 +71,7 @@ static exectime_status *forget(void *handle, const xt_filter *filter)
 static exectime_status *add_table(void *handle, const xt_table *table)
 {
     transaction *writer = handle;
-    writer->changed |= table->series != NULL;
+    writer->changed |= table->series || table->workloads;
     return xt_table_merge(&writer->contents.table, table);
 }
 
@@ -86,7 +92,8 @@ static exectime_status *encode(void *handle, int descriptor)
 {
     transaction *writer = handle;
     return xt_json_store_encode(&writer->contents, writer->extras,
-                                is_gzipped(writer->file.descriptor), descriptor);
+                                writer->compress || is_gzipped(writer->file.descriptor),
+                                descriptor);
 }
 
 static exectime_status *commit(void *handle)

@@ -2,10 +2,9 @@
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "store/file/sqlite/fork_gate.h"
 #include "store/file/sqlite/rows.h"
 #include "store/file/sqlite/sqlite_store.h"
-
-#include <limits.h>
 
 /* Far above the longest shape and the fullest histogram together. */
 #define MAX_ROW_BYTES (1 << 20)
@@ -39,12 +38,40 @@ exectime_status *xt_db_error(sqlite3 *db)
     return xt_error(EXECTIME_ERROR_IO, "%s", message);
 }
 
+/* A thread waits on one connection at a time. */
+static _Thread_local int64_t wait_limit_ns;
+static _Thread_local xt_wait lock_wait;
+
+static int wait_for_lock(void *db, int earlier_tries)
+{
+    if (!earlier_tries)
+        lock_wait = xt_wait_begin(wait_limit_ns);
+    bool holds_no_lock = sqlite3_txn_state(db, NULL) == SQLITE_TXN_NONE;
+    if (holds_no_lock)
+        xt_fork_gate_leave();
+    bool try_again = xt_wait_pause(&lock_wait);
+    if (holds_no_lock)
+        xt_fork_gate_enter();
+    return try_again;
+}
+
+void xt_db_close(sqlite3 *db)
+{
+    if (!db)
+        return;
+    sqlite3_close(db);
+    xt_fork_gate_leave();
+}
+
 exectime_status *xt_db_open(const char *path, int flags, int64_t lock_timeout_ns, sqlite3 **db)
 {
+    xt_fork_gate_enter();
     int result = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    if (!*db)
+        xt_fork_gate_leave();
     XT_TRY(xt_db_check(*db, result));
-    int64_t timeout_ms = lock_timeout_ns / XT_MILLISECOND + 1;
-    sqlite3_busy_timeout(*db, timeout_ms > INT_MAX ? INT_MAX : (int)timeout_ms);
+    wait_limit_ns = lock_timeout_ns;
+    sqlite3_busy_handler(*db, wait_for_lock, *db);
     /* Whoever wrote the file must not get to run queries of their own in this process. */
     sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -103,7 +130,7 @@ exectime_status *xt_sqlite_recognise(const char *path, bool *recognised)
         exectime_status_free(status);
         status = NULL;
     }
-    sqlite3_close(db);
+    xt_db_close(db);
     return status;
 }
 
@@ -113,12 +140,11 @@ static exectime_status *keep_number(void *number, sqlite3_stmt *row)
     return NULL;
 }
 
-static exectime_status *check_version(void *unused, sqlite3_stmt *row)
+static exectime_status *check_version(void *user, sqlite3_stmt *row)
 {
-    (void)unused;
-    int64_t version;
-    XT_TRY(xt_column_number(row, 0, &version));
-    return xt_file_version_check(version);
+    int64_t *version = user;
+    XT_TRY(xt_column_number(row, 0, version));
+    return xt_file_version_check(*version);
 }
 
 static exectime_status *keep_id(void *user, sqlite3_stmt *row)
@@ -131,9 +157,9 @@ static exectime_status *keep_id(void *user, sqlite3_stmt *row)
     return xt_origin_set_id(origin, id);
 }
 
-static exectime_status *read_identity(sqlite3 *db, xt_origin *origin)
+static exectime_status *read_identity(sqlite3 *db, xt_origin *origin, int64_t *version)
 {
-    XT_TRY(xt_db_each(db, "SELECT version FROM exectime", check_version, NULL));
+    XT_TRY(xt_db_each(db, "SELECT version FROM exectime", check_version, version));
     XT_TRY(xt_db_each(db, "SELECT id FROM exectime", keep_id, origin));
     return origin->id[0] ? NULL
                          : xt_error(EXECTIME_ERROR_FORMAT, "the table \"exectime\" is empty");
@@ -156,9 +182,10 @@ static exectime_status *read_marks(sqlite3 *db, marks *found)
                       keep_number, &found->has_our_table);
 }
 
-exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin)
+exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin, int64_t *version)
 {
     marks found = {0};
+    *version = 0;
     XT_TRY(xt_damaged(read_marks(db, &found)));
     if (!found.objects && !found.application_id && !found.user_version)
         return NULL;
@@ -168,5 +195,5 @@ exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin)
                         "this is not a store, but some other SQLite database");
     if (found.user_version)
         XT_TRY(xt_damaged(xt_file_version_check(found.user_version)));
-    return xt_damaged(read_identity(db, origin));
+    return xt_damaged(read_identity(db, origin, version));
 }

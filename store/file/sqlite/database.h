@@ -8,8 +8,9 @@
 
 #define XT_SQLITE_APPLICATION_ID 0x7874696d /* "xtim" */
 
-/* Pass *db to sqlite3_close even after a failure. */
+/* Pass *db to xt_db_close, on the same thread, even after a failure. */
 exectime_status *xt_db_open(const char *path, int flags, int64_t lock_timeout_ns, sqlite3 **db);
+void xt_db_close(sqlite3 *db);
 
 /* The connection's latest error. Never NULL. */
 exectime_status *xt_db_error(sqlite3 *db);
@@ -28,7 +29,8 @@ exectime_status *xt_db_each(sqlite3 *db, const char *sql, xt_db_row_fn visit, vo
 /* SQLite's own handle on the file, to read bytes without disturbing any lock. */
 sqlite3_file *xt_db_file(sqlite3 *db);
 
-/* Checks that this is a store that we know, and reads its id: "" for a database with nothing in. */
-exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin);
+/* Checks that this is a store that we know, and reads its id and version: "" and 0 for a
+ * database with nothing in. */
+exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin, int64_t *version);
 
 #endif

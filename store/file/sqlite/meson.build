@@ -1,1 +1,12 @@
-core_sources += files('database.c', 'histogram.c', 'read.c', 'recover.c', 'rows.c', 'write.c')
+core_sources += files(
+  'database.c',
+  'fork_gate.c',
+  'pairs.c',
+  'read.c',
+  'recover.c',
+  'rows.c',
+  'schema.c',
+  'workloads.c',
+  'write.c',
+  'writer.c',
+)

@@ -3,11 +3,15 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "store/file/sqlite/recover.h"
-#include "store/file/sqlite/rows.h"
+#include "store/file/sqlite/workloads.h"
+
+/* The header has the mode twice, for writers and for readers. */
+enum { JOURNAL_MODE_OFFSET = 18, ROLLBACK_MODE = 1, WAL_MODE = 2 };
 
 typedef struct reading {
     xt_table *table;
     sqlite3_stmt *entries; /* those of one series */
+    int lists;
     xt_stats stats;
 } reading;
 
@@ -16,7 +20,8 @@ static exectime_status *read_entry(reading *state, xt_key *key)
     uint64_t work;
     XT_TRY(xt_column_number(state->entries, 0, (int64_t *)&key->size));
     XT_TRY(xt_column_text(state->entries, 1, &key->shape));
-    XT_TRY(xt_column_stats(state->entries, 2, &work, &state->stats));
+    XT_TRY(xt_column_number(state->entries, 2, (int64_t *)&work));
+    XT_TRY(xt_column_stats(state->entries, 3, state->lists, &state->stats));
     return xt_table_load_entry(state->table, key, work, &state->stats);
 }
 
@@ -51,10 +56,13 @@ static exectime_status *check_entry_count(void *user, sqlite3_stmt *row)
     return NULL;
 }
 
-static exectime_status *read_table(sqlite3 *db, xt_table *table)
+static exectime_status *read_entries(sqlite3 *db, int64_t version, xt_table *table)
 {
-    reading state = {.table = table};
-    const char *sql = "SELECT size, shape, " XT_STATS_COLUMNS " FROM entries WHERE series = ?";
+    reading state = {.table = table, .lists = version == 1 ? 1 : XT_PAIR_LIST_COUNT};
+    const char *sql = version == 1 ? "SELECT size, shape, work, " XT_STATS_COLUMNS
+                                     " FROM entries WHERE series = ?"
+                                   : "SELECT size, shape, work, " XT_ENTRY_STATS_COLUMNS
+                                     " FROM entries WHERE series = ?";
     XT_TRY(xt_db_check(db, sqlite3_prepare_v2(db, sql, -1, &state.entries, NULL)));
     exectime_status *status = xt_db_each(
         db, "SELECT id, unsupported, " XT_SERIES_COLUMNS " FROM series", visit_series, &state);
@@ -77,29 +85,41 @@ static exectime_status *check_verdict(void *unused, sqlite3_stmt *row)
 
 static exectime_status *read_contents(sqlite3 *db, xt_contents *contents)
 {
-
-    XT_TRY(xt_db_identify(db, &contents->origin));
+    int64_t version;
+    XT_TRY(xt_db_identify(db, &contents->origin, &version));
     if (!contents->origin.id[0])
         return NULL;
     /* A save touches few pages and trusts the index, so damage is found here or never. */
     XT_TRY(xt_damaged(xt_db_each(db, "PRAGMA integrity_check(1)", check_verdict, NULL)));
     XT_TRY(xt_damaged(xt_db_read_sources(db, &contents->origin.sources)));
-    return xt_damaged(read_table(db, &contents->table));
+    XT_TRY(xt_damaged(read_entries(db, version, &contents->table)));
+    return version == 1 ? NULL : xt_damaged(xt_db_read_workloads(db, &contents->table.workloads));
 }
 
-static exectime_status *read_recovered(sqlite3 *original, xt_contents *contents, bool *done)
+static exectime_status *read_copy(sqlite3 *original, bool has_wal, xt_contents *contents,
+                                  bool *done)
 {
     xt_db_copy copy = {0};
     sqlite3 *db = NULL;
-    exectime_status *status = xt_error_within(xt_db_copy_with_journal(original, &copy, done),
-                                              "cannot undo an unfinished save in a copy");
+    exectime_status *status = xt_error_within(
+        xt_db_copy_with_journal(original, has_wal, &copy, done),
+        has_wal ? "it is in WAL mode and its folder is read-only, so it must be read from a copy"
+                : "cannot undo an unfinished save in a copy");
     if (*done)
         status = xt_db_open(copy.path, SQLITE_OPEN_READWRITE, 0, &db);
     if (*done && !status)
         status = read_contents(db, contents);
-    sqlite3_close(db);
+    xt_db_close(db);
     xt_db_copy_discard(&copy);
     return status;
+}
+
+static bool is_in_wal_mode(sqlite3 *db)
+{
+    uint8_t mode;
+    sqlite3_file *file = xt_db_file(db);
+    return file->pMethods->xRead(file, &mode, 1, JOURNAL_MODE_OFFSET) == SQLITE_OK &&
+           mode == WAL_MODE;
 }
 
 static exectime_status *try_reading(sqlite3 *db, xt_contents *contents, bool *done)
@@ -108,7 +128,10 @@ static exectime_status *try_reading(sqlite3 *db, xt_contents *contents, bool *do
     if (sqlite3_exec(db, "BEGIN; PRAGMA schema_version", NULL, NULL, NULL) == SQLITE_OK)
         return read_contents(db, contents);
     if (sqlite3_extended_errcode(db) == SQLITE_READONLY_ROLLBACK)
-        return read_recovered(db, contents, done);
+        return read_copy(db, false, contents, done);
+    if ((sqlite3_errcode(db) == SQLITE_READONLY || sqlite3_errcode(db) == SQLITE_CANTOPEN) &&
+        is_in_wal_mode(db))
+        return read_copy(db, true, contents, done);
     return xt_damaged(xt_db_error(db));
 }
 
@@ -121,7 +144,7 @@ exectime_status *xt_sqlite_read(const char *path, int64_t lock_timeout_ns, xt_co
         exectime_status *status = xt_db_open(path, SQLITE_OPEN_READONLY, lock_timeout_ns, &db);
         if (!status)
             status = try_reading(db, contents, &done);
-        sqlite3_close(db);
+        xt_db_close(db);
         if (status || done)
             return status;
     } while (xt_wait_pause(&wait));
@@ -130,6 +153,10 @@ exectime_status *xt_sqlite_read(const char *path, int64_t lock_timeout_ns, xt_co
 
 exectime_status *xt_sqlite_read_image(void *bytes, size_t size, xt_contents *contents)
 {
+    /* SQLite cannot open an image in WAL mode, though the pages are the same. */
+    uint8_t *header = bytes;
+    if (size > JOURNAL_MODE_OFFSET + 1 && header[JOURNAL_MODE_OFFSET] == WAL_MODE)
+        memset(header + JOURNAL_MODE_OFFSET, ROLLBACK_MODE, 2);
     sqlite3 *db;
     exectime_status *status = xt_db_open(":memory:", SQLITE_OPEN_READWRITE, 0, &db);
     if (!status)
@@ -138,6 +165,6 @@ exectime_status *xt_sqlite_read_image(void *bytes, size_t size, xt_contents *con
                                                 (sqlite3_int64)size, SQLITE_DESERIALIZE_READONLY));
     if (!status)
         status = read_contents(db, contents);
-    sqlite3_close(db);
+    xt_db_close(db);
     return status;
 }

@@ -45,9 +45,9 @@ static exectime_status *copy_file(chunk_reader read_chunk, void *file, const cha
     return fclose(copy) != 0 || length ? xt_system_error(errno, "%s", to) : NULL;
 }
 
-static exectime_status *make_folder(xt_db_copy *copy)
+static exectime_status *make_folder(const char *journal_name, xt_db_copy *copy)
 {
-    const char *temporary = secure_getenv("TMPDIR");
+    const char *temporary = getenv("TMPDIR");
     char *folder =
         xt_path_append(temporary && *temporary == '/' ? temporary : P_tmpdir, "/exectime-XXXXXX");
     if (!folder)
@@ -58,26 +58,30 @@ static exectime_status *make_folder(xt_db_copy *copy)
         return status;
     }
     *copy = (xt_db_copy){folder, xt_path_append(folder, "/store"),
-                         xt_path_append(folder, "/store-journal")};
+                         xt_path_append(folder, journal_name)};
     return copy->path && copy->journal ? NULL : xt_no_memory();
 }
 
-exectime_status *xt_db_copy_with_journal(sqlite3 *db, xt_db_copy *copy, bool *usable)
+exectime_status *xt_db_copy_with_journal(sqlite3 *db, bool has_wal, xt_db_copy *copy, bool *usable)
 {
     *usable = false;
-    const char *journal_path = sqlite3_filename_journal(sqlite3_db_filename(db, "main"));
+    const char *path = sqlite3_db_filename(db, "main");
+    const char *journal_path =
+        has_wal ? sqlite3_filename_wal(path) : sqlite3_filename_journal(path);
     FILE *journal = fopen(journal_path, "re");
-    if (!journal)
+    if (!journal && !(has_wal && errno == ENOENT))
         return errno == ENOENT ? NULL : xt_system_error(errno, "%s", journal_path);
-    exectime_status *status = make_folder(copy);
+    exectime_status *status = make_folder(has_wal ? "/store-wal" : "/store-journal", copy);
     /* Pages reach the journal before they change in the database, so this order misses none. */
     if (!status)
         status = copy_file(read_database, xt_db_file(db), copy->path);
-    if (!status)
+    if (!status && journal)
         status = copy_file(read_journal, journal, copy->journal);
     struct stat after;
-    *usable = !status && fstat(fileno(journal), &after) == 0 && after.st_nlink && after.st_size;
-    fclose(journal);
+    *usable = !status &&
+              (has_wal || (fstat(fileno(journal), &after) == 0 && after.st_nlink && after.st_size));
+    if (journal)
+        fclose(journal);
     return status;
 }
 

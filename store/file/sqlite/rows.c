@@ -2,7 +2,7 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
-#include "store/file/sqlite/histogram.h"
+#include "store/file/sqlite/pairs.h"
 
 static exectime_status *is_not(sqlite3_stmt *row, int column, const char *expected)
 {
@@ -48,18 +48,21 @@ exectime_status *xt_column_series(sqlite3_stmt *row, int first, xt_series_key *k
     return xt_kind_parse(kind, key);
 }
 
-exectime_status *xt_column_stats(sqlite3_stmt *row, int first, uint64_t *work, xt_stats *stats)
+exectime_status *xt_column_stats(sqlite3_stmt *row, int first, int lists, xt_stats *stats)
 {
     xt_stats_reset(stats);
-    int64_t *numbers[] = {(int64_t *)work, (int64_t *)&stats->count, &stats->total_ns,
-                          &stats->self_ns, &stats->host_ns,          &stats->min_ns,
-                          &stats->max_ns};
+    int64_t *numbers[] = {(int64_t *)&stats->count, &stats->total_ns, &stats->self_ns,
+                          &stats->host_ns,          &stats->min_ns,   &stats->max_ns};
     for (size_t i = 0; i < XT_LENGTH(numbers); i++)
         XT_TRY(xt_column_number(row, first++, numbers[i]));
-    if (sqlite3_column_type(row, first) != SQLITE_BLOB)
-        return is_not(row, first, "a blob");
-    const uint8_t *blob = sqlite3_column_blob(row, first);
-    return xt_histogram_decode(blob, blob ? (size_t)sqlite3_column_bytes(row, first) : 0, stats);
+    for (int list = 0; list < lists; list++, first++) {
+        if (sqlite3_column_type(row, first) != SQLITE_BLOB)
+            return is_not(row, first, "a blob");
+        const uint8_t *blob = sqlite3_column_blob(row, first);
+        size_t size = blob ? (size_t)sqlite3_column_bytes(row, first) : 0;
+        XT_TRY(xt_pairs_decode(blob, size, (xt_pair_list)list, stats));
+    }
+    return NULL;
 }
 
 static exectime_status *read_source(void *sources, sqlite3_stmt *row)

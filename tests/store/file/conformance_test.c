@@ -188,7 +188,7 @@ START_TEST(a_bad_file_that_turns_up_later_is_not_overwritten)
     uint64_t before = folder_checksum();
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_FORMAT, "damaged");
     ck_assert_uint_eq(folder_checksum(), before);
-    test_write_file(basename(path), "{\"format\": \"exectime\", \"version\": 2}");
+    test_write_file(basename(path), "{\"format\": \"exectime\", \"version\": 3}");
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_VERSION, "newer");
     unlink(path);
     save_and_free(store);
