@@ -30,7 +30,7 @@ void xt_onnx_describe(const xt_onnx_node *node, exectime_op *op, xt_onnx_variant
 {
     if (node) {
         op->name = node->op_type;
-        op->label = node->label;
+        op->label = node->layer;
     }
     xt_onnx_write_variant(node, op, variant);
     op->variant = variant->text;

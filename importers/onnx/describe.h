@@ -19,6 +19,16 @@ void xt_onnx_write_variant(const xt_onnx_node *node, const exectime_op *op,
                            xt_onnx_variant *variant);
 uint64_t xt_onnx_work(const xt_onnx_node *node, const exectime_op *op);
 
+/* The value that a variant leaves out for an op's attribute: its default in the newest opset, as a
+ * list of its spellings. NULL where that is 0, or is not known. */
+const char *xt_onnx_defaults(const char *op, const char *attribute);
+
+/* An attribute that the node leaves out, where its opset has another default than the newest. */
+const xt_onnx_attribute *xt_onnx_older_default(const xt_onnx_node *node);
+
+/* For lists of words, each with a space on both sides. */
+bool xt_onnx_is_among(const char *word, const char *words);
+
 /* NULL if there is no such attribute, or no node. */
 const xt_onnx_attribute *xt_onnx_find_attribute(const xt_onnx_node *node, const char *name);
 

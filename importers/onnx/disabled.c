@@ -2,8 +2,10 @@
 
 #include "libprofiler/base/error.h"
 
-exectime_status *xt_onnx_open(const char *path, xt_onnx_model **model)
+exectime_status *xt_onnx_open_with(const char *path, const exectime_onnx_options *options,
+                                   xt_onnx_model **model)
 {
+    (void)options;
     *model = NULL;
     return xt_error(EXECTIME_ERROR_UNSUPPORTED,
                     "%s: this build cannot read ONNX models; configure it with -Donnx=enabled",

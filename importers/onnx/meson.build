@@ -13,7 +13,7 @@ have_onnx = get_option('onnx').require(
   error_message: 'onnx/onnx.proto was not found (Debian: libonnx-dev)',
 ).allowed()
 
-core_sources += files('describe.c', 'graph.c', 'variant.c', 'work.c')
+core_sources += files('defaults.c', 'describe.c', 'graph.c', 'parse.c', 'variant.c', 'work.c')
 
 if have_onnx
   onnx_generated = custom_target(
@@ -36,7 +36,7 @@ if have_onnx
     link_with: onnx_proto,
     dependencies: protobuf_c,
   )
-  core_sources += files('load.c', 'model.c', 'tensor.c')
+  core_sources += files('dims.c', 'load.c', 'model.c', 'tensor.c')
   core_dependencies += onnx_proto_dep
 else
   core_sources += files('disabled.c')

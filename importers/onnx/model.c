@@ -2,9 +2,12 @@
 
 #include "importers/onnx/load.h"
 #include "importers/onnx/tensor.h"
+#include "libprofiler/base/arena.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/hash.h"
+#include "libprofiler/base/saturate.h"
+#include "libprofiler/model/op.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,30 +39,24 @@ typedef struct builder {
     size_t node_capacity;
     size_t value_capacity;
     scope *scopes;
-    void **blocks;
-    size_t block_count;
-    size_t block_capacity;
+    xt_onnx_dims dims;
+    int64_t opset;
+    xt_arena arena;
 } builder;
 
-/* Zeroed memory that lasts as long as the model, or NULL. */
-static void *allocate(builder *build, size_t count, size_t item_size)
-{
-    exectime_status *status =
-        XT_RESERVE(build->blocks, build->block_capacity, build->block_count + 1);
-    void *block = status ? NULL : calloc(count ? count : 1, item_size);
-    exectime_status_free(status);
-    if (block)
-        build->blocks[build->block_count++] = block;
-    return block;
-}
-
 #define ALLOCATE(build, pointer, count)                                                            \
-    ((pointer) = allocate(build, count, sizeof(__typeof__(*(pointer)))),                           \
-     (pointer) ? NULL : xt_no_memory())
+    (XT_ARENA_NEW(&(build)->arena, pointer, count) ? NULL : xt_no_memory())
+
+#define LAYER_NOTE "exectime.layer="
 
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
+}
+
+static const char *own_domain(const char *domain)
+{
+    return strcmp(or_empty(domain), "ai.onnx") == 0 ? "" : or_empty(domain);
 }
 
 static named_value *find_here(const scope *names, const char *name)
@@ -85,10 +82,25 @@ static exectime_status *intern(builder *build, scope *names, const char *name, n
     return XT_HASH_ADDED(*value) ? NULL : xt_no_memory();
 }
 
-static exectime_status *capture(scope *names, xt_onnx_value *value)
+/* For a subgraph at any depth: the one around it that a node of the main graph owns. */
+static scope *outermost(scope *names)
 {
     while (names->outer->outer)
         names = names->outer;
+    return names;
+}
+
+static void count_nested_weights(scope *names)
+{
+    uint64_t *bytes = &outermost(names)->owner->node.nested_weight_bytes;
+    for (const named_value *value = names->values; value; value = value->hh.next)
+        if (value->value.weight)
+            *bytes = xt_add_count(*bytes, xt_tensor_bytes(&value->value.tensor));
+}
+
+static exectime_status *capture(scope *names, xt_onnx_value *value)
+{
+    names = outermost(names);
     xt_onnx_node *node = &names->owner->node;
     XT_TRY(XT_RESERVE(node->captures, names->owner->capture_capacity, node->capture_count + 1));
     node->captures[node->capture_count++] = value;
@@ -111,7 +123,7 @@ static exectime_status *apply_type(builder *build, named_value *value, const Onn
 {
     int64_t *dims;
     XT_TRY(ALLOCATE(build, dims, xt_onnx_type_rank(type)));
-    return xt_onnx_shape_from_type(&value->value, type, dims);
+    return xt_onnx_shape_from_type(&value->value, type, &build->dims, dims);
 }
 
 static exectime_status *add_sources(builder *build, scope *names, const Onnx__GraphProto *graph)
@@ -224,7 +236,7 @@ static exectime_status *add_node(builder *build, scope *names, const Onnx__NodeP
     xt_onnx_node *node = model->nodes[model->node_count++] = &linked->node;
     node->name = node->label = or_empty(proto->name);
     node->op_type = proto->op_type;
-    node->domain = strcmp(or_empty(proto->domain), "ai.onnx") == 0 ? "" : or_empty(proto->domain);
+    node->domain = own_domain(proto->domain);
     node->parent = names->owner ? &names->owner->node : NULL;
     if (!node->name[0]) {
         size_t size = strlen(node->op_type) + sizeof "_18446744073709551615";
@@ -233,6 +245,9 @@ static exectime_status *add_node(builder *build, scope *names, const Onnx__NodeP
         snprintf(label, size, "%s_%zu", node->op_type, place);
         node->label = label;
     }
+    bool noted = strncmp(or_empty(proto->doc_string), LAYER_NOTE, strlen(LAYER_NOTE)) == 0;
+    node->layer = noted ? proto->doc_string + strlen(LAYER_NOTE) : node->label;
+    node->opset = build->opset;
     XT_TRY(add_attributes(build, linked));
     return add_outputs(build, linked);
 }
@@ -276,6 +291,8 @@ static exectime_status *add_graph(builder *build, const Onnx__GraphProto *graph,
         if (value)
             XT_TRY(apply_type(build, value, graph->value_info[i]->type));
     }
+    if (owner)
+        count_nested_weights(names);
     return NULL;
 }
 
@@ -291,10 +308,18 @@ static exectime_status *add_subgraphs(builder *build, linked_node *owner)
     return NULL;
 }
 
-static exectime_status *build_model(builder *build, const char *path)
+static exectime_status *build_model(builder *build, const char *path,
+                                    const exectime_onnx_options *options)
 {
     xt_onnx_model *model = &build->model;
     XT_TRY(xt_onnx_load(path, &build->proto));
+    for (size_t i = 0; i < build->proto->n_opset_import; i++) {
+        const Onnx__OperatorSetIdProto *ops = build->proto->opset_import[i];
+        if (!own_domain(ops->domain)[0])
+            build->opset = ops->version;
+    }
+    if (options)
+        XT_TRY(xt_onnx_dims_read(&build->dims, options, build->proto->graph, &build->arena));
     XT_TRY(add_graph(build, build->proto->graph, NULL));
     model->main_node_count = model->node_count;
     /* The list grows as subgraphs are met, so this reaches every depth. */
@@ -304,13 +329,14 @@ static exectime_status *build_model(builder *build, const char *path)
     return NULL;
 }
 
-exectime_status *xt_onnx_open(const char *path, xt_onnx_model **model)
+exectime_status *xt_onnx_open_with(const char *path, const exectime_onnx_options *options,
+                                   xt_onnx_model **model)
 {
     *model = NULL;
     builder *build = calloc(1, sizeof *build);
     if (!build)
         return xt_no_memory();
-    exectime_status *status = build_model(build, path);
+    exectime_status *status = build_model(build, path, options);
     if (status)
         xt_onnx_free(&build->model);
     else
@@ -327,11 +353,9 @@ void xt_onnx_free(xt_onnx_model *model)
         HASH_CLEAR(hh, names->values);
     for (size_t i = 0; i < model->node_count; i++)
         free(model->nodes[i]->captures);
-    for (size_t i = 0; i < build->block_count; i++)
-        free(build->blocks[i]);
     if (build->proto)
         onnx__model_proto__free_unpacked(build->proto, NULL);
-    free(build->blocks);
+    xt_arena_release(&build->arena);
     free(model->nodes);
     free(model->values);
     free(build);

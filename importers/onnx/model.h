@@ -2,22 +2,20 @@
 #ifndef XT_ONNX_MODEL_H
 #define XT_ONNX_MODEL_H
 
-#include <exectime/op.h>
-#include <exectime/status.h>
+#include <exectime/graph.h>
 
 typedef struct xt_onnx_value {
     const char *name;
     /* Its type is NULL unless the value is a tensor with a whole shape. */
     exectime_tensor tensor;
-    const char *symbol; /* the name of a dimension that is not a number; else NULL */
-    size_t number;      /* its place among the model's values */
-    bool known;         /* a tensor with a whole shape, or no tensor at all (a sequence, a map) */
-    bool weight;        /* an initializer, or the result of a Constant */
-    bool input;         /* of its graph; for a weight, one that a caller may override */
-    bool optional;      /* of an optional type, so perhaps a tensor when it runs */
-    bool output;        /* a result of its graph */
-    bool read;          /* by some node */
-    bool nested;        /* belongs to a subgraph */
+    size_t number; /* its place among the model's values */
+    bool known;    /* a tensor with a whole shape, or no tensor at all (a sequence, a map) */
+    bool weight;   /* an initializer, or the result of a Constant */
+    bool input;    /* of its graph; for a weight, one that a caller may override */
+    bool optional; /* of an optional type, so perhaps a tensor when it runs */
+    bool output;   /* a result of its graph */
+    bool read;     /* by some node */
+    bool nested;   /* belongs to a subgraph */
 } xt_onnx_value;
 
 /* An attribute of integers or of text. Other kinds are left out. */
@@ -31,7 +29,11 @@ typedef struct xt_onnx_attribute {
 typedef struct xt_onnx_node {
     const char *name;  /* "" if it has none */
     const char *label; /* its name, or else "<op>_<place in its graph>" */
+    /* Its label, unless its doc string is "exectime.layer=NAME": in an optimized model, that names
+     * the original's node. */
+    const char *layer;
     const char *op_type;
+    int64_t opset;                /* the model's version of ONNX's own ops; 0 if it states none */
     const char *domain;           /* "" for ONNX's own */
     const xt_onnx_value **inputs; /* NULL for an optional one that is absent */
     size_t input_count;
@@ -42,6 +44,7 @@ typedef struct xt_onnx_node {
     /* For a node of the main graph: what its subgraphs read from there, perhaps with repeats. */
     const xt_onnx_value **captures;
     size_t capture_count;
+    uint64_t nested_weight_bytes; /* likewise: the weights that its subgraphs hold themselves */
     const struct xt_onnx_node *parent; /* the node whose subgraph it is in, or NULL */
 } xt_onnx_node;
 
@@ -55,8 +58,15 @@ typedef struct xt_onnx_model {
 } xt_onnx_model;
 
 /* The file may be gzipped, and may lack shapes and weights. EXECTIME_ERROR_UNSUPPORTED in a build
- * without the onnx feature. */
-exectime_status *xt_onnx_open(const char *path, xt_onnx_model **model);
+ * without the onnx feature. Options, if any, must set every dimension of the model's inputs. */
+exectime_status *xt_onnx_open_with(const char *path, const exectime_onnx_options *options,
+                                   xt_onnx_model **model);
+
+static inline exectime_status *xt_onnx_open(const char *path, xt_onnx_model **model)
+{
+    return xt_onnx_open_with(path, NULL, model);
+}
+
 void xt_onnx_free(xt_onnx_model *model);
 
 /* A value whose shape is no part of a key: an absent one, or an unused result with no shape. */

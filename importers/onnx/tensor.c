@@ -33,6 +33,8 @@ static const char *const type_names[] = {
     "float8e8m0",
     "uint2",
     "int2",
+    "float6e2m3",
+    "float6e3m2",
 };
 
 static exectime_status *set_shape(xt_onnx_value *value, int32_t type, const int64_t *dims,
@@ -65,36 +67,24 @@ exectime_status *xt_onnx_shape_from_sparse(xt_onnx_value *value,
                      sparse->n_dims);
 }
 
-static const Onnx__TensorShapeProto *shape_of(const Onnx__TypeProto *type)
-{
-    bool is_tensor = type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-    return is_tensor && type->tensor_type ? type->tensor_type->shape : NULL;
-}
-
 size_t xt_onnx_type_rank(const Onnx__TypeProto *type)
 {
-    const Onnx__TensorShapeProto *shape = shape_of(type);
+    const Onnx__TensorShapeProto *shape = xt_onnx_declared_shape(type);
     return shape ? shape->n_dim : 0;
 }
 
 exectime_status *xt_onnx_shape_from_type(xt_onnx_value *value, const Onnx__TypeProto *type,
-                                         int64_t *dims)
+                                         const xt_onnx_dims *set, int64_t *dims)
 {
     if (type && type->value_case != ONNX__TYPE_PROTO__VALUE__NOT_SET &&
         type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
         value->known = true;
     value->optional |= type && type->value_case == ONNX__TYPE_PROTO__VALUE_OPTIONAL_TYPE;
-    const Onnx__TensorShapeProto *shape = shape_of(type);
+    const Onnx__TensorShapeProto *shape = xt_onnx_declared_shape(type);
     if (!shape || value->known)
         return NULL;
-    for (size_t axis = 0; axis < shape->n_dim; axis++) {
-        const Onnx__TensorShapeProto__Dimension *dim = shape->dim[axis];
-        bool is_number = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
-        bool is_named = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM;
-        dims[axis] = is_number ? dim->dim_value : -1;
-        if (dims[axis] < 0 && !value->symbol)
-            value->symbol = is_named ? dim->dim_param : "?";
-    }
+    for (size_t axis = 0; axis < shape->n_dim; axis++)
+        dims[axis] = xt_onnx_dims_extent(set, value->name, axis, shape->dim[axis]);
     return set_shape(value, type->tensor_type->elem_type, dims, shape->n_dim);
 }
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Longer values are data, such as a forest's nodes or a vocabulary, and only their length counts.
@@ -23,23 +24,6 @@ static const char free_or_visible[] =
     " shape split starts ends stash_type to value_int value_ints value_string value_strings ";
 static const char ops_with_visible_axes[] =
     " Concat QLinearConcat Split Flatten Squeeze Unsqueeze Slice QuantizeLinear DequantizeLinear ";
-static const char ops_on_last_axis[] =
-    " Softmax LogSoftmax Hardmax TopK LpNormalization LayerNormalization RMSNormalization"
-    " SimplifiedLayerNormalization ";
-static const char one_by_default[] = " dilations strides largest sorted spatial ";
-static const char default_texts[] =
-    " direction=forward approximate=none reduction=none mode=nearest mode=constant mode=DCR"
-    " coordinate_transformation_mode=half_pixel nearest_mode=round_prefer_floor"
-    " keep_aspect_ratio_policy=stretch padding_mode=zeros ";
-
-static bool is_among(const char *word, const char *words)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; length && (at = strstr(at + 1, word));)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
 
 EXECTIME_PRINTF(2, 3) static void append(xt_onnx_variant *variant, const char *format, ...)
 {
@@ -62,16 +46,21 @@ static void append_integers(xt_onnx_variant *variant, const char *name, const in
         append(variant, "%c%" PRId64, i ? ',' : '=', ints[i]);
 }
 
-static void append_text(xt_onnx_variant *variant, const xt_onnx_attribute *attribute)
+static void append_text(xt_onnx_variant *variant, const xt_onnx_attribute *attribute,
+                        const exectime_op *op)
 {
-    char word[2 * MAX_TEXT_BYTES];
+    const char *defaults = xt_onnx_defaults(op->name, attribute->name);
     size_t length = strlen(attribute->text);
     if (length > MAX_TEXT_BYTES)
-        snprintf(word, sizeof word, "%s#%zu", attribute->name, length);
-    else
-        snprintf(word, sizeof word, "%s=%s", attribute->name, attribute->text);
-    if (length && !is_among(word, default_texts))
-        append(variant, " %s", word);
+        append(variant, " %s#%zu", attribute->name, length);
+    else if (length && !(defaults && xt_onnx_is_among(attribute->text, defaults)))
+        append(variant, " %s=%s", attribute->name, attribute->text);
+}
+
+static int64_t default_integer(const exectime_op *op, const char *name)
+{
+    const char *defaults = xt_onnx_defaults(op->name, name);
+    return defaults ? strtoll(defaults, NULL, 10) : 0;
 }
 
 static bool all_equal(const xt_onnx_attribute *attribute, int64_t value)
@@ -86,13 +75,14 @@ static bool all_equal(const xt_onnx_attribute *attribute, int64_t value)
 static void append_axes(xt_onnx_variant *variant, const xt_onnx_attribute *attribute,
                         const exectime_op *op)
 {
-    if (is_among(op->name, ops_with_visible_axes) || attribute->int_count > MAX_INTEGERS)
+    if (xt_onnx_is_among(op->name, ops_with_visible_axes) || attribute->int_count > MAX_INTEGERS)
         return;
     int64_t rank = op->input_count ? (int64_t)op->inputs[0].rank : 0;
     int64_t axes[MAX_INTEGERS] = {0};
     for (size_t i = 0; i < attribute->int_count; i++)
         axes[i] = attribute->ints[i] + (attribute->ints[i] < 0 ? rank : 0);
-    int64_t usual = is_among(op->name, ops_on_last_axis) ? rank - 1 : 0;
+    int64_t usual = default_integer(op, "axis");
+    usual += usual < 0 ? rank : 0;
     if (strcmp(attribute->name, "axes") == 0 || axes[0] != usual)
         append_integers(variant, attribute->name, axes, attribute->int_count);
 }
@@ -101,14 +91,14 @@ static void append_attribute(xt_onnx_variant *variant, const xt_onnx_attribute *
                              const exectime_op *op)
 {
     const char *name = attribute->name;
-    if (is_among(name, free_or_visible) ||
-        (is_among(name, " kernel_shape ") && xt_onnx_filters(op)))
+    if (xt_onnx_is_among(name, free_or_visible) ||
+        (xt_onnx_is_among(name, " kernel_shape ") && xt_onnx_filters(op)))
         return;
     if (attribute->text)
-        append_text(variant, attribute);
-    else if (is_among(name, " axis axes "))
+        append_text(variant, attribute, op);
+    else if (xt_onnx_is_among(name, " axis axes "))
         append_axes(variant, attribute, op);
-    else if (!all_equal(attribute, is_among(name, one_by_default)))
+    else if (!all_equal(attribute, default_integer(op, name)))
         append_integers(variant, name, attribute->ints, attribute->int_count);
 }
 
@@ -139,7 +129,15 @@ void xt_onnx_write_variant(const xt_onnx_node *node, const exectime_op *op,
     const exectime_tensor *filters = xt_onnx_filters(op);
     if (filters)
         append_convolution(variant, node, op, filters);
-    for (size_t i = 0; node && i < node->attribute_count; i++)
+    const xt_onnx_attribute *implied = node ? xt_onnx_older_default(node) : NULL;
+    for (size_t i = 0; node && i < node->attribute_count; i++) {
+        if (implied && strcmp(implied->name, node->attributes[i].name) < 0) {
+            append_attribute(variant, implied, op);
+            implied = NULL;
+        }
         append_attribute(variant, &node->attributes[i], op);
+    }
+    if (implied)
+        append_attribute(variant, implied, op);
     xt_name_repair(variant->text);
 }

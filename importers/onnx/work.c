@@ -83,13 +83,19 @@ static uint64_t attention(const xt_onnx_node *node, const exectime_op *op)
                         xt_multiply_count(elements_per(query, extent(query, -1)), projection));
 }
 
+/* With no "->" in an equation, an index is summed away if it occurs more than once. */
+static bool is_summed(const char *equation, const char *arrow, char index)
+{
+    return *arrow ? !strchr(arrow, index) : strchr(equation, index) != strrchr(equation, index);
+}
+
 /* The results times the extent of each index that is summed away. */
 static uint64_t einsum(const xt_onnx_node *node, const exectime_op *op)
 {
     const xt_onnx_attribute *equation = xt_onnx_find_attribute(node, "equation");
-    const char *arrow = equation && equation->text ? strstr(equation->text, "->") : NULL;
-    if (!arrow || strlen(equation->text) > XT_MAX_NAME_BYTES)
+    if (!equation || !equation->text || strlen(equation->text) > XT_MAX_NAME_BYTES)
         return 0;
+    const char *arrow = equation->text + strcspn(equation->text, "-");
     bool counted[UCHAR_MAX + 1] = {false};
     uint64_t steps = 1;
     size_t input = 0;
@@ -103,7 +109,7 @@ static uint64_t einsum(const xt_onnx_node *node, const exectime_op *op)
             for (const char *rest = at; rest < arrow && *rest != ','; rest++)
                 axis -= *rest != '.' && *rest != ' ';
         } else if (*at != ' ') {
-            if (!counted[(unsigned char)*at] && !strchr(arrow, *at))
+            if (!counted[(unsigned char)*at] && is_summed(equation->text, arrow, *at))
                 steps = xt_multiply_count(steps, extent(&op->inputs[input], axis));
             counted[(unsigned char)*at] = true;
             axis++;

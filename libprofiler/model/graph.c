@@ -16,7 +16,7 @@ typedef struct graph_value {
 
 typedef struct graph_node {
     exectime_node node;
-    size_t numbers[]; /* the reads, then the writes */
+    size_t numbers[]; /* the reads, then the writes; the text of `unshaped` follows */
 } graph_node;
 
 struct exectime_graph {
@@ -110,7 +110,8 @@ static exectime_status *add_node(exectime_graph *graph, const exectime_node *giv
     XT_TRY(XT_RESERVE(graph->nodes, graph->node_capacity, graph->node_count + 1));
 
     size_t number_count = node.read_count + node.write_count;
-    graph_node *added = malloc(sizeof *added + number_count * sizeof(size_t));
+    size_t text_size = node.unshaped ? strlen(node.unshaped) + 1 : 0;
+    graph_node *added = malloc(sizeof *added + number_count * sizeof(size_t) + text_size);
     exectime_op *op_copy = xt_op_copy(&op);
     exectime_status *status = added && op_copy ? claim_writes(graph, &node) : xt_no_memory();
     if (status) {
@@ -124,6 +125,8 @@ static exectime_status *add_node(exectime_graph *graph, const exectime_node *giv
     added->node.op = op_copy;
     added->node.reads = added->numbers;
     added->node.writes = added->numbers + node.read_count;
+    if (node.unshaped)
+        added->node.unshaped = memcpy(added->numbers + number_count, node.unshaped, text_size);
     graph->nodes[graph->node_count++] = added;
     return NULL;
 }

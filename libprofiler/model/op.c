@@ -41,6 +41,8 @@ static const element_type element_types[] = {
     {"float8e5m2fnuz", 8, false},
     {"float8e5m2", 8, false},
     {"float8e8m0", 8, false},
+    {"float6e2m3", 6, false},
+    {"float6e3m2", 6, false},
     {"float4e2m1", 4, false},
     {"string", 0, false},
     {"unknown", 0, false},

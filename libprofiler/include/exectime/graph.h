@@ -30,13 +30,31 @@ typedef struct exectime_node {
     size_t read_count;
     const size_t *writes; /* a value has at most one writer */
     size_t write_count;
+    /* NULL, unless the node's shapes are not known, as where they depend on the data. It then names
+     * the tensor at which that began, and the op has no tensors and no size. */
+    const char *unshaped;
 } exectime_node;
+
+typedef struct exectime_onnx_options {
+    size_t struct_size;
+    bool partial; /* a tensor with no shape is no error: see exectime_node.unshaped */
+    /* Each "NAME=N" sets a dimension of the model's inputs, and the declared shapes that use it.
+     * A dimension with no name goes by its input and axis, as in "image:0". */
+    const char *const *dims;
+    size_t dim_count;
+} exectime_onnx_options;
 
 EXECTIME_API exectime_status *exectime_graph_new(exectime_graph **graph);
 
 /* Reads an ONNX model that has shapes; its weights may be absent. There is one node for each of
  * the model's, in the model's order, and values have the model's names. */
 EXECTIME_API exectime_status *exectime_graph_read_onnx(const char *path, exectime_graph **graph);
+
+/* The same, for a model whose inputs have dimensions to set. No shape is inferred. The error for a
+ * dimension that is not set, or not the model's, lists the dimensions. */
+EXECTIME_API exectime_status *exectime_graph_read_onnx_with(const char *path,
+                                                            const exectime_onnx_options *options,
+                                                            exectime_graph **graph);
 
 EXECTIME_API void exectime_graph_free(exectime_graph *graph);
 
@@ -53,6 +71,12 @@ EXECTIME_API size_t exectime_graph_node_count(const exectime_graph *graph);
 /* These live as long as the graph; NULL for a number past the end. */
 EXECTIME_API const exectime_value *exectime_graph_value(const exectime_graph *graph, size_t number);
 EXECTIME_API const exectime_node *exectime_graph_node(const exectime_graph *graph, size_t number);
+
+/* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its
+ * size comes from the tensors, and its work from ONNX's op of that name. */
+EXECTIME_API exectime_status *exectime_op_parse(const char *name, const char *shape,
+                                                exectime_op **op);
+EXECTIME_API void exectime_op_free(exectime_op *op);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,5 @@
-/* Prints the graph of an ONNX file for the tests: a line for each value and node, with tabs. */
+/* Prints the graph of an ONNX file for the tests: a line for each value and node, with tabs.
+ * Usage: print-graph FILE [partial] [NAME=N]... */
 #include <exectime/graph.h>
 
 #include "libprofiler/model/shape.h"
@@ -33,7 +34,7 @@ static exectime_status *print_graph(const exectime_graph *graph)
         free(shape);
         print_values(graph, node->reads, node->read_count);
         print_values(graph, node->writes, node->write_count);
-        putchar('\n');
+        printf("\t%s\n", node->unshaped ? node->unshaped : "");
     }
     return NULL;
 }
@@ -41,7 +42,10 @@ static exectime_status *print_graph(const exectime_graph *graph)
 int main(int argc, char **argv)
 {
     exectime_graph *graph;
-    exectime_status *status = exectime_graph_read_onnx(argc == 2 ? argv[1] : NULL, &graph);
+    bool partial = argc > 2 && strcmp(argv[2], "partial") == 0;
+    exectime_onnx_options options = {sizeof options, partial, (const char **)argv + 2 + partial,
+                                     (size_t)argc - 2 - partial};
+    exectime_status *status = exectime_graph_read_onnx_with(argv[1], &options, &graph);
     if (!status)
         status = print_graph(graph);
     fputs(exectime_status_message(status), stderr);

@@ -1,8 +1,6 @@
 """Reading ONNX models into graphs."""
 
 import gzip
-import shlex
-import sys
 from collections import namedtuple
 
 import pytest
@@ -11,9 +9,9 @@ from onnx.helper import make_node
 from programs import BUILD, run
 
 PRINT_GRAPH = BUILD / "tests/importers/onnx/print-graph"
-IO, FORMAT, LIMIT = 3, 4, 6
+ARGUMENT, IO, FORMAT, LIMIT = 1, 3, 4, 6
 
-Node = namedtuple("Node", "label op quantized size work shape variant reads writes")
+Node = namedtuple("Node", "label op quantized size work shape variant reads writes unshaped")
 
 
 def tensor(name, dims, kind=TensorProto.FLOAT):
@@ -24,9 +22,11 @@ def weight(name, dims):
     return TensorProto(name=name, data_type=TensorProto.FLOAT, dims=dims)
 
 
-def model(nodes, inputs, outputs, **more):
+def model(nodes, inputs, outputs, opset=21, **more):
     graph = helper.make_graph(nodes, "graph", inputs, outputs, **more)
-    return helper.make_model(graph).SerializeToString()
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", opset)]
+    ).SerializeToString()
 
 
 def chain(first_dims, **more):
@@ -42,18 +42,18 @@ def path(tmp_path):
     return tmp_path / "model.onnx"
 
 
-def read(path, content=None):
+def read(path, content=None, *options):
     """The nodes, and each value's size and flags (quantized, weight, output) by name."""
     if content:
         path.write_bytes(content)
-    rows = [line.split("\t") for line in run(PRINT_GRAPH, path).stdout.splitlines()]
+    rows = [line.split("\t") for line in run(PRINT_GRAPH, path, *options).stdout.splitlines()]
     values = {row[1]: (int(row[2]), row[3]) for row in rows if row[0] == "value"}
     return [Node(*row[1:]) for row in rows if row[0] == "node"], values
 
 
-def refusal(path, content, code):
+def refusal(path, content, code, *options):
     path.write_bytes(content)
-    message = run(PRINT_GRAPH, path, status=code).stderr
+    message = run(PRINT_GRAPH, path, *options, status=code).stderr
     assert message.startswith(f"{path}: ")
     return message
 
@@ -101,9 +101,10 @@ def test_a_node_reads_what_its_subgraphs_capture(path):
     outer = make_node("If", ["flag"], ["y"], then_branch=branch([deep], "local"), x=shadowing)
     inputs = [tensor("flag", [], TensorProto.BOOL)] + [tensor(name, [2]) for name in "abc"]
     [node], values = read(path, model([outer], inputs, [tensor("y", [2])]))
-    assert sorted(node.reads.split()) == ["a", "b", "flag"]
+    assert sorted(node.reads.split()) == ["If_0", "a", "b", "flag"]
     assert node.shape == "bool[]->float[2]"
-    assert values.keys() == {"flag", "a", "b", "c", "y"}
+    assert values.keys() == {"flag", "a", "b", "c", "y", "If_0"}
+    assert values["If_0"] == (8, "w")
     assert values["b"] == (8, "")
 
 
@@ -113,6 +114,8 @@ def test_a_node_reads_what_its_subgraphs_capture(path):
         (3, "int8", 5, "q"),
         (17, "float8e4m3fn", 5, ""),
         (22, "int4", 3, "q"),
+        (27, "float6e2m3", 4, ""),
+        (28, "float6e3m2", 4, ""),
         (99, "unknown", 0, ""),
     ],
 )
@@ -165,6 +168,8 @@ DEFAULTS = {"group": 1, "strides": [1, 1], "dilations": [1, 1], "auto_pad": "NOT
             "equation=...ij,...jk->...ik",
             210,
         ),
+        ("Einsum", [[8, 16], [16, 16]], [8, 16], {"equation": "ij,jk"}, "equation=ij,jk", 2048),
+        ("Einsum", [[5, 2, 7], [7]], [5, 2], {"equation": "...ij,j"}, "equation=...ij,j", 70),
         ("Gather", [[1000, 4], [3]], [3, 4], {"axis": 0}, "", 12),
         ("Softmax", [IMAGE], IMAGE, {"axis": 3}, "", 288),
         ("Softmax", [IMAGE], IMAGE, {"axis": -3}, "axis=1", 288),
@@ -181,21 +186,72 @@ def test_variant_and_work(path, op, inputs, output, attributes, variant, work):
 
 
 @pytest.mark.parametrize(
-    "dims, cause",
+    "op, opset, attributes, variant",
     [
-        ([1, 2], 'tensor "inner" has no shape'),
-        (["batch", 2], '"x" has the symbolic dimension "ba'),
-        ([-1, 2], '"x" has the symbolic dimension "?"'),
+        ("GridSample", 20, {"mode": "nearest"}, "mode=nearest"),
+        ("GridSample", 20, {"mode": "linear"}, ""),
+        ("GridSample", 16, {"mode": "bilinear"}, ""),
+        ("Resize", 13, {"mode": "nearest"}, ""),
+        ("Resize", 10, {"mode": "linear"}, "coordinate_transformation_mode=asymmetric mode=linear"),
+        ("Softmax", 11, {}, "axis=1"),
+        ("Softmax", 11, {"axis": 1}, "axis=1"),
+        ("Softmax", 11, {"axis": -1}, ""),
+        ("Softmax", 13, {}, ""),
+        ("Trilu", 14, {"upper": 0}, "upper=0"),
+        ("Trilu", 14, {"upper": 1}, ""),
+        ("SoftmaxCrossEntropyLoss", 13, {"reduction": "none"}, "reduction=none"),
+        ("OneHot", 11, {"axis": 0}, "axis=0"),
     ],
 )
-def test_the_advice_for_a_missing_shape_works(path, dims, cause):
-    message = refusal(path, chain(dims), FORMAT)
-    assert cause in message
-    python, *arguments, _, _ = shlex.split(message.partition("run: ")[2])
-    assert python == "python3"
-    shaped = path.with_name("shaped.onnx")
-    run(sys.executable, *arguments, path, shaped)
-    assert read(shaped)[1]["inner"] == (8, "")
+def test_defaults_depend_on_the_op_and_the_opset(path, op, opset, attributes, variant):
+    given = make_node(op, ["x"], ["y"], **attributes)
+    [node], _ = read(path, model([given], [tensor("x", IMAGE)], [tensor("y", IMAGE)], opset))
+    assert node.variant == variant
+
+
+@pytest.mark.parametrize(
+    "dims, asked, given, size",
+    [
+        (["batch", "length"], "--dim batch=N --dim length=N", ["length=5", "batch=3"], 60),
+        ([-1, None, 2], "--dim x:0=N --dim x:1=N", ["x:0=3", "x:1=0"], 0),
+        (["?", "?"], "--dim x:0=N --dim x:1=N", ["x:0=3", "x:1=2"], 24),
+        (["past + 1", "2*past"], "--dim past=N", ["past=3"], 96),
+        (["past + 1"], "--dim past=N", ["past + 1=3"], 12),
+        (["batch size"], "--dim 'batch size'=N", ["batch size=3"], 12),
+    ],
+)
+def test_open_dimensions_are_listed_and_can_be_set(path, dims, asked, given, size):
+    relu = model([make_node("Relu", ["x"], ["y"])], [tensor("x", dims)], [tensor("y", None)])
+    assert refusal(path, relu, FORMAT).endswith(f"add {asked}")
+    assert read(path, None, "partial", *given)[1]["x"] == (size, "")
+
+
+def test_dimensions_reach_declared_shapes(path):
+    content = chain(["n"], value_info=[tensor("inner", ["3*n - 2"])])
+    assert read(path, content, "n=4")[1] == {"x": (16, ""), "inner": (40, ""), "y": (16, "o")}
+
+
+@pytest.mark.parametrize(
+    "dims, given, cause",
+    [
+        (["batch"], ["bach=1"], 'no dimension "bach": it takes --dim batch=N'),
+        ([2], ["batch=1"], "they are all fixed"),
+        (["n"], ["n=1", "n=2"], "set twice"),
+        (["n"], ["n=-1"], "NAME=N"),
+        (["n"], ["n=" + "9" * 20], "NAME=N"),
+    ],
+)
+def test_bad_dimensions(path, dims, given, cause):
+    assert cause in refusal(path, chain(dims), ARGUMENT, *given)
+
+
+def test_unshaped_nodes_name_the_tensor_where_that_began(path):
+    ops = [("Relu", "x", "a"), ("NonZero", "a", "b"), ("Neg", "b", "c"), ("Size", "c", "y")]
+    nodes = [make_node(op, [source], [result]) for op, source, result in ops]
+    content = model(nodes, [tensor("x", [2])], [tensor("y", [])], value_info=[tensor("a", [2])])
+    assert 'tensor "b" has no shape' in refusal(path, content, FORMAT)
+    nodes, _ = read(path, None, "partial")
+    assert [(node.unshaped, node.size) for node in nodes] == [("", "16")] + [("b", "0")] * 3
 
 
 def test_gzip_reads_the_same(path):
@@ -244,11 +300,3 @@ def test_bad_files(path, name):
 def test_files_that_cannot_be_read(path):
     assert "No such file" in run(PRINT_GRAPH, path, status=IO).stderr
     assert "Is a directory" in run(PRINT_GRAPH, path.parent, status=IO).stderr
-
-
-def test_inference_is_not_advised_for_an_op_that_it_does_not_know(path):
-    first = make_node("ReorderInput", ["x"], ["inner"], domain="com.microsoft.nchwc")
-    nodes = [first, make_node("Relu", ["inner"], ["y"])]
-    message = refusal(path, model(nodes, [tensor("x", [2])], [tensor("y", [2])]), FORMAT)
-    assert "com.microsoft.nchwc" in message and "value_info" in message
-    assert "run: " not in message

@@ -1,0 +1,73 @@
+/* An op from the text of its shape. */
+#include <exectime/graph.h>
+
+#include "importers/onnx/describe.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/shape.h"
+
+#include <stdlib.h>
+
+/* A variant spells out the attributes on which work depends. */
+typedef struct stated {
+    xt_onnx_attribute attributes[3];
+    size_t count;
+    int64_t kernel[XT_MAX_RANK];
+    char equation[XT_MAX_NAME_BYTES + 1];
+} stated;
+
+static const char *value_of(const char *variant, const char *key)
+{
+    const char *found = variant ? strstr(variant, key) : NULL;
+    return found ? found + strlen(key) : NULL;
+}
+
+static void read_attributes(const char *variant, stated *found)
+{
+    static const int64_t one = 1;
+    const char *text = value_of(variant, "kernel_shape=");
+    size_t rank = 0;
+    for (char *end; text && rank < XT_MAX_RANK; text = *end == ',' ? end + 1 : NULL)
+        found->kernel[rank++] = strtoll(text, &end, 10);
+    if (rank)
+        found->attributes[found->count++] =
+            (xt_onnx_attribute){"kernel_shape", found->kernel, rank, NULL};
+    if (value_of(variant, "transA=1"))
+        found->attributes[found->count++] = (xt_onnx_attribute){"transA", &one, 1, NULL};
+    text = value_of(variant, "equation=");
+    if (text) {
+        memcpy(found->equation, text, strnlen(text, XT_MAX_NAME_BYTES));
+        found->attributes[found->count++] =
+            (xt_onnx_attribute){"equation", NULL, 0, found->equation};
+    }
+}
+
+static exectime_status *complete(exectime_op *parsed, exectime_op **op)
+{
+    exectime_op checked;
+    XT_TRY(xt_op_read(parsed, &checked));
+    stated found = {0};
+    read_attributes(checked.variant, &found);
+    const xt_onnx_node node = {.attributes = found.attributes, .attribute_count = found.count};
+    checked.work = xt_onnx_work(&node, &checked);
+    *op = xt_op_copy(&checked);
+    return *op ? NULL : xt_no_memory();
+}
+
+exectime_status *exectime_op_parse(const char *name, const char *shape, exectime_op **op)
+{
+    if (op)
+        *op = NULL;
+    if (!name || !shape || !op)
+        return xt_null_argument(__func__);
+    exectime_op *parsed;
+    XT_TRY(xt_shape_parse(shape, &parsed));
+    parsed->name = name;
+    exectime_status *status = complete(parsed, op);
+    free(parsed);
+    return status;
+}
+
+void exectime_op_free(exectime_op *op)
+{
+    free(op);
+}
