@@ -91,12 +91,21 @@ static void *run_begin(void *user)
     return observed ? runs : NULL;
 }
 
+static void finish_run(bundle *runs, void (*finish)(exectime_run *run))
+{
+    for (size_t i = runs->group->count; i-- > 0;)
+        finish(runs->parts[i]);
+    give_back(runs);
+}
+
 static void run_end(void *run)
 {
-    bundle *runs = run;
-    for (size_t i = runs->group->count; i-- > 0;)
-        exectime_observer_run_end(runs->parts[i]);
-    give_back(runs);
+    finish_run(run, exectime_observer_run_end);
+}
+
+static void run_cancel(void *run)
+{
+    finish_run(run, exectime_observer_run_cancel);
 }
 
 static void *op_begin(void *run, void *site)
@@ -112,13 +121,22 @@ static void *op_begin(void *run, void *site)
     return tokens;
 }
 
+static void finish_op(const bundle *runs, bundle *tokens,
+                      void (*finish)(exectime_run *run, exectime_token *token))
+{
+    for (size_t i = runs->group->count; i-- > 0;)
+        finish(runs->parts[i], tokens->parts[i]);
+    give_back(tokens);
+}
+
 static void op_end(void *run, void *token)
 {
-    const bundle *runs = run;
-    bundle *tokens = token;
-    for (size_t i = runs->group->count; i-- > 0;)
-        exectime_observer_op_end(runs->parts[i], tokens->parts[i]);
-    give_back(tokens);
+    finish_op(run, token, exectime_observer_op_end);
+}
+
+static void op_cancel(void *run, void *token)
+{
+    finish_op(run, token, exectime_observer_op_cancel);
 }
 
 static void op_credit(void *run, void *token, void *event)
@@ -157,6 +175,8 @@ static const exectime_observer_vtable group_vtable = {
     .op_credit = op_credit,
     .release = release,
     .destroy = destroy,
+    .op_cancel = op_cancel,
+    .run_cancel = run_cancel,
 };
 
 exectime_status *exectime_observer_group_new(exectime_observer *const *members, size_t count,

@@ -29,6 +29,8 @@ exectime_status *exectime_observer_new(const exectime_observer_vtable *vtable, v
     exectime_observer *made = xt_calloc_lines(sizeof *made);
     if (!made)
         return xt_no_memory();
+    own.op_cancel = own.op_cancel ? own.op_cancel : own.op_end;
+    own.run_cancel = own.run_cancel ? own.run_cancel : own.run_end;
     made->vtable = own;
     made->user = user;
     pthread_mutex_init(&made->mutex, NULL);
@@ -189,16 +191,26 @@ void exectime_observer_run_begin(exectime_observer *observer, exectime_run **run
         observer->vtable.run_end(own);
 }
 
-void exectime_observer_run_end(exectime_run *run)
+static void finish_run(exectime_run *run, void (*finish)(void *run))
 {
-    if (!run)
-        return;
     exectime_observer *observer = run->observer;
-    if (observer->vtable.run_end)
-        observer->vtable.run_end(run->own);
+    if (finish)
+        finish(run->own);
     pthread_mutex_lock(&observer->mutex);
     LL_PREPEND(observer->spare_runs, run);
     pthread_mutex_unlock(&observer->mutex);
+}
+
+void exectime_observer_run_end(exectime_run *run)
+{
+    if (run)
+        finish_run(run, run->observer->vtable.run_end);
+}
+
+void exectime_observer_run_cancel(exectime_run *run)
+{
+    if (run)
+        finish_run(run, run->observer->vtable.run_cancel);
 }
 
 void xt_run_note_foreign_site(exectime_run *run)
@@ -224,6 +236,20 @@ void exectime_observer_op_end(exectime_run *run, exectime_token *token)
 {
     if (run && token)
         run->observer->vtable.op_end(run->own, token);
+}
+
+void exectime_observer_op_cancel(exectime_run *run, exectime_token *token)
+{
+    if (run && token)
+        run->observer->vtable.op_cancel(run->own, token);
+}
+
+void exectime_observer_op_next(exectime_run *run, exectime_site *site, exectime_token **token)
+{
+    if (!token)
+        return;
+    exectime_observer_op_end(run, *token);
+    exectime_observer_op_begin(run, site, token);
 }
 
 void exectime_observer_op_credit(exectime_run *run, exectime_token *token, void *event)

@@ -63,6 +63,13 @@ static const xt_tracker_client profiler_client = {
     .record = record_lane,
 };
 
+static void op_cancel(void *run, void *token)
+{
+    if (xt_span_own_lane(token))
+        ((xt_span *)token)->key = NULL;
+    xt_tracker_op_end(run, token);
+}
+
 static void release_site(void *user, void *site)
 {
     (void)user;
@@ -92,6 +99,7 @@ static const exectime_observer_vtable profiler_vtable = {
     .op_credit = xt_tracker_op_credit,
     .release = release_site,
     .destroy = destroy,
+    .op_cancel = op_cancel,
 };
 
 exectime_status *exectime_profiler_new(exectime_store *store,

@@ -15,9 +15,13 @@ int main(void)
     exectime_observer_run_begin(observer, &run);
     exectime_observer_op_begin(run, site, &token);
     exectime_observer_op_credit(run, token, &failures);
+    exectime_observer_op_next(run, site, &token);
     exectime_observer_op_end(run, token);
     failures += exectime_observer_op_begin_unprepared(run, backend, op, &token) != NULL;
+    exectime_observer_op_cancel(run, token);
     exectime_observer_run_end(run);
+    exectime_observer_run_begin(observer, &run);
+    exectime_observer_run_cancel(run);
     exectime_observer_release(observer, site);
     return failures;
 }

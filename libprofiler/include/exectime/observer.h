@@ -3,9 +3,9 @@
  * A NULL observer, run, site or token makes a call do nothing, so an executor needs no branches.
  *
  * Defining EXECTIME_DISABLE compiles away an executor's calls: exectime_observer_prepare,
- * _prepare_transfer, _release, _run_begin, _run_end, _op_begin, _op_begin_unprepared, _op_end and
- * _op_credit. They succeed, give NULL handles and do not evaluate their other arguments. Every
- * other function remains and needs the library. To link without it, put your own
+ * _prepare_transfer, _release, and all that begin with exectime_observer_run_ or _op_. They
+ * succeed, give NULL handles and do not evaluate their other arguments. Every other function
+ * remains and needs the library. To link without it, put your own
  * `#ifndef EXECTIME_DISABLE` around making and freeing backends, stores and observers, flushing,
  * saving, and the exectime_status_* calls that handle a prepare's error. */
 #ifndef EXECTIME_OBSERVER_H
@@ -53,6 +53,11 @@ EXECTIME_API void exectime_observer_run_begin(exectime_observer *observer, exect
 /* After all of the run's ops have ended, from any thread. Never waits for a device. */
 EXECTIME_API void exectime_observer_run_end(exectime_run *run);
 
+/* In place of run_end, for a run that failed. Its ops may still be open. A profiler keeps nothing
+ * of the run, not even the ops that had ended, unless the run was so long that they have gone to
+ * the store already (past 65,536 ops on one thread). */
+EXECTIME_API void exectime_observer_run_cancel(exectime_run *run);
+
 /* An op ends on the thread where it began. One that begins inside another is its child, and must
  * end first. Neither call waits or fails: an observer keeps count of what it could not time.
  * The site must be of the run's own observer, not of its member or its group: a profiler or trace
@@ -61,9 +66,17 @@ EXECTIME_API void exectime_observer_op_begin(exectime_run *run, exectime_site *s
                                              exectime_token **token);
 EXECTIME_API void exectime_observer_op_end(exectime_run *run, exectime_token *token);
 
-/* op_begin for a graph that changes on every run. The observer keeps a site for each different
- * description, label included. A profiler counts warm-up by backend, name and label, so keep the
- * label the same from run to run. After an error *token is NULL, and the run can go on. */
+/* In place of op_end, for an op that failed. A profiler keeps no sample, and reports no loss. */
+EXECTIME_API void exectime_observer_op_cancel(exectime_run *run, exectime_token *token);
+
+/* op_end of *token, which may be NULL, then op_begin at `site`. For back-to-back ops on the CPU, a
+ * profiler reads the clock once for both. End the last op with op_end. */
+EXECTIME_API void exectime_observer_op_next(exectime_run *run, exectime_site *site,
+                                            exectime_token **token);
+
+/* op_begin for a graph that changes on every run. A profiler counts warm-up by backend, name and
+ * label, so keep the label the same from run to run. An observer of your own gets a site for each
+ * different description. After an error *token is NULL, and the run can go on. */
 EXECTIME_API exectime_status *exectime_observer_op_begin_unprepared(exectime_run *run,
                                                                     exectime_backend *backend,
                                                                     const exectime_op *op,
@@ -93,8 +106,11 @@ static inline exectime_status *exectime_disabled_(int ignored, ...)
 #define exectime_observer_release(observer, site) EXECTIME_IGNORE_(observer, site)
 #define exectime_observer_run_begin(observer, run) EXECTIME_SET_NULL_(run, observer)
 #define exectime_observer_run_end(run) EXECTIME_IGNORE_(run)
+#define exectime_observer_run_cancel(run) EXECTIME_IGNORE_(run)
 #define exectime_observer_op_begin(run, site, token) EXECTIME_SET_NULL_(token, run, site)
 #define exectime_observer_op_end(run, token) EXECTIME_IGNORE_(run, token)
+#define exectime_observer_op_cancel(run, token) EXECTIME_IGNORE_(run, token)
+#define exectime_observer_op_next(run, site, token) EXECTIME_SET_NULL_(token, run, site)
 #define exectime_observer_op_begin_unprepared(run, backend, op, token)                             \
     EXECTIME_SUCCEED_(token, run, backend, op)
 #define exectime_observer_op_credit(run, token, event) EXECTIME_IGNORE_(run, token, event)
@@ -126,8 +142,10 @@ typedef struct exectime_observer_vtable {
 
     void (*run_end)(void *run);
     void (*op_credit)(void *run, void *token, void *event);
-    void (*release)(void *user, void *site); /* once for every site, before `destroy` */
-    void (*destroy)(void *user);             /* never if making the observer failed */
+    void (*release)(void *user, void *site);   /* once for every site, before `destroy` */
+    void (*destroy)(void *user);               /* never if making the observer failed */
+    void (*op_cancel)(void *run, void *token); /* if NULL, op_end is called */
+    void (*run_cancel)(void *run);             /* if NULL, run_end is called */
 } exectime_observer_vtable;
 
 /* An observer of your own. The vtable is copied. */

@@ -1,4 +1,5 @@
-/* The profile observer: it times ops with their backends' timers and records them in a store. */
+/* The profile observer: it times ops with their backends' timers, and adds them to a store as
+ * entries, and as the runs and layers of one workload. */
 #ifndef EXECTIME_PROFILER_H
 #define EXECTIME_PROFILER_H
 
@@ -16,10 +17,17 @@ typedef struct exectime_profiler exectime_profiler;
 typedef struct exectime_profiler_options {
     size_t struct_size;
     /* Leaves out the first N timed runs that reach each site. Unprepared ops with one backend, name
-     * and label count as one site, whatever their sizes. */
+     * and label count as one site, whatever their sizes. A run in which any op warms up is left out
+     * of the workload's latency and layers. */
     uint64_t warmup_runs;
     uint64_t sample_every; /* times one run in N, starting with the first; 0 times them all */
     uint64_t max_pending;  /* unfinished samples kept before some are dropped; 0 means 16,384 */
+    /* The name of the model, which is copied; NULL for the unnamed workload. Its devices are those
+     * of all the sites that this profiler has been given, so use one profiler for each model. */
+    const char *workload;
+    /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
+     * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */
+    size_t max_shapes;
 } exectime_profiler_options;
 
 /* Totals since the profiler was made, over the runs that have ended. */
@@ -29,6 +37,9 @@ typedef struct exectime_profiler_counts {
     uint64_t pending;   /* waiting for a device */
     uint64_t dropped;   /* past max_pending, or for lack of memory or of a timer */
     uint64_t untrusted; /* a failed command, a clock that ran backwards, ops ended out of order */
+    uint64_t folded_shapes; /* of those recorded, the samples whose shape was past max_shapes */
+    uint64_t folded_labels; /* and those whose label was past the cap of 131,072 layers */
+    uint64_t open_runs;     /* timed runs that have begun, and are neither ended nor cancelled */
 } exectime_profiler_counts;
 
 /* The store must outlive the profiler. Preparing a site registers its devices with the store. */
