@@ -1,0 +1,1 @@
+check_tests += {'pytorch-keys': {'sources': files('keys_test.c')}}
