@@ -9,7 +9,7 @@
 typedef struct import {
     exectime_store *store;
     exectime_import_options options;
-    xt_incoming_file *candidates;
+    xt_incoming_file *files;
     size_t count;
     const char *reading;
 } import;
@@ -54,7 +54,7 @@ static exectime_status *recall(exectime_store *store, known *target)
 }
 
 /* Judging now spares reading the files after one that is refused. The last word comes later. */
-static exectime_status *read_candidate(import *self, xt_incoming_file *candidate, known *target)
+static exectime_status *read_file(import *self, xt_incoming_file *incoming, known *target)
 {
     const exectime_import_options *options = &self->options;
     const xt_store_file *file = self->store->file;
@@ -64,28 +64,32 @@ static exectime_status *read_candidate(import *self, xt_incoming_file *candidate
         .device = options->device,
         .has_warmup = options->warmup_runs != 0,
         .warmup_runs = options->warmup_runs == EXECTIME_NO_WARMUP ? 0 : options->warmup_runs,
+        .workload = options->workload,
+        .settings = options->settings,
+        .setting_count = options->setting_count,
+        .without_latency = options->without_latency,
         .warn = pass_warning,
         .progress = pass_progress,
         .user = self,
     };
-    self->reading = candidate->path;
+    self->reading = incoming->path;
     pass_progress(self, 0, 0);
-    XT_TRY(xt_incoming_file_read(candidate, &reading,
+    XT_TRY(xt_incoming_file_read(incoming, &reading,
                                  file ? file->lock_timeout_ns : XT_LOCK_TIMEOUT_NS));
-    if (file && candidate->sources)
-        candidate->matches_target =
-            strcmp(candidate->sources->checksum, target->checksum.text) == 0 ||
-            is_same_file(candidate->path, file->path);
-    return xt_incoming_file_judge(candidate, options->again, &target->origin);
+    if (file && incoming->sources)
+        incoming->matches_target =
+            strcmp(incoming->sources->checksum, target->checksum.text) == 0 ||
+            is_same_file(incoming->path, file->path);
+    return xt_incoming_file_judge(incoming, options->again, &target->origin);
 }
 
-static exectime_status *read_candidates(import *self, const char *const *paths)
+static exectime_status *read_files(import *self, const char *const *paths)
 {
     known target = {0};
     exectime_status *status = recall(self->store, &target);
     for (size_t i = 0; !status && i < self->count; i++) {
-        self->candidates[i].path = paths[i];
-        status = paths[i] ? read_candidate(self, &self->candidates[i], &target)
+        self->files[i].path = paths[i];
+        status = paths[i] ? read_file(self, &self->files[i], &target)
                           : xt_null_argument("exectime_store_import");
     }
     xt_sources_free(&target.origin.sources);
@@ -96,7 +100,7 @@ static exectime_status *read_candidates(import *self, const char *const *paths)
 static exectime_status *judge_all(import *self, exectime_status *status, xt_origin *target)
 {
     for (size_t i = 0; !status && i < self->count; i++)
-        status = xt_incoming_file_judge(&self->candidates[i], self->options.again, target);
+        status = xt_incoming_file_judge(&self->files[i], self->options.again, target);
     xt_sources_free(&target->sources);
     return status;
 }
@@ -107,11 +111,11 @@ static exectime_status *add_to_file(void *user, const xt_format *format, void *t
     xt_origin target = {0};
     XT_TRY(judge_all(self, format->read_origin(transaction, &target), &target));
     for (size_t i = 0; i < self->count; i++) {
-        const xt_incoming_file *candidate = &self->candidates[i];
-        if (candidate->skipped)
+        const xt_incoming_file *incoming = &self->files[i];
+        if (incoming->skipped)
             continue;
-        XT_TRY(format->add_table(transaction, &candidate->table));
-        XT_TRY(format->add_sources(transaction, candidate->sources));
+        XT_TRY(format->add_table(transaction, &incoming->table));
+        XT_TRY(format->add_sources(transaction, incoming->sources));
     }
     return NULL;
 }
@@ -125,23 +129,23 @@ static exectime_status *add_to_memory(import *self)
     }
     xt_store_changed(store);
     for (size_t i = 0; i < self->count; i++) {
-        xt_incoming_file *candidate = &self->candidates[i];
-        if (candidate->skipped)
+        xt_incoming_file *incoming = &self->files[i];
+        if (incoming->skipped)
             continue;
-        XT_TRY(xt_sources_merge(&store->sources, candidate->sources));
-        XT_TRY(xt_table_move(&store->table, &candidate->table));
+        XT_TRY(xt_sources_merge(&store->sources, incoming->sources));
+        XT_TRY(xt_table_move(&store->table, &incoming->table));
     }
     return NULL;
 }
 
-static void report(const import *self, const xt_incoming_file *candidate)
+static void report(const import *self, const xt_incoming_file *incoming)
 {
     exectime_import_result result = {
         .struct_size = sizeof result,
-        .path = candidate->path,
-        .skipped = candidate->skipped,
-        .entries = candidate->entry_count,
-        .samples = candidate->sample_count,
+        .path = incoming->path,
+        .skipped = incoming->skipped,
+        .entries = incoming->entry_count,
+        .samples = incoming->sample_count,
     };
     self->options.report(self->options.user, &result);
 }
@@ -149,14 +153,14 @@ static void report(const import *self, const xt_incoming_file *candidate)
 static exectime_status *run_import(import *self, const char *const *paths)
 {
     exectime_store *store = self->store;
-    XT_TRY(read_candidates(self, paths));
+    XT_TRY(read_files(self, paths));
     if (store->file)
         XT_TRY(xt_store_save_with(store, add_to_file, self));
     xt_store_lock(store);
     exectime_status *status = add_to_memory(self);
     xt_store_unlock(store);
     for (size_t i = 0; !status && self->options.report && i < self->count; i++)
-        report(self, &self->candidates[i]);
+        report(self, &self->files[i]);
     return status;
 }
 
@@ -172,12 +176,12 @@ import self = {.store = store, .count = path_count };
     if (self.options.device)
         XT_TRY(xt_text_check(self.options.device, XT_MAX_NAME_BYTES, "the device's name"));
     XT_TRY(xt_store_check_writable(store));
-    self.candidates = calloc(path_count ? path_count : 1, sizeof *self.candidates);
-    if (!self.candidates)
+    self.files = calloc(path_count ? path_count : 1, sizeof *self.files);
+    if (!self.files)
         return xt_no_memory();
     exectime_status *status = run_import(&self, paths);
     for (size_t i = 0; i < path_count; i++)
-        xt_incoming_file_release(&self.candidates[i]);
-    free(self.candidates);
+        xt_incoming_file_release(&self.files[i]);
+    free(self.files);
     return status;
 }

@@ -55,21 +55,21 @@ xt_checksum xt_table_checksum(const xt_table *table)
     return checksum_text((uint64_t)samples << 32 | crcs);
 }
 
-static exectime_status *list_sources(xt_incoming_file *candidate, const xt_loaded *loaded)
+static exectime_status *list_sources(xt_incoming_file *incoming, const xt_loaded *loaded)
 {
     const xt_origin *origin = &loaded->contents.origin;
     xt_checksum checksum =
-        origin->id[0] ? xt_table_checksum(&candidate->table) : checksum_text(loaded->checksum);
+        origin->id[0] ? xt_table_checksum(&incoming->table) : checksum_text(loaded->checksum);
     /* Without its folders, which would tell whoever gets the store about this machine. */
     char name[XT_MAX_NAME_BYTES + 1];
-    snprintf(name, sizeof name, "%s", basename(candidate->path));
+    snprintf(name, sizeof name, "%s", basename(incoming->path));
     xt_name_repair(name);
     xt_source self = {
         .id = origin->id[0] ? origin->id : checksum.text, .checksum = checksum.text, .name = name};
-    XT_TRY(xt_sources_put(&candidate->sources, &self));
+    XT_TRY(xt_sources_put(&incoming->sources, &self));
     for (const xt_source *source = origin->sources; source; source = source->hh.next)
         if (strcmp(source->id, self.id) != 0)
-            XT_TRY(xt_sources_put(&candidate->sources, source));
+            XT_TRY(xt_sources_put(&incoming->sources, source));
     return NULL;
 }
 
@@ -85,54 +85,54 @@ static exectime_status *copy_naming_device(const xt_table *from, const char *dev
 }
 
 /* The readers of other formats see to the options themselves. */
-static exectime_status *apply_options_to_store(xt_incoming_file *candidate,
+static exectime_status *apply_options_to_store(xt_incoming_file *incoming,
                                                const xt_read_options *options)
 {
     if (options->model || options->backend || options->has_warmup)
         xt_warn(options->warn, options->user,
                 "%s: a model, a backend and a warm-up apply to profiles, and this is a store",
-                candidate->path);
+                incoming->path);
     if (!options->device)
         return NULL;
-    xt_table unnamed = candidate->table;
-    candidate->table = (xt_table){0};
-    exectime_status *status = copy_naming_device(&unnamed, options->device, &candidate->table);
+    xt_table unnamed = incoming->table;
+    incoming->table = (xt_table){0};
+    exectime_status *status = copy_naming_device(&unnamed, options->device, &incoming->table);
     xt_table_release(&unnamed);
     return status;
 }
 
-static void count_contents(xt_incoming_file *candidate)
+static void count_contents(xt_incoming_file *incoming)
 {
-    candidate->entry_count = candidate->table.entry_count;
-    for (const xt_series *series = candidate->table.series; series; series = series->hh.next) {
-        candidate->entry_count += !series->entries;
+    incoming->entry_count = incoming->table.entry_count;
+    for (const xt_series *series = incoming->table.series; series; series = series->hh.next) {
+        incoming->entry_count += !series->entries;
         for (const xt_entry *entry = series->entries; entry; entry = entry->hh.next)
-            candidate->sample_count = xt_add_count(candidate->sample_count, entry->stats.count);
+            incoming->sample_count = xt_add_count(incoming->sample_count, entry->stats.count);
     }
 }
 
-exectime_status *xt_incoming_file_read(xt_incoming_file *candidate, const xt_read_options *options,
+exectime_status *xt_incoming_file_read(xt_incoming_file *incoming, const xt_read_options *options,
                                        int64_t lock_timeout_ns)
 {
     xt_loaded loaded = {0};
-    exectime_status *status = xt_load(candidate->path, options, lock_timeout_ns, &loaded);
-    candidate->table = loaded.contents.table;
+    exectime_status *status = xt_load(incoming->path, options, lock_timeout_ns, &loaded);
+    incoming->table = loaded.contents.table;
     if (!status && loaded.kind == XT_FILE_EMPTY)
-        status = xt_error(EXECTIME_ERROR_FORMAT, "%s: the file is empty", candidate->path);
+        status = xt_error(EXECTIME_ERROR_FORMAT, "%s: the file is empty", incoming->path);
     /* With no samples there is nothing to count twice, and it may come again once it has some. */
-    if (!status && candidate->table.entry_count)
-        status = list_sources(candidate, &loaded);
+    if (!status && incoming->table.entry_count)
+        status = list_sources(incoming, &loaded);
     if (!status && loaded.contents.origin.id[0])
-        status = apply_options_to_store(candidate, options);
-    count_contents(candidate);
+        status = apply_options_to_store(incoming, options);
+    count_contents(incoming);
     xt_sources_free(&loaded.contents.origin.sources);
     return status;
 }
 
-void xt_incoming_file_release(xt_incoming_file *candidate)
+void xt_incoming_file_release(xt_incoming_file *incoming)
 {
-    xt_table_release(&candidate->table);
-    xt_sources_free(&candidate->sources);
+    xt_table_release(&incoming->table);
+    xt_sources_free(&incoming->sources);
 }
 
 static exectime_status *advice(void)
@@ -142,9 +142,9 @@ static exectime_status *advice(void)
                     "new store; or use --again to add it regardless");
 }
 
-static exectime_status *check_overlap(const xt_incoming_file *candidate, const xt_origin *target)
+static exectime_status *check_overlap(const xt_incoming_file *incoming, const xt_origin *target)
 {
-    for (const xt_source *source = candidate->sources->hh.next; source; source = source->hh.next) {
+    for (const xt_source *source = incoming->sources->hh.next; source; source = source->hh.next) {
         if (strcmp(source->id, target->id) == 0)
             return xt_error_within(
                 advice(), "it overlaps this store, which it has imported (as %s)", source->name);
@@ -155,30 +155,30 @@ static exectime_status *check_overlap(const xt_incoming_file *candidate, const x
     return NULL;
 }
 
-static exectime_status *check_is_new(xt_incoming_file *candidate, const xt_origin *target)
+static exectime_status *check_is_new(xt_incoming_file *incoming, const xt_origin *target)
 {
-    const xt_source *self = candidate->sources;
+    const xt_source *self = incoming->sources;
     if (strcmp(self->id, target->id) == 0) {
-        if (!candidate->matches_target)
+        if (!incoming->matches_target)
             return xt_error_within(advice(), "it overlaps this store, as one is a copy of the "
                                              "other, and has grown or changed since");
-        candidate->skipped = "it is this store, or a copy of it, so its samples are already there";
+        incoming->skipped = "it is this store, or a copy of it, so its samples are already there";
         return NULL;
     }
     const xt_source *held = xt_sources_find(target->sources, self->id);
     if (!held)
-        return check_overlap(candidate, target);
+        return check_overlap(incoming, target);
     if (strcmp(held->checksum, self->checksum) != 0)
         return xt_error_within(advice(), "it has grown or changed since it was imported (as %s)",
                                held->name);
-    candidate->skipped = "it was already imported";
+    incoming->skipped = "it was already imported";
     return NULL;
 }
 
-exectime_status *xt_incoming_file_judge(xt_incoming_file *candidate, bool again, xt_origin *target)
+exectime_status *xt_incoming_file_judge(xt_incoming_file *incoming, bool again, xt_origin *target)
 {
-    candidate->skipped = NULL;
-    if (candidate->sources && !again)
-        XT_TRY(xt_error_within(check_is_new(candidate, target), "%s", candidate->path));
-    return candidate->skipped ? NULL : xt_sources_merge(&target->sources, candidate->sources);
+    incoming->skipped = NULL;
+    if (incoming->sources && !again)
+        XT_TRY(xt_error_within(check_is_new(incoming, target), "%s", incoming->path));
+    return incoming->skipped ? NULL : xt_sources_merge(&target->sources, incoming->sources);
 }

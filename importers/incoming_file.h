@@ -22,12 +22,12 @@ typedef struct xt_incoming_file {
     const char *skipped; /* after judging: why it is left out, or NULL */
 } xt_incoming_file;
 
-/* `candidate` starts as zero but for its path. Release it even after a failure. */
-exectime_status *xt_incoming_file_read(xt_incoming_file *candidate, const xt_read_options *options,
+/* `incoming` starts as zero but for its path. Release it even after a failure. */
+exectime_status *xt_incoming_file_read(xt_incoming_file *incoming, const xt_read_options *options,
                                        int64_t lock_timeout_ns);
-void xt_incoming_file_release(xt_incoming_file *candidate);
+void xt_incoming_file_release(xt_incoming_file *incoming);
 
 /* Skips it, refuses it, or else adds its sources to those of the target. */
-exectime_status *xt_incoming_file_judge(xt_incoming_file *candidate, bool again, xt_origin *target);
+exectime_status *xt_incoming_file_judge(xt_incoming_file *incoming, bool again, xt_origin *target);
 
 #endif

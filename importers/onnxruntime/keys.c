@@ -5,6 +5,7 @@
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/shape.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A model whose shapes change on every run has no end of different events. */
@@ -25,7 +26,7 @@ static char *put_text(char *end, const char *text)
 /* All of an event that its key depends on. Nodes with equal events differ only in a model. */
 static exectime_status *write_signature(xt_ort_keys *keys, const xt_ort_node *ran, size_t *length)
 {
-    const char *name = keys->matcher ? ran->name : "";
+    const char *name = ran->name;
     const uint64_t numbers[] = {ran->activation_size, ran->parameter_size, ran->output_size,
                                 ran->has_shapes + ran->input_count};
     size_t count = ran->input_count + ran->output_count;
@@ -97,6 +98,9 @@ static exectime_status *fill_key(const xt_ort_keys *keys, const xt_ort_node *ran
         NULL};
     key->has_subgraphs = xt_ort_is_one_of(name, parents);
     key->work = op.work;
+    snprintf(key->label, sizeof key->label, "%s",
+             given.label ? given.label : strchr(provider, '\0') + 1);
+    xt_name_repair(key->label);
     char *shape;
     XT_TRY(xt_shape_format(&op, &shape));
     key->key.shape = shape;

@@ -11,6 +11,7 @@ typedef struct xt_ort_key {
     UT_hash_handle hh;
     xt_key key;
     uint64_t work;
+    char label[XT_MAX_NAME_BYTES + 1];
     bool has_subgraphs;
     xt_stats batch;              /* samples on their way to the table, which spares a lookup each */
     struct xt_ort_key *follower; /* what ran next last time, and so most likely will again */

@@ -1,6 +1,7 @@
 #include "importers/onnxruntime/providers.h"
 
 #include "importers/onnxruntime/event.h"
+#include "importers/reader/naming.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
@@ -45,15 +46,6 @@ exectime_status *xt_ort_add_as_backends(const xt_table *samples, const xt_read_o
         xt_warn(options->warn, options->user,
                 "%s: %s is imported as \"%s\", and what ran on " XT_ORT_HOST " keeps that id", path,
                 renamed, options->backend);
-    for (const xt_series *series = samples->series; series; series = series->hh.next) {
-        xt_series_key key = series->key;
-        key.device = options->device ? options->device : "";
-        key.to_device = key.transfer ? key.device : "";
-        if (strcmp(key.backend, renamed) == 0)
-            key.backend = options->backend;
-        if (key.transfer && strcmp(key.name, renamed) == 0)
-            key.name = options->backend;
-        XT_TRY(xt_table_add_series(table, &key, series));
-    }
-    return NULL;
+    xt_naming naming = {.options = options, .renamed = options->backend ? renamed : NULL};
+    return xt_add_named(samples, &naming, table);
 }

@@ -143,10 +143,15 @@ exectime_status *xt_ort_runs_add_op(xt_ort_runs *runs, xt_ort_key *key, const xt
             children_ns = 0; /* it was the parent that seemed to be inside */
         parent->children_ns = xt_add_ns(parent->children_ns, span->end_ns - span->start_ns);
     }
-    if (key->has_subgraphs)
-        return keep_open(own, (open_parent){key->key, key->work, *span, device_ns, children_ns});
     xt_sample sample = sample_of(span, device_ns, children_ns);
     xt_table *table = table_for(runs, own, span);
+    const xt_series_key *series = &key->key.series;
+    xt_layer_key layer = {key->label, series->transfer ? XT_TRANSFER_OP : series->name,
+                          series->backend, ""};
+    XT_TRY(xt_workloads_add_sample(&table->workloads, &(xt_workload_key){"", ""}, &layer, &sample,
+                                   key->work, key->key.size));
+    if (key->has_subgraphs)
+        return keep_open(own, (open_parent){key->key, key->work, *span, device_ns, children_ns});
     return table == &runs->kept ? xt_stats_add(&key->batch, &sample)
                                 : xt_table_add_sample(table, &key->key, key->work, &sample);
 }
@@ -191,6 +196,8 @@ exectime_status *xt_ort_runs_end_run(xt_ort_runs *runs, const xt_ort_span *span)
     own->last_run = *span;
     xt_ort_nesting_release(&own->nesting);
     XT_TRY(xt_table_move(&own->waiting, &own->during_warmup));
+    XT_TRY(xt_workloads_add_run(&own->waiting.workloads, &(xt_workload_key){"", ""},
+                                span->end_ns - span->start_ns, true));
     if (runs->ended++ < runs->warmup)
         XT_TRY(set_workers_aside(runs));
     XT_TRY(could_be_warmup(runs, span->start_ns) ? hold_run(runs, span, &own->waiting)

@@ -1,4 +1,5 @@
 core_sources += files(
   'json_kind.c',
+  'naming.c',
   'reader.c',
 )

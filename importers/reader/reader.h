@@ -5,6 +5,7 @@
 #include <exectime/status.h>
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The message lives until the callback returns. */
@@ -20,6 +21,10 @@ typedef struct xt_read_options {
     const char *device;  /* for files that name none */
     bool has_warmup;     /* else the first run is left out, unless it is the only one */
     uint64_t warmup_runs;
+    const char *workload;
+    const char *const *settings;
+    size_t setting_count;
+    bool without_latency;
     xt_warning_fn warn;
     xt_progress_fn progress;
     void *user;

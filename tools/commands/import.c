@@ -48,6 +48,8 @@ static const cli_command command = {
              "The model that a profile ran, for the weights and attributes that it lacks", 0},
             {"backend", BACKEND, "B", 0, "The id for a profile's ops, in place of its provider", 0},
             {"device", DEVICE, "NAME", 0, "The device for times that name none", 0},
+            CLI_WORKLOAD_OPTION("The name for runs and layers that have none, such as the model's"),
+            CLI_SETTING_OPTION("A setting that changes costs, such as threads=4; may be repeated"),
             {"warmup", WARMUP, "RUNS", 0,
              "How many runs of a profile to leave out (default: the first, unless it is the only "
              "one)",
@@ -93,6 +95,9 @@ int cli_import(int argc, char **argv)
                                        .warn = show_warning,
                                        .report = show_result};
     cli_operands operands = cli_parse(&command, argc, argv, &options);
+    options.workload = cli_selection()->workload;
+    options.settings = cli_selection()->settings;
+    options.setting_count = cli_selection()->setting_count;
     /* Under `ulimit -f`, a failed write is then reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
     exectime_store *store;

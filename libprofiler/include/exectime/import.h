@@ -5,6 +5,8 @@
 
 #include <exectime/store.h>
 
+#include <stdio.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -35,6 +37,12 @@ typedef struct exectime_import_options {
     void (*warn)(void *user, const char *message);
     /* For each file in turn, once the whole import has succeeded. */
     void (*report)(void *user, const exectime_import_result *result);
+
+    const char *workload;        /* for runs and layers that name none */
+    const char *const *settings; /* "KEY=VALUE", for each device that does not have the key yet */
+    size_t setting_count;
+    /* Not 0: leave a profile's latencies out, to add those of runs with profiling off instead. */
+    size_t without_latency;
 } exectime_import_options;
 
 /* Adds all of the files or none, and saves the store if it has a file: what it holds is checked
@@ -46,6 +54,20 @@ typedef struct exectime_import_options {
 EXECTIME_API exectime_status *exectime_store_import(exectime_store *store, const char *const *paths,
                                                     size_t path_count,
                                                     const exectime_import_options *options);
+
+typedef struct exectime_export_options {
+    size_t struct_size;
+    const char *backend; /* only this "id" or "id@device" */
+    const char *op;      /* only this op */
+    void *user;
+    void (*warn)(void *user, const char *message); /* of each entry that is left out */
+} exectime_export_options;
+
+/* Writes the median of each size as onert's exec_time.json. That format names no devices, so two
+ * of one backend are EXECTIME_ERROR_AMBIGUOUS, and then nothing is written. */
+EXECTIME_API exectime_status *exectime_store_export_onert(exectime_store *store,
+                                                          const exectime_export_options *options,
+                                                          FILE *file);
 
 #ifdef __cplusplus
 }

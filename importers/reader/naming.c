@@ -1,0 +1,103 @@
+#include "importers/reader/naming.h"
+
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/settings.h"
+
+#include <stdio.h>
+
+typedef char device_name[XT_MAX_NAME_BYTES + 1];
+
+static exectime_status *add_settings(const xt_read_options *options, const char *own,
+                                     device_name named)
+{
+    for (size_t i = 0; i < options->setting_count; i++) {
+        xt_setting setting;
+        XT_TRY(xt_setting_parse(options->settings[i], &setting));
+        if (xt_device_find_setting(own, &setting))
+            continue;
+        device_name before;
+        stpcpy(before, named);
+        XT_TRY(xt_device_with_settings(before, &options->settings[i], 1, named));
+    }
+    return NULL;
+}
+
+/* Points `*id` and `*device` at their new names, the device's in `named`. */
+static exectime_status *rename_device(const xt_naming *naming, const char **id, const char **device,
+                                      device_name named)
+{
+    const xt_read_options *options = naming->options;
+    const char *own = *device;
+    const char *hardware = options->device && !xt_device_hardware_length(own) ? options->device : "";
+    if (snprintf(named, sizeof(device_name), "%s%s%s", hardware, hardware[0] && own[0] ? " " : "",
+                 own) > XT_MAX_NAME_BYTES)
+        return xt_error(EXECTIME_ERROR_LIMIT,
+                        "a device's name and settings are limited to %d bytes", XT_MAX_NAME_BYTES);
+    if (naming->renamed && strcmp(*id, naming->renamed) == 0)
+        *id = options->backend;
+    *device = named;
+    return add_settings(options, own, named);
+}
+
+static exectime_status *add_series(const xt_series *series, const xt_naming *naming, xt_table *into)
+{
+    xt_series_key key = series->key;
+    device_name device, to_device;
+    XT_TRY(rename_device(naming, &key.backend, &key.device, device));
+    if (key.transfer)
+        XT_TRY(rename_device(naming, &key.name, &key.to_device, to_device));
+    return xt_table_add_series(into, &key, series);
+}
+
+static exectime_status *list_device(const xt_naming *naming, const char *id, const char *device,
+                                    char *devices)
+{
+    device_name named;
+    XT_TRY(rename_device(naming, &id, &device, named));
+    return xt_devices_add(devices, id, device);
+}
+
+static exectime_status *list_devices(const xt_table *from, const xt_naming *naming,
+                                     const char *given, char *devices)
+{
+    char each[XT_DEVICE_SIZE];
+    for (const char *rest = given; (rest = xt_devices_next(rest, each));) {
+        char *at = each + strcspn(each, "@");
+        const char *device = *at ? at + 1 : at;
+        *at = '\0';
+        XT_TRY(list_device(naming, each, device, devices));
+    }
+    for (const xt_device_index *id = from->backends; id && !given[0]; id = id->hh.next)
+        for (const xt_device *device = id->devices; device; device = device->hh.next)
+            XT_TRY(list_device(naming, id->id, device->name, devices));
+    return NULL;
+}
+
+static exectime_status *add_workload(const xt_table *from, const xt_workload *workload,
+                                     const xt_naming *naming, xt_table *into)
+{
+    const char *name = naming->options->workload;
+    char devices[XT_MAX_DEVICES_BYTES + 1] = "";
+    XT_TRY(list_devices(from, naming, workload->key.devices, devices));
+    xt_workload_key key = {workload->key.name[0] || !name ? workload->key.name : name, devices};
+    const xt_stats none = {0};
+    XT_TRY(xt_workloads_add_runs(&into->workloads, &key,
+                                 naming->options->without_latency ? &none : &workload->latency,
+                                 workload->timed_runs));
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
+        xt_layer_key renamed = layer->key;
+        device_name device;
+        XT_TRY(rename_device(naming, &renamed.backend, &renamed.device, device));
+        XT_TRY(xt_workloads_add_layer(&into->workloads, &key, &renamed, &layer->stats));
+    }
+    return NULL;
+}
+
+exectime_status *xt_add_named(const xt_table *from, const xt_naming *naming, xt_table *into)
+{
+    for (const xt_series *series = from->series; series; series = series->hh.next)
+        XT_TRY(add_series(series, naming, into));
+    for (const xt_workload *workload = from->workloads; workload; workload = workload->hh.next)
+        XT_TRY(add_workload(from, workload, naming, into));
+    return NULL;
+}
