@@ -38,9 +38,8 @@ if run_sources.length() > 0
     'exectime-run': executable(
       'exectime-run',
       run_sources,
-      dependencies: run_dependencies,
+      dependencies: [cli_dep, run_dependencies],
       install: true,
-      install_rpath: get_option('prefix') / get_option('libdir'),
     ),
   }
 endif

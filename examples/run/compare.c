@@ -1,6 +1,6 @@
 #include "errors.h"
 #include "tensors.h"
-#include "terminal.h"
+#include "tools/cli/cli.h"
 #include "trial.h"
 
 #include <errno.h>
@@ -94,11 +94,9 @@ static exectime_status *compare_plans(struct session *session, struct trial *tri
     free(kept);
     TRY(status);
 
-    for (int place = HOST; place < PLACE_COUNT && session->machine.devices[place]; place++) {
-        printf("%s: ", backend_ids[place]);
-        print_escaped(stdout, exectime_backend_device(session->machine.devices[place]->backend));
-        putchar('\n');
-    }
+    for (int place = HOST; place < PLACE_COUNT && session->machine.devices[place]; place++)
+        cli_print("%s: %s", backend_ids[place],
+                  exectime_backend_device(session->machine.devices[place]->backend));
     if (*count > 1)
         printf("The outputs of these runs differ by %.1e of their largest value.\n", worst);
     printf("\n%-6s  cpu ops  opencl ops  transfers     predicted      measured    error\n", "run");

@@ -40,13 +40,15 @@ static void copy(const float *in, float *out, int count, const struct rows *rows
                (size_t)rows->length * sizeof *in);
 }
 
-static void mean(const float *in, float *out, int count, int length)
+static void mean(const float *in, float *out, int count, const struct reduction *along)
 {
-    for (int row = 0; row < count; row++) {
+    int step = along->step, span = along->length * step;
+    for (int line = 0; line < count; line++) {
+        int first = line / step * span + line % step;
         float sum = 0;
-        for (int i = 0; i < length; i++)
-            sum += *in++;
-        out[row] = sum / (float)length;
+        for (int i = first; i < first + span; i += step)
+            sum += in[i];
+        out[line] = sum / (float)along->length;
     }
 }
 
@@ -184,7 +186,7 @@ static exectime_status *launch(struct device *device, const struct kernel *kerne
         copy(a, out, kernel->count, &kernel->parameters.rows);
         break;
     case KERNEL_MEAN:
-        mean(a, out, kernel->count, kernel->parameters.reduction.length);
+        mean(a, out, kernel->count, &kernel->parameters.reduction);
         break;
     case KERNEL_SOFTMAX:
         softmax(a, out, kernel->count, &kernel->parameters.reduction);

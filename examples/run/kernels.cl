@@ -35,13 +35,14 @@ KERNEL(copy, rows)
 
 KERNEL(mean, reduction)
 {
-    int row = get_global_id(0);
-    if (row >= count)
+    int line = get_global_id(0);
+    if (line >= count)
         return;
+    int first = line / p.step * p.length * p.step + line % p.step;
     float sum = 0;
     for (int i = 0; i < p.length; i++)
-        sum += a[row * p.length + i];
-    out[row] = sum / p.length;
+        sum += a[first + i * p.step];
+    out[line] = sum / p.length;
 }
 
 KERNEL(softmax, reduction)

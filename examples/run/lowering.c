@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ATTRIBUTES = 64, MAX_DIMS = 32 };
+enum { MAX_ATTRIBUTES = 64 };
 
 const Onnx__AttributeProto *find_attribute(struct lowering *lowering, const char *name,
                                            Onnx__AttributeProto__AttributeType type)
@@ -258,6 +258,7 @@ static const struct op_form {
     {"GlobalAveragePool", lower_global_average_pool, 1, 1},
     {"Identity", lower_copy, 1, 1},
     {"MaxPool", lower_max_pool, 1, 1},
+    {"ReduceMean", lower_reduce_mean, 1, 2},
     {"Relu", lower_relu, 1, 1},
     {"Reshape", lower_reshape, 2, 2},
     {"Softmax", lower_softmax, 1, 1},
@@ -289,8 +290,9 @@ static exectime_status *check_operands(const struct lowering *lowering, const st
     REQUIRE(count <= form->max_inputs, "it has %zu inputs", count);
     for (size_t i = 0; i < form->required_inputs; i++)
         REQUIRE(input(lowering, i), "it lacks input %zu", i);
-    /* Reshape's second input is the shape, which no kernel reads. */
-    for (size_t i = 0; i < (form->lower == lower_reshape ? 1 : count); i++)
+    /* The second input of these is a shape or axes, which no kernel reads. */
+    bool data_only_first = form->lower == lower_reshape || form->lower == lower_reduce_mean;
+    for (size_t i = 0; i < (data_only_first ? 1 : count); i++)
         REQUIRE(!input(lowering, i) || is_float(input(lowering, i)),
                 "input %zu is %s, and only float is computed", i, input(lowering, i)->type);
     REQUIRE(is_float(output(lowering)), "its output is %s, and only float is computed",

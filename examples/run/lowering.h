@@ -5,10 +5,13 @@
 #include "errors.h"
 #include "tensors.h"
 
+enum { MAX_DIMS = 32 };
+
 struct lowering {
     struct model *model;
     struct node *node;
     const Onnx__NodeProto *proto;
+    const Onnx__GraphProto *graph;
     int64_t opset;
     const size_t *inputs; /* a value, or NO_VALUE, for each of the proto's inputs */
     /* A bit for each attribute. One that nothing read might change the result, so it is refused. */
@@ -50,6 +53,7 @@ struct kernel *add_kernel(struct lowering *lowering, enum kernel_kind kind, int 
 exectime_status *add_broadcast(struct lowering *lowering, size_t a, const exectime_tensor *a_shape,
                                size_t b);
 
+exectime_status *lower_reduce_mean(struct lowering *lowering);
 exectime_status *lower_conv(struct lowering *lowering);
 exectime_status *lower_max_pool(struct lowering *lowering);
 exectime_status *lower_average_pool(struct lowering *lowering);

@@ -1,114 +1,104 @@
-/* exectime-run: a small executor that uses only exectime's public API. Start with executor.c. */
+/* exectime-run: a small executor that uses only the library's public API. Start with executor.c. */
 #include "errors.h"
 #include "session.h"
-#include "terminal.h"
+
+#include "tools/cli/cli.h"
 
 #include <exectime/trace.h>
 
-#include <argp.h>
-#include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_BAD_INPUT = 2, MAX_COUNT = 1000000 };
-enum { STORE = 256, BACKENDS, DEVICE, EXECUTOR, RUNS, TRACE, INPUTS, OUTPUTS, SAMPLE_EVERY };
-
-static const struct argp_option option_list[] = {
-    {"store", STORE, "STORE", 0, "Add the times to this store (JSON for *.json, else SQLite)", 0},
-    {"backends", BACKENDS, "A,B", 0, "cpu, opencl, or both (the default)", 0},
-    {"device", DEVICE, "NAME", 0, "Part of the OpenCL device's name (default: the first GPU)", 0},
-    {"executor", EXECUTOR, "KIND", 0, "sequential (the default), or parallel", 0},
-    {"runs", RUNS, "N", 0, "Runs of each plan to profile, and to measure (default: 20)", 0},
-    {"trace", TRACE, "FILE", 0, "Write a timeline of a few runs of each plan", 0},
-    {"inputs", INPUTS, "DIR", 0, "Read DIR/input_0.pb and so on (default: random inputs)", 0},
-    {"outputs", OUTPUTS, "DIR", 0, "Write the plan's results as DIR/output_0.pb and so on", 0},
-    {"sample-every", SAMPLE_EVERY, "N", 0, "Also measure the cost of timing one run in N", 0},
-    {0},
+enum { MAX_COUNT = 1000000 };
+enum {
+    STORE = CLI_FIRST_KEY,
+    BACKENDS,
+    DEVICE,
+    EXECUTOR,
+    RUNS,
+    TRACE,
+    INPUTS,
+    OUTPUTS,
+    SAMPLE_EVERY
 };
 
-static void print_version(FILE *stream, struct argp_state *state)
+static exectime_status *parse_count(const char *text, size_t *count)
 {
-    (void)state;
-    fprintf(stream, "exectime-run %s\n", exectime_version());
+    uint64_t parsed;
+    TRY(cli_parse_count(text, 1, MAX_COUNT, &parsed));
+    *count = (size_t)parsed;
+    return NULL;
 }
 
-static size_t parse_count(struct argp_state *state, const char *option, const char *text)
+static exectime_status *parse_backends(const char *text, bool uses[PLACE_COUNT])
 {
-    char *end;
-    long long count = strtoll(text, &end, 10);
-    if (*end || count < 1 || count > MAX_COUNT)
-        argp_error(state, "%s takes a number from 1 to %d", option, MAX_COUNT);
-    return (size_t)count;
+    size_t choice;
+    TRY(cli_parse_choice(
+        text, (const char *const[]){"cpu", "opencl", "cpu,opencl", "opencl,cpu", NULL}, &choice));
+    uses[HOST] = choice != OPENCL;
+    uses[OPENCL] = choice != HOST;
+    return NULL;
 }
 
-static void parse_backends(struct argp_state *state, char *list, bool uses[PLACE_COUNT])
+static exectime_status *parse_executor(const char *text, exectime_executor *executor)
 {
-    uses[HOST] = uses[OPENCL] = false;
-    while (list) {
-        enum place place = place_of(strsep(&list, ","));
-        if (place == PLACE_COUNT)
-            argp_error(state, "--backends takes cpu, opencl or cpu,opencl");
-        else
-            uses[place] = true;
-    }
+    size_t choice;
+    TRY(cli_parse_choice(text, (const char *const[]){"sequential", "parallel", NULL}, &choice));
+    *executor = choice ? EXECTIME_EXECUTOR_PARALLEL : EXECTIME_EXECUTOR_SEQUENTIAL;
+    return NULL;
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static exectime_status *on_option(void *user, int key, const char *text)
 {
-    struct settings *settings = state->input;
-    switch (key) {
-    case STORE:
-        settings->store = text;
-        return 0;
-    case BACKENDS:
-        parse_backends(state, text, settings->uses);
-        return 0;
-    case DEVICE:
-        settings->device = text;
-        return 0;
-    case EXECUTOR:
-        if (strcmp(text, "sequential") != 0 && strcmp(text, "parallel") != 0)
-            argp_error(state, "--executor takes sequential or parallel");
-        settings->executor =
-            *text == 'p' ? EXECTIME_EXECUTOR_PARALLEL : EXECTIME_EXECUTOR_SEQUENTIAL;
-        return 0;
-    case RUNS:
-        settings->runs = parse_count(state, "--runs", text);
-        return 0;
-    case TRACE:
-        settings->trace = text;
-        return 0;
-    case INPUTS:
-        settings->inputs = text;
-        return 0;
-    case OUTPUTS:
-        settings->outputs = text;
-        return 0;
-    case SAMPLE_EVERY:
-        settings->sample_every = parse_count(state, "--sample-every", text);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (settings->model)
-            argp_error(state, "give only one model");
-        settings->model = text;
-        return 0;
-    case ARGP_KEY_END:
-        if (!settings->model || !settings->store)
-            argp_error(state, "a model and --store are required");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    struct settings *settings = user;
+    if (key == BACKENDS)
+        return parse_backends(text, settings->uses);
+    if (key == EXECUTOR)
+        return parse_executor(text, &settings->executor);
+    if (key == RUNS || key == SAMPLE_EVERY)
+        return parse_count(text, key == RUNS ? &settings->runs : &settings->sample_every);
+    const char **texts[] = {[0] = &settings->store,
+                            [DEVICE - STORE] = &settings->device,
+                            [TRACE - STORE] = &settings->trace,
+                            [INPUTS - STORE] = &settings->inputs,
+                            [OUTPUTS - STORE] = &settings->outputs};
+    *texts[key - STORE] = text;
+    return NULL;
 }
 
-static const struct argp parser = {
-    .options = option_list,
-    .parser = parse_option,
-    .args_doc = "MODEL.onnx --store STORE",
-    .doc = "Profile an ONNX model on the CPU and on OpenCL, plan it, and run the plan.\v"
-           "Example:\n  exectime-run model.onnx --store profile.db --executor parallel\n\n"
-           "Exit status: 0 done; 2 bad usage, bad input, or a device that failed.",
+static exectime_status *check(void *user)
+{
+    return ((struct settings *)user)->store ? NULL : FAIL(ARGUMENT, "--store is required");
+}
+
+static const cli_command command = {
+    .name = "exectime-run",
+    .operands = "MODEL.onnx --store STORE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Profile an ONNX model on the CPU and on OpenCL, plan it, and run the plan.",
+    .details = "Exit status: 0 done; 2 bad usage, bad input, or a device that failed.",
+    .example = "exectime-run model.onnx --store profile.db --executor parallel",
+    .options =
+        (const cli_option[]){
+            {"store", STORE, "STORE", 0,
+             "Add the times to this store (JSON for *.json, else SQLite)", 0},
+            {"backends", BACKENDS, "A,B", 0, "cpu, opencl, or both (the default)", 0},
+            {"device", DEVICE, "NAME", 0,
+             "Part of the OpenCL device's name (default: the first GPU)", 0},
+            {"executor", EXECUTOR, "KIND", 0, "sequential (the default), or parallel", 0},
+            {"runs", RUNS, "N", 0, "Runs of each plan to profile, and to measure (default: 20)", 0},
+            {"trace", TRACE, "FILE", 0, "Write a timeline of a few runs of each plan", 0},
+            {"inputs", INPUTS, "DIR", 0, "Read DIR/input_0.pb and so on (default: random inputs)",
+             0},
+            {"outputs", OUTPUTS, "DIR", 0, "Write the plan's results as DIR/output_0.pb and so on",
+             0},
+            {"sample-every", SAMPLE_EVERY, "N", 0, "Also measure the cost of timing one run in N",
+             0},
+            {0},
+        },
+    .on_option = on_option,
+    .check = check,
 };
 
 static exectime_status *open_session(struct session *session, struct model *model)
@@ -117,8 +107,8 @@ static exectime_status *open_session(struct session *session, struct model *mode
     struct device **devices = session->machine.devices;
     TRY(model_load(settings->model, settings->inputs, model));
     if (model->random_weights)
-        say("%s: %zu weights are absent, so seeded random ones stand in", settings->model,
-            model->random_weights);
+        cli_note("%s: %zu weights are absent, so seeded random ones stand in", settings->model,
+                 model->random_weights);
     TRY(exectime_store_open(settings->store, NULL, &session->store));
     TRY(cpu_open(&devices[HOST]));
     if (settings->uses[OPENCL])
@@ -152,25 +142,16 @@ static exectime_status *run(struct session *session, struct model *model)
 {
     TRY(open_session(session, model));
     TRY(session->settings.trace ? profile_with_trace(session) : profile(session));
-    TRY(compare(session));
-    return fflush(stdout) == 0 ? NULL : FAIL(IO, "standard output: %s", strerror(errno));
+    return compare(session);
 }
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
-    argp_program_version_hook = print_version;
-    argp_err_exit_status = EXIT_BAD_INPUT;
     struct model model = {0};
     struct session session = {.settings = {.uses = {true, true}, .runs = 20},
                               .machine = {.model = &model}};
-    argp_parse(&parser, argc, argv, 0, NULL, &session.settings);
-
-    exectime_status *status = run(&session, &model);
-    int exit_status = status ? EXIT_BAD_INPUT : EXIT_SUCCESS;
-    if (status)
-        say("%s", exectime_status_message(status));
-    exectime_status_free(status);
+    session.settings.model = cli_parse(&command, argc, argv, &session.settings).values[0];
+    int exit_status = cli_fail(run(&session, &model));
     exectime_profiler_free(session.profiler);
     exectime_store_free(session.store);
     machine_free(&session.machine);

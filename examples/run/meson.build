@@ -23,14 +23,13 @@ if openblas.found() and clblast.found()
     'model.c',
     'opencl.c',
     'profile.c',
+    'reduce.c',
     'tensors.c',
-    'terminal.c',
     'trial.c',
     'windows.c',
   )
   run_dependencies += [
-    exectime_dep,
-    exectime_opencl_dep,
+    opencl_internal_dep,
     onnx_proto_dep,
     opencl,
     openblas,

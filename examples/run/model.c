@@ -89,7 +89,8 @@ static exectime_status *lower_node(struct loader *loader, size_t number, size_t 
     TRY(within("output", proto->output[0],
                describe_value(loader, node->output, &node->op->outputs[0])));
     loader->ready[node->output] = true;
-    return lower(&(struct lowering){loader->model, node, proto, loader->opset, inputs, 0});
+    return lower(
+        &(struct lowering){loader->model, node, proto, loader->graph, loader->opset, inputs, 0});
 }
 
 static exectime_status *lower_nodes(struct loader *loader)

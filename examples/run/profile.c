@@ -1,5 +1,5 @@
 #include "errors.h"
-#include "terminal.h"
+#include "tools/cli/cli.h"
 #include "trial.h"
 
 enum { EXPLORING_RUNS = 3, TRACED_RUNS = 3 };
@@ -10,11 +10,11 @@ static exectime_status *compile_kernels(struct machine *machine)
     struct device *device = machine->devices[OPENCL];
     size_t count = machine->model->node_count;
     for (size_t node = 0; node < count; node++) {
-        show_progress(activity, node, count);
+        cli_progress("%s: %zu of %zu", activity, node + 1, count);
         TRY(compute_node(machine, node, OPENCL));
         TRY(device->finish(device));
     }
-    show_progress(activity, count, count);
+    cli_progress_end();
     return NULL;
 }
 
@@ -25,7 +25,7 @@ static exectime_status *keep_samples(struct session *session)
     if (exectime_status_code(status) != EXECTIME_ERROR_TIMER)
         TRY(status);
     if (status)
-        say("warning: %s", exectime_status_message(status));
+        cli_warn("%s", exectime_status_message(status));
     exectime_status_free(status);
     return exectime_store_save(session->store);
 }
@@ -38,7 +38,7 @@ static exectime_status *explore(struct session *session, struct trial *trial, si
     const exectime_plan_summary *summary = exectime_plan_get_summary(trial->plan);
     size_t left = summary->unmeasured_ops + summary->unmeasured_transfers;
     if (left >= *unmeasured)
-        say("warning: %zu ops and transfers could not be measured", left);
+        cli_warn("%zu ops and transfers could not be measured", left);
     if ((*unmeasured = left < *unmeasured ? left : 0) == 0)
         return NULL;
     char activity[128];

@@ -1,7 +1,7 @@
 #include "trial.h"
 
 #include "errors.h"
-#include "terminal.h"
+#include "tools/cli/cli.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -84,13 +84,13 @@ exectime_status *trials_time(const char *activity, struct trial *trials, size_t 
 {
     size_t length = cycle > 1 ? 1 : RUNS_PER_TURN;
     for (size_t first = 0; first < runs; first += length) {
-        show_progress(activity, first, runs);
+        cli_progress("%s: %zu of %zu", activity, first + 1, runs);
         /* The order rotates, so that no trial always follows the same other one. */
         for (size_t i = 0; i < count; i++)
             TRY(take_turn(&trials[(i + first / length) % count], first,
                           first + length < runs ? first + length : runs, cycle));
     }
-    show_progress(activity, runs, runs);
+    cli_progress_end();
     return NULL;
 }
 

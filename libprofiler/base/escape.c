@@ -1,6 +1,6 @@
 #include "libprofiler/base/escape.h"
 
-#include "libprofiler/model/names.h"
+#include "libprofiler/base/utf8.h"
 
 #include <stdio.h>
 #include <stdlib.h>

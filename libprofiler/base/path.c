@@ -17,6 +17,12 @@ bool xt_path_ends_in(const char *path, const char *suffix)
     return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
 }
 
+const char *xt_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 char *xt_path_append(const char *path, const char *suffix)
 {
     char *text;

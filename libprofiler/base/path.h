@@ -9,6 +9,9 @@
 /* In any case of letters. */
 bool xt_path_ends_in(const char *path, const char *suffix);
 
+/* What follows the last '/'. */
+const char *xt_path_name(const char *path);
+
 /* Each of the rest makes a text for free(). */
 
 /* NULL without memory. */

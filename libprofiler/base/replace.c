@@ -78,7 +78,7 @@ static void copy_permissions(const xt_locked_file *file, int draft)
     const uid_t owners[] = {file->about.st_uid, (uid_t)-1};
     for (size_t i = 0; i < 2 && fchown(draft, owners[i], file->about.st_gid) != 0;)
         i++;
-    fchmod(draft, file->about.st_mode & ACCESSPERMS);
+    fchmod(draft, file->about.st_mode & 0777);
     const char *acl_name = "system.posix_acl_access";
     char acl[4096];
     ssize_t size = fgetxattr(file->descriptor, acl_name, acl, sizeof acl);

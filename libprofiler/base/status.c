@@ -1,5 +1,7 @@
 #include "libprofiler/base/error.h"
 
+#include "libprofiler/base/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,7 +56,7 @@ exectime_status *xt_status_from_errno(int number, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     exectime_status *status = format_before(
-        EXECTIME_ERROR_IO, strerror_r(number, buffer, sizeof buffer), format, arguments);
+        EXECTIME_ERROR_IO, xt_error_text(number, buffer, sizeof buffer), format, arguments);
     va_end(arguments);
     return status;
 }

@@ -4,7 +4,18 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
+
+/* strerror_r has two forms. The text may be in the buffer. */
+static inline const char *xt_error_text(int number, char *buffer, size_t size)
+{
+#if defined(__GLIBC__) || defined(__BIONIC__)
+    return strerror_r(number, buffer, size);
+#else
+    return strerror_r(number, buffer, size) == 0 ? buffer : "an unknown error";
+#endif
+}
 
 #ifndef TEMP_FAILURE_RETRY
 #define TEMP_FAILURE_RETRY(call)                                                                   \

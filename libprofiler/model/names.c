@@ -5,26 +5,6 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The C library decodes by the locale, which belongs to the program that we are linked into. */
-size_t xt_utf8_length(const char *text)
-{
-    static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return bytes[0] != 0;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    uint32_t point = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < least_of_length[length] || point > 0x10ffff || surrogate ? 0 : length;
-}
-
 exectime_status *xt_text_check(const char *text, size_t max_bytes, const char *what)
 {
     if (strnlen(text, max_bytes + 1) > max_bytes)

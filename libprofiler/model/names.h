@@ -2,6 +2,8 @@
 #ifndef XT_NAMES_H
 #define XT_NAMES_H
 
+#include "libprofiler/base/utf8.h"
+
 #include <exectime/status.h>
 
 #include <stdbool.h>
@@ -9,9 +11,6 @@
 
 #define XT_MAX_NAME_BYTES 1024   /* op, backend, device and variant */
 #define XT_MAX_SHAPE_BYTES 65536 /* a whole shape as text */
-
-/* The length of the UTF-8 character that `text` begins with, or 0 if it is malformed or NUL. */
-size_t xt_utf8_length(const char *text);
 
 /* Valid UTF-8 of at most `max_bytes`. `what` names it in the error, such as "the op's name". */
 exectime_status *xt_text_check(const char *text, size_t max_bytes, const char *what);

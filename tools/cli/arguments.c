@@ -3,15 +3,29 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/settings.h"
+#include "tools/cli/help.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DIGITS "0123456789"
+#define MAX_OPTIONS 32
+
+/* What getopt_long returns besides a command's own keys. */
+enum { OPERAND = 1, USAGE = 2, LACKS_VALUE = ':', UNKNOWN = '?', HELP = 'h', VERSION = 'V' };
+
+static const cli_option common_options[] = {
+    {"help", HELP, NULL, 0, "Show this help", 0},
+    {"usage", USAGE, NULL, 0, "List the options briefly", 0},
+    {"version", VERSION, NULL, 0, "Show the version", 0},
+    {0},
+};
 
 typedef struct parser {
     const cli_command *command;
@@ -48,15 +62,6 @@ static void check_standard_output(void)
     _exit(cli_fail(xt_system_error(errno ? errno : EIO, "cannot write to standard output")));
 }
 
-static const char *option_name(const cli_command *command, int key)
-{
-    const cli_option *option = command->options;
-    for (; option && (option->name || option->doc); option++)
-        if (option->key && option->key == key)
-            return option->name;
-    return NULL;
-}
-
 static exectime_status *add_operand(parser *self, char *value)
 {
     if (self->operands.count == self->command->max_operands)
@@ -75,35 +80,50 @@ static exectime_status *check_complete(const parser *self)
     return command->check ? command->check(self->user) : NULL;
 }
 
-static error_t on_argument(int key, char *value, struct argp_state *state)
+static exectime_status *act_on(parser *self, int key, const char *given, const char *name)
 {
-    parser *self = state->input;
-    const char *name = option_name(self->command, key);
-    exectime_status *status;
-    if (key == ARGP_KEY_ARG)
-        status = add_operand(self, value);
-    else if (key == ARGP_KEY_END)
-        status = check_complete(self);
-    else if (name)
-        status = xt_error_within(take_option(self, key, value), "--%s", name);
-    else
-        return ARGP_ERR_UNKNOWN;
-    if (status) {
-        cli_fail(status);
-        argp_state_help(state, stderr, ARGP_HELP_STD_ERR);
+    switch (key) {
+    case OPERAND:
+        return add_operand(self, optarg);
+    case LACKS_VALUE:
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "option '%s' requires an argument", given);
+    case UNKNOWN:
+        if (strcmp(given, "-?") != 0)
+            return xt_error(EXECTIME_ERROR_ARGUMENT, "unrecognized option '%s'", given);
+        /* fall through */
+    case HELP:
+        cli_print_help(self->command, common_options);
+        exit(CLI_DONE);
+    case USAGE:
+        cli_print_usage(self->command, common_options);
+        exit(CLI_DONE);
+    case VERSION:
+        printf("exectime %s\n", exectime_version());
+        exit(CLI_DONE);
+    default:
+        return xt_error_within(take_option(self, key, optarg), "--%s", name);
     }
-    return 0;
 }
 
-static char *complete_help(int key, const char *text, void *input)
+static struct option *list_options(const cli_option *option, struct option *end)
 {
-    if (key != ARGP_KEY_HELP_POST_DOC || !input)
-        return (char *)text;
-    const cli_command *command = ((const parser *)input)->command;
-    char *end;
-    int length = asprintf(&end, "%s%sExample:\n  %s", command->details ? command->details : "",
-                          command->details ? "\n\n" : "", command->example);
-    return length < 0 ? NULL : end;
+    for (; option && option->doc; option++)
+        if (option->key)
+            *end++ = (struct option){option->name, option->value != NULL, NULL, option->key};
+    return end;
+}
+
+static exectime_status *parse(parser *self, int argc, char **argv)
+{
+    struct option options[MAX_OPTIONS] = {{0}};
+    list_options(common_options, list_options(self->command->options, options));
+    opterr = 0;
+    for (int at = 1, key, chosen = 0;
+         (key = getopt_long(argc, argv, "-:hV", options, &chosen)) >= 0; at = optind)
+        XT_TRY(act_on(self, key, argv[at], options[chosen].name));
+    while (optind < argc)
+        XT_TRY(add_operand(self, argv[optind++]));
+    return check_complete(self);
 }
 
 cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *user)
@@ -111,19 +131,12 @@ cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *
     /* For the widths of characters. All our text is UTF-8, whatever the user's locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
     atexit(check_standard_output);
-    argp_program_version = "exectime " XT_VERSION;
-    argp_err_exit_status = CLI_BAD_INPUT;
-    argv[0] = program_invocation_short_name = (char *)command->name;
-
-    const struct argp argp = {.options = command->options,
-                              .parser = on_argument,
-                              .args_doc = command->operands,
-                              .doc = command->summary,
-                              .help_filter = complete_help};
+    cli_set_name(command->name);
     parser self = {command, user, {.values = argv + 1}};
-    error_t error = argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &self);
-    if (error)
-        exit(cli_fail(xt_system_error(error, "cannot read the arguments")));
+    if (cli_fail(parse(&self, argc, argv))) {
+        fprintf(stderr, "Try \"%s --help\" for more information.\n", command->name);
+        exit(CLI_BAD_INPUT);
+    }
     self.operands.values[self.operands.count] = NULL;
     return self.operands;
 }

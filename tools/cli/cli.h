@@ -7,10 +7,9 @@
 
 #include <exectime/store.h>
 
-#include <argp.h>
-
-typedef struct argp_option cli_option;
+#include <errno.h>
 #include <json.h>
+#include <stdio.h>
 
 enum cli_exit { CLI_DONE = 0, CLI_FINDING = 1, CLI_BAD_INPUT = 2 };
 
@@ -44,6 +43,17 @@ enum { CLI_SETTING_KEY = 256, CLI_WORKLOAD_KEY, CLI_FIRST_KEY };
 #define CLI_CHOOSE_SETTING_OPTION                                                                  \
     CLI_SETTING_OPTION("Only the devices with this setting, such as threads=4; may be repeated")
 const exectime_selection *cli_selection(void);
+
+/* A list of these ends in one with no `doc`. One with no key is only a line of the help. */
+typedef struct cli_option {
+    const char *name;
+    int key;
+    const char *value; /* what the help calls it; NULL for a flag */
+    int flags;
+    const char *doc;
+    int group;
+} cli_option;
+enum { OPTION_DOC = 1, OPTION_NO_USAGE = 2 };
 
 typedef struct cli_command {
     const char *name;     /* "exectime import" */
@@ -94,6 +104,9 @@ exectime_status *cli_parse_format(const char *text, bool *json);
 
 /* Messages. Each is one line on standard error, after the program's name, and all of it is escaped:
  * pass users' text as it is, and no newline. */
+
+/* Names the program in them. cli_parse calls it. */
+void cli_set_name(const char *name);
 
 /* Shows and frees an error, and returns CLI_BAD_INPUT. For NULL, it returns CLI_DONE. */
 int cli_fail(exectime_status *status);

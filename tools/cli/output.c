@@ -2,6 +2,7 @@
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/json_put.h"
 #include "tools/cli/terminal.h"
 
 #include <errno.h>
@@ -16,6 +17,13 @@ static struct {
     bool on_screen;
 } progress;
 
+static const char *program_name = "exectime";
+
+void cli_set_name(const char *name)
+{
+    program_name = name;
+}
+
 static void erase_progress(void)
 {
     if (progress.on_screen)
@@ -27,8 +35,7 @@ EXECTIME_PRINTF(2, 0) static void say(const char *kind, const char *format, va_l
 {
     erase_progress();
     char *text = cli_format_escaped(format, arguments);
-    fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, kind,
-            text ? text : "out of memory");
+    fprintf(stderr, "%s: %s%s\n", program_name, kind, text ? text : "out of memory");
     free(text);
 }
 
@@ -108,8 +115,7 @@ void cli_print(const char *format, ...)
 
 exectime_status *cli_print_json(json_object *value)
 {
-    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    const char *text = value ? json_object_to_json_string_ext(value, flags) : NULL;
+    const char *text = xt_json_text(value, true);
     exectime_status *status = text ? NULL : xt_no_memory();
     erase_progress();
     if (text)

@@ -1,7 +1,7 @@
 #include "tools/cli/terminal.h"
 
 #include "libprofiler/base/escape.h"
-#include "libprofiler/model/names.h"
+#include "libprofiler/base/utf8.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -31,29 +31,43 @@ static exectime_status *on_option(void *user, int key, const char *value)
 static exectime_status *check(void *user)
 {
     const filters *self = user;
-    if (!self->backends.count && !self->ops.count)
-        return xt_error(EXECTIME_ERROR_ARGUMENT, "say what to forget, with --backend or --op");
+    bool has_names = self->backends.count || self->ops.count;
+    if (has_names == (cli_selection()->workload != NULL))
+        return xt_error(EXECTIME_ERROR_ARGUMENT,
+                        "say what to forget, with --backend or --op, or else with --workload");
     return NULL;
 }
 
 static const cli_command command = {
     .name = "exectime forget",
-    .operands = "STORE (--backend B | --op OP)...",
+    .operands = "STORE (--backend B | --op OP)... | --workload NAME",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Drop stale entries and unsupported marks from a store.",
-    .details = "Both options may be repeated. With both, only those ops on those backends go.",
+    .summary = "Drop stale entries, unsupported marks or a workload from a store.",
+    .details =
+        "--backend and --op may be repeated. With both, only those ops on those backends go.",
     .example = "exectime forget profile.db --backend opencl",
     .options =
         (const cli_option[]){
             {"backend", BACKEND, "B", 0,
              "ID for all of its devices, or ID@DEVICE; with the transfers from and to it", 0},
             {"op", OP, "OP", 0, "The op's name", 0},
+            CLI_WORKLOAD_OPTION("A workload's runs and layers; the entries stay"),
             {0},
         },
     .on_option = on_option,
     .check = check,
 };
+
+static exectime_status *forget_workload(exectime_store *store, const char *name)
+{
+    size_t count;
+    XT_TRY(exectime_store_forget_workload(store, name, &count));
+    if (count)
+        XT_TRY(exectime_store_save(store));
+    cli_print("forgot %zu workload%s", count, cli_plural(count));
+    return NULL;
+}
 
 static exectime_status *forget(exectime_store *store, const filters *self)
 {
@@ -81,9 +95,10 @@ static exectime_status *forget_in_file(const char *path, const filters *self)
         return xt_system_error(errno, "%s", path);
     /* Under `ulimit -f`, a failed write is then reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
+    const char *workload = cli_selection()->workload;
     exectime_store *store;
     XT_TRY(exectime_store_open(path, NULL, &store));
-    exectime_status *status = forget(store, self);
+    exectime_status *status = workload ? forget_workload(store, workload) : forget(store, self);
     exectime_store_free(store);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "store/file/format/contents.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/system.h"
 
 #include <errno.h>
 #include <inttypes.h>

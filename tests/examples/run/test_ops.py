@@ -79,6 +79,18 @@ def other_cases():
     yield numpy_case("Constant", [], x, value=numpy_helper.from_array(x))
 
 
+def mean_cases():
+    x = random(2, 3, 3, 4)
+    yield numpy_case("ReduceMean", [x], x.mean(keepdims=True))
+    for axes, keep in itertools.product([(-1, -2), (1,), (2,), (0, 1)], (0, 1)):
+        mean = x.mean(axis=axes, keepdims=bool(keep))
+        yield numpy_case("ReduceMean", [x], mean, axes=axes, keepdims=keep)
+        node = helper.make_node("ReduceMean", ["x", "axes"], ["y"], keepdims=keep)
+        weights = {"axes": np.array(axes)}
+        model = make_model([node], {"x": x.shape}, {"y": mean.shape}, weights, opset=18)
+        yield Case(f"ReduceMean-18 {axes} {keep}", model, [x], [mean])
+
+
 def merge(cases):
     """One model of many, since starting OpenCL takes far longer than any of them."""
     merged = make_model([], {}, {}, opset=cases[0].model.opset_import[0].version)
@@ -116,7 +128,7 @@ def test_onnx_tests(tmp_path, backend):
 
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_forms_that_onnx_does_not_test(tmp_path, backend):
-    check(tmp_path, [*broadcast_cases(), *other_cases()], backend)
+    check(tmp_path, [*broadcast_cases(), *other_cases(), *mean_cases()], backend)
 
 
 @pytest.mark.parametrize("name", REFUSED)

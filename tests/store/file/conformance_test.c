@@ -2,6 +2,7 @@
 #include "tests/store/file/fixture.h"
 
 #include "libprofiler/base/array.h"
+#include "libprofiler/base/path.h"
 #include "libprofiler/model/names.h"
 
 #include <exectime/import.h>
@@ -10,12 +11,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const char *frozen_path(int format)
-{
-    return test_source_path(format == JSON ? "tests/store/file/json/version-1.json"
-                                           : "tests/store/file/sqlite/version-1.db");
-}
 
 START_TEST(opens_again_with_nothing_changed)
 {
@@ -33,10 +28,10 @@ START_TEST(version_1_is_read_and_added_to)
 {
     exectime_store *expected = test_memory_store();
     record_reference(expected);
-    assert_file_holds(frozen_path(_i), expected);
+    assert_file_holds(frozen_path(_i, 1), expected);
     /* Under the other format's name, since content decides. */
     const char *path = store_path("copy", !_i);
-    copy_file(frozen_path(_i), path);
+    copy_file(frozen_path(_i, 1), path);
     exectime_store *store = open_store(path);
     record_reference(store);
     save_and_free(store);
@@ -45,17 +40,41 @@ START_TEST(version_1_is_read_and_added_to)
     exectime_store_free(expected);
 }
 
+START_TEST(version_2_is_read_and_added_to)
+{
+    exectime_store *expected = test_memory_store();
+    const char *first_version = frozen_path(_i, 1);
+    assert_ok(exectime_store_import(expected, &first_version, 1, NULL));
+    record_reference_2(expected);
+    assert_file_holds_exactly(frozen_path(_i, 2), expected);
+    const char *path = store_path("copy", _i);
+    for (int version = 2; version >= 1; version--) {
+        copy_file(frozen_path(_i, version), path);
+        for (int saves = version - 1; saves < 2; saves++) {
+            exectime_store *store = open_store(path);
+            record_reference_2(store);
+            save_and_free(store);
+        }
+        if (version == 2)
+            record_reference_2(expected);
+        assert_file_holds_exactly(path, expected);
+    }
+    exectime_store_free(expected);
+}
+
 /* Checksums are part of the format too. The database was made by importing the JSON store, and that
  * had imported this file of onert's and then forgotten its backend. */
 START_TEST(version_1_knows_its_sources)
 {
     const char *path = store_path("copy", _i);
-    const char *sources[] = {frozen_path(JSON), test_write_file("exec_time.json", ONERT_TEXT)};
-    copy_file(frozen_path(_i), path);
-    exectime_store *store = open_store(path);
-    assert_ok(exectime_store_import(store, sources, XT_LENGTH(sources), NULL));
-    assert_file_holds(frozen_path(_i), store);
-    exectime_store_free(store);
+    const char *sources[] = {frozen_path(JSON, 1), test_write_file("exec_time.json", ONERT_TEXT)};
+    copy_file(frozen_path(_i, 1), path);
+    for (int migrated = 0; migrated < 2; migrated++) {
+        exectime_store *store = open_store(path);
+        assert_ok(exectime_store_import(store, sources, XT_LENGTH(sources), NULL));
+        assert_file_holds(frozen_path(_i, 1), store);
+        exectime_store_free(store);
+    }
 }
 
 START_TEST(random_stores_survive_several_saves)
@@ -67,7 +86,7 @@ START_TEST(random_stores_survive_several_saves)
             record_random(store, seed * 3 + save);
             assert_ok(exectime_store_save(store));
         }
-        assert_file_holds(path, store);
+        assert_file_holds_exactly(path, store);
         exectime_store_free(store);
         unlink(path);
     }
@@ -98,7 +117,7 @@ START_TEST(the_order_of_merges_does_not_matter)
         assert_ok(exectime_store_import(merged, parts + first, XT_LENGTH(parts) - first, NULL));
         assert_same_entries(merged, expected);
         save_and_free(merged);
-        assert_file_holds(path, expected);
+        assert_file_holds_exactly(path, expected);
         unlink(path);
     }
     exectime_store_free(expected);
@@ -178,17 +197,17 @@ START_TEST(a_bad_file_that_turns_up_later_is_not_overwritten)
     record(store, "Relu", 2);
     const char *others[] = {"my notes\n", "{", "[]", "{\"cpu\": {}}", "{\"format\": \"other\"}"};
     for (size_t i = 0; i < XT_LENGTH(others); i++) {
-        test_write_file(basename(path), others[i]);
+        test_write_file(xt_path_name(path), others[i]);
         uint64_t before = folder_checksum();
         assert_fails(exectime_store_save(store), EXECTIME_ERROR_FORMAT, "not a store");
         ck_assert_uint_eq(folder_checksum(), before);
     }
-    copy_file(frozen_path(_i), path);
+    copy_file(frozen_path(_i, 1), path);
     ck_assert_int_eq(truncate(path, 300), 0);
     uint64_t before = folder_checksum();
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_FORMAT, "damaged");
     ck_assert_uint_eq(folder_checksum(), before);
-    test_write_file(basename(path), "{\"format\": \"exectime\", \"version\": 3}");
+    test_write_file(xt_path_name(path), "{\"format\": \"exectime\", \"version\": 3}");
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_VERSION, "newer");
     unlink(path);
     save_and_free(store);
@@ -197,7 +216,7 @@ START_TEST(a_bad_file_that_turns_up_later_is_not_overwritten)
 
 START_TEST(an_empty_file_is_a_new_store)
 {
-    const char *path = test_write_file(basename(store_path("store", _i)), "");
+    const char *path = test_write_file(xt_path_name(store_path("store", _i)), "");
     ck_assert_uint_eq(count_in_file(path, "Relu"), 0);
     exectime_store *store = open_store(path);
     record(store, "Relu", 1);
@@ -220,7 +239,7 @@ START_TEST(what_cannot_be_saved_fails_early)
     const char *link = store_path("link", _i);
     ck_assert_int_eq(symlink("absent/store", link), 0);
     assert_fails(exectime_store_open(link, NULL, &store), EXECTIME_ERROR_IO, "folder");
-    store = open_read_only(frozen_path(_i));
+    store = open_read_only(frozen_path(_i, 1));
     record(store, "Tanh", 1);
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_UNSUPPORTED, "read-only");
     exectime_store_free(store);
@@ -230,7 +249,7 @@ START_TEST(links_and_permissions_are_kept)
 {
     const char *target = store_path("target", _i);
     const char *link = store_path("link", _i);
-    ck_assert_int_eq(symlink(basename(target), link), 0);
+    ck_assert_int_eq(symlink(xt_path_name(target), link), 0);
     exectime_store *store = open_store(link);
     assert_ok(exectime_store_save(store));
     ck_assert_int_eq(chmod(target, 0660), 0);
@@ -241,7 +260,7 @@ START_TEST(links_and_permissions_are_kept)
     struct stat about;
     ck_assert(lstat(link, &about) == 0 && S_ISLNK(about.st_mode));
     ck_assert(stat(target, &about) == 0 && about.st_uid == owner);
-    ck_assert_uint_eq(about.st_mode & ACCESSPERMS, 0660);
+    ck_assert_uint_eq(about.st_mode & 0777, 0660);
     ck_assert_uint_eq(count_in_file(target, "Relu"), 1);
     ck_assert_uint_eq(files_in_folder(), 2);
 }
@@ -260,7 +279,7 @@ static void use_without_write_access(const void *path)
 START_TEST(a_read_only_folder_can_be_read)
 {
     const char *path = store_path("store", _i);
-    copy_file(frozen_path(_i), path);
+    copy_file(frozen_path(_i, 1), path);
     ck_assert(chmod(path, 0666) == 0 && chmod(test_path(".."), 0711) == 0);
     ck_assert_int_eq(chmod(test_path(""), 0555), 0);
     int status = wait_for_child(start_child(use_without_write_access, path));
@@ -305,7 +324,7 @@ START_TEST(only_sqlite_minds_a_long_path)
 
 START_TEST(a_store_in_memory_imports_each_source_once)
 {
-    const char *path = frozen_path(_i);
+    const char *path = frozen_path(_i, 1);
     exectime_store *store = test_memory_store();
     assert_ok(exectime_store_import(store, &path, 1, NULL));
     assert_ok(exectime_store_import(store, &path, 1, NULL));
@@ -325,6 +344,7 @@ Suite *test_suite(void)
         opens_again_with_nothing_changed,
         version_1_is_read_and_added_to,
         version_1_knows_its_sources,
+        version_2_is_read_and_added_to,
         random_stores_survive_several_saves,
         the_order_of_merges_does_not_matter,
         the_largest_entry_fits,

@@ -8,35 +8,45 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Each loop test runs for each format, on a first save and on a later one. */
-enum { CASE_COUNT = 2 * FORMAT_COUNT };
+/* Each loop test runs for each format, on a later save, a first one, and one that migrates. */
+enum { LATER_SAVE, FIRST_SAVE, MIGRATION, CASE_COUNT = 3 * FORMAT_COUNT };
 
 typedef struct scene {
     const char *path;
     exectime_store *before;
     exectime_store *after;
-    bool is_first_save;
+    int format;
+    int kind;
     int good_calls;
 } scene;
 
 static void record_old(exectime_store *store)
 {
-    record(store, "Relu", 2);
+    record(store, "Tanh", 2);
     record(store, "Stale", 1);
 }
 
 static void make_change(exectime_store *store)
 {
-    record(store, "Relu", 3);
-    record(store, "Conv", 5);
+    record(store, "Tanh", 3);
+    record(store, "Gemm", 5);
+    assert_ok(exectime_store_record_run(store, "net", &(const char *){"cpu"}, 1, 900));
     assert_ok(exectime_store_forget(store, NULL, "Stale", NULL));
 }
 
 static scene new_scene(int number)
 {
-    scene made = {store_path("store", number % FORMAT_COUNT), test_memory_store(),
-                  test_memory_store(), number >= FORMAT_COUNT, 0};
-    if (!made.is_first_save) {
+    scene made = {store_path("store", number % FORMAT_COUNT),
+                  test_memory_store(),
+                  test_memory_store(),
+                  number % FORMAT_COUNT,
+                  number / FORMAT_COUNT,
+                  0};
+    if (made.kind == MIGRATION) {
+        record_reference(made.before);
+        record_reference(made.after);
+    }
+    if (made.kind == LATER_SAVE) {
         record_old(made.before);
         record_old(made.after);
     }
@@ -54,8 +64,10 @@ static void free_scene(scene *self)
 static exectime_store *set_up(const scene *self)
 {
     unlink(self->path);
+    if (self->kind == MIGRATION)
+        copy_file(frozen_path(self->format, 1), self->path);
     exectime_store *store = open_store(self->path);
-    if (!self->is_first_save) {
+    if (self->kind == LATER_SAVE) {
         record_old(store);
         assert_ok(exectime_store_save(store));
     }
@@ -65,7 +77,7 @@ static exectime_store *set_up(const scene *self)
 
 static void assert_file_is(const scene *self, bool changed)
 {
-    if (!changed && self->is_first_save && access(self->path, F_OK) != 0)
+    if (!changed && self->kind == FIRST_SAVE && access(self->path, F_OK) != 0)
         return;
     uint64_t unread = folder_checksum();
     assert_file_holds(self->path, changed ? self->after : self->before);
@@ -124,7 +136,7 @@ START_TEST(a_killed_save_is_all_or_nothing)
     for (int status; (status = wait_for_child(start_child(save_and_die, &self))) != 0;
          self.good_calls++) {
         ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-        bool changed = count_in_file(self.path, "Conv") > 0;
+        bool changed = count_in_file(self.path, "Gemm") > 0;
         outcomes[changed]++;
         assert_file_is(&self, changed);
         exectime_store *next = open_store(self.path);
@@ -160,9 +172,9 @@ START_TEST(a_large_first_save_may_be_killed)
     ck_assert(WIFSIGNALED(wait_for_child(start_child(die_in_a_large_save, path))));
     ck_assert_uint_eq(count_in_file(path, "Wide"), 0);
     exectime_store *store = open_store(path);
-    record(store, "Relu", 1);
+    record(store, "Tanh", 1);
     save_and_free(store);
-    ck_assert_uint_eq(count_in_file(path, "Relu"), 1);
+    ck_assert_uint_eq(count_in_file(path, "Tanh"), 1);
 }
 
 /* The kernel's own refusal, which cuts a write short. */
@@ -182,15 +194,15 @@ START_TEST(work_goes_on_between_failed_saves)
     scene self = new_scene(_i);
     exectime_store *store = set_up(&self);
     fail_to_save(store);
-    record(store, "Relu", 4);
-    assert_ok(exectime_store_forget(store, NULL, "Conv", NULL));
-    record(store, "Conv", 1);
+    record(store, "Tanh", 4);
+    assert_ok(exectime_store_forget(store, NULL, "Gemm", NULL));
+    record(store, "Gemm", 1);
     fail_to_save(store);
     assert_file_is(&self, false);
     record(store, "Stale", 6);
     assert_ok(exectime_store_save(store));
     assert_file_holds(self.path, store);
-    ck_assert_uint_eq(count_in_file(self.path, "Conv"), 1);
+    ck_assert_uint_eq(count_in_file(self.path, "Gemm"), 1);
     exectime_store_free(store);
     free_scene(&self);
 }

@@ -13,6 +13,8 @@ enum { SQLITE, JSON, FORMAT_COUNT };
 /* test_path of the name with the format's extension. */
 const char *store_path(const char *name, int format);
 
+const char *frozen_path(int format, int version);
+
 exectime_store *open_store(const char *path);
 exectime_store *open_read_only(const char *path);
 void save_and_free(exectime_store *store);
@@ -23,15 +25,20 @@ void record(exectime_store *store, const char *op, int count);
 /* Opens the file, and gives that op's count. */
 uint64_t count_in_file(const char *path, const char *op);
 
-/* One of everything that a store can hold. The frozen files hold exactly this. */
+/* One of everything that version 1 holds, and then of what version 2 adds. The frozen files hold
+ * exactly this. */
 void record_reference(exectime_store *store);
+void record_reference_2(exectime_store *store);
 
 /* Random keys from a small set, so that stores overlap, with times of every magnitude. */
 void record_random(exectime_store *store, uint64_t seed);
 
-/* Down to the last bucket. */
+/* With workloads, and down to the last bucket. */
 void assert_same_entries(exectime_store *a, exectime_store *b);
 void assert_file_holds(const char *path, exectime_store *expected);
+
+/* Also the recent samples and the host's times, which version 1 lacks. */
+void assert_file_holds_exactly(const char *path, exectime_store *expected);
 
 /* Changes with any file in the test's folder. */
 uint64_t folder_checksum(void);

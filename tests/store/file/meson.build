@@ -4,6 +4,7 @@ check_tests += {
     'sources': files('durability_test.c', 'faults.c', 'fixture.c'),
     'dependencies': dependency('dl'),
   },
+  'store-workloads': {'sources': files('workloads_test.c', 'fixture.c'), 'suite': 'threadless'},
   'store-writers': {'sources': files('writers_test.c', 'fixture.c')},
 }
 foreach format : ['json', 'sqlite']
@@ -11,7 +12,7 @@ foreach format : ['json', 'sqlite']
     format + '-store': {'sources': files('store_fuzz.c'), 'corpus': meson.current_source_dir() / format},
   }
 endforeach
-foreach name : ['files', 'import']
+foreach name : ['files', 'import', 'version_2']
   script_tests += {
     'store-' + name: {
       'file': files('test_' + name + '.py'),

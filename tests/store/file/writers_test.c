@@ -9,6 +9,7 @@
 #include <exectime/profiler.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { PROCESSES = 4, THREADS = 4, SAVES = 8 };
@@ -173,6 +174,75 @@ START_TEST(a_save_waits_for_the_lock_and_recording_does_not)
     ck_assert_uint_eq(count_in_file(path, "Relu"), 7);
 }
 
+static atomic_bool stop_working;
+
+static void *keep_saving(void *store)
+{
+    /* Check's assertions take a lock of their own, which a child must not inherit. */
+    for (; !stop_working; xt_sleep_ns(XT_MILLISECOND))
+        exectime_status_free(exectime_store_save(store));
+    return NULL;
+}
+
+static void save_one(const void *store)
+{
+    record((exectime_store *)store, "Relu", 1);
+    assert_ok(exectime_store_save((exectime_store *)store));
+}
+
+static void *keep_adding(void *store)
+{
+    exectime_op op = test_op("Busy", 64);
+    while (!stop_working)
+        exectime_status_free(exectime_store_record(store, "cpu", &op, 5));
+    return NULL;
+}
+
+START_TEST(a_child_forked_amid_other_threads_can_save)
+{
+    enum { FORKS = 12 };
+    const char *path = store_path("store", _i);
+    exectime_store *store = open_store(path);
+    pthread_t threads[2];
+    ck_assert_int_eq(pthread_create(&threads[0], NULL, keep_saving, store), 0);
+    ck_assert_int_eq(pthread_create(&threads[1], NULL, keep_adding, store), 0);
+    for (int i = 0; i < FORKS; i++)
+        ck_assert_int_eq(wait_for_child(start_child(save_one, store)), 0);
+    stop_working = true;
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+    assert_ok(exectime_store_save(store));
+    ck_assert_uint_eq(count_in_file(path, "Relu"), FORKS);
+    ck_assert_uint_eq(count_in_file(path, "Busy"), test_entry(store, "Busy").count);
+    exectime_store_free(store);
+}
+
+static void do_nothing(const void *unused)
+{
+    (void)unused;
+}
+
+START_TEST(a_waiting_save_holds_up_no_fork_and_survives_being_cancelled)
+{
+    const char *path = store_path("store", _i);
+    exectime_store *store = open_store(path);
+    record(store, "Relu", 2);
+    const xt_format *format = _i == JSON ? &xt_json_format : &xt_sqlite_format;
+    void *other_writer;
+    assert_ok(format->begin(path, 0, &other_writer));
+    pthread_t saver;
+    ck_assert_int_eq(pthread_create(&saver, NULL, save, store), 0);
+    xt_sleep_ns(50 * XT_MILLISECOND);
+    ck_assert_int_eq(wait_for_child(start_child(do_nothing, NULL)), 0);
+    ck_assert_int_eq(pthread_cancel(saver), 0);
+    xt_sleep_ns(50 * XT_MILLISECOND);
+    format->end(other_writer);
+    pthread_join(saver, NULL);
+    record(store, "Relu", 1);
+    save_and_free(store);
+    ck_assert_uint_eq(count_in_file(path, "Relu"), 3);
+}
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -181,5 +251,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, racing_imports_add_a_file_once, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_forked_child_saves_only_its_own_samples, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_save_waits_for_the_lock_and_recording_does_not, 0, FORMAT_COUNT);
+    tcase_add_loop_test(tests, a_child_forked_amid_other_threads_can_save, 0, FORMAT_COUNT);
+    tcase_add_loop_test(tests, a_waiting_save_holds_up_no_fork_and_survives_being_cancelled, 0,
+                        FORMAT_COUNT);
     return suite;
 }
