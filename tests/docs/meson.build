@@ -16,6 +16,14 @@ script_tests += {
   'headers': {'file': files('test_headers.py'), 'depends': libexectime},
 }
 
+if add_languages('cpp', native: false, required: false)
+  cpp_programs = [
+    executable('runtime', '../../examples/runtime.cpp', dependencies: exectime_dep),
+    executable('scopes', 'scopes.cpp', dependencies: exectime_dep, cpp_args: ['-std=c++11', '-fno-exceptions']),
+  ]
+  script_tests += {'cpp': {'file': files('test_cpp.py'), 'depends': [cpp_programs, programs['exectime-dump']]}}
+endif
+
 if 'exectime-run' in programs
   script_tests += {
     'manual-examples': {

@@ -98,7 +98,8 @@ static exectime_status *act_on(parser *self, int key, const char *given, const c
         cli_print_usage(self->command, common_options);
         exit(CLI_DONE);
     case VERSION:
-        printf("exectime %s\n", exectime_version());
+        printf("%.*s %s\n", (int)strcspn(self->command->name, " "), self->command->name,
+               exectime_version());
         exit(CLI_DONE);
     default:
         return xt_error_within(take_option(self, key, optarg), "--%s", name);

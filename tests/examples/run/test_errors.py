@@ -69,7 +69,7 @@ def test_all_lacking_ops_are_named_and_escaped(tmp_path):
         helper.make_node("\x1b[2J\n\x9b", ["x"], ["d"]),
     ]
     message = refusal(tmp_path, make_model(nodes, {"x": [4]}, dict.fromkeys("abcd", [4])))
-    assert message.endswith(r"implemented: Tanh, com.example.Relu, \x1b[2J\x0a\xc2\x9b" + "\n")
+    assert message.endswith(r"implemented: Tanh, com.example.Relu, \x1b[2J\x0a\u009b" + "\n")
 
 
 def test_a_model_without_shapes_gets_the_line_that_adds_them(tmp_path):
