@@ -17,8 +17,8 @@ static void free_entry(xt_entry *entry)
 static void free_series(xt_series *series)
 {
     XT_HASH_FREE(series->entries, free_entry);
-    if (series->cache)
-        series->free_cache(series->cache);
+    if (series->watcher)
+        series->watcher->free(series->watcher);
     free(series);
 }
 
@@ -141,7 +141,8 @@ static exectime_status *add_to_series(xt_table *table, xt_series **series, const
     }
     if (work > entry->work)
         entry->work = work > INT64_MAX ? INT64_MAX : work;
-    (*series)->recently_changed[(*series)->changes++ % XT_RECENT_CHANGES] = entry;
+    if ((*series)->watcher)
+        (*series)->watcher->added((*series)->watcher, entry, stats);
     return NULL;
 }
 

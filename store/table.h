@@ -17,19 +17,19 @@ typedef struct xt_entry {
     char shape[]; /* follows the size directly: the two are the hash key */
 } xt_entry;
 
-#define XT_RECENT_CHANGES 8
+/* What was derived from a series' entries. It is told of each addition, once the entry has it. */
+typedef struct xt_series_watcher {
+    void (*added)(struct xt_series_watcher *self, const xt_entry *entry, const xt_stats *stats);
+    void (*free)(struct xt_series_watcher *self);
+} xt_series_watcher;
 
 /* One op, or one direction of transfer, on one device, at all sizes. It has entries or a mark. */
 typedef struct xt_series {
     UT_hash_handle hh;
     xt_series_key key;
     bool unsupported;
-    xt_entry
-        *entries; /* in the order that they came, which the shape model relies on: follow hh.next */
-    uint64_t changes; /* counts those to entries, so that what was derived can be redone */
-    const xt_entry *recently_changed[XT_RECENT_CHANGES]; /* a ring, by the number of the change */
-    struct xt_series_cache *cache; /* what estimates derived from the entries */
-    void (*free_cache)(struct xt_series_cache *cache);
+    xt_entry *entries; /* in the order that they came: follow hh.next */
+    xt_series_watcher *watcher; /* may be NULL */
     char packed_key[];
 } xt_series;
 

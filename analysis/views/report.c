@@ -87,11 +87,11 @@ static exectime_status *write_entries(const xt_table *table, FILE *stream)
 }
 
 /* The sizes and times that queries draw their line through. */
-static json_object *knots_json(const xt_size_curve *curve)
+static json_object *knots_json(xt_size_index *index)
 {
-    json_object *knots = json_object_new_array_ext((int)curve->count + 1);
-    for (size_t i = 0; knots && i < curve->count; i++) {
-        const int64_t knot[] = {(int64_t)curve->sizes[i], curve->points[i].ns};
+    json_object *knots = json_object_new_array_ext((int)index->size_count + 1);
+    for (const xt_size_point *point = NULL; knots && (point = xt_size_index_next(index, point));) {
+        const int64_t knot[] = {(int64_t)point->size, point->times.ns};
         json_object_array_add(knots, numbers_json(knot, XT_LENGTH(knot)));
     }
     return knots;
@@ -101,14 +101,14 @@ static exectime_status *write_one_series(array_writer *array, const xt_series *s
                                          const xt_device_total *wholes)
 {
     xt_size_index index = {0};
-    exectime_status *status = xt_size_index_update(&index, series);
+    exectime_status *status = xt_size_index_build(&index, series);
     exectime_entry described = xt_row_describe(sum);
     json_object *object = status ? NULL : xt_entry_json(&described, true);
     if (object) {
         xt_json_add_number(object, "whole", (int64_t)xt_device_total_of(wholes, series)->rank,
                            true);
         xt_json_add_number(object, "entry_count", HASH_COUNT(series->entries), true);
-        json_object_object_add(object, "knots", knots_json(&index.curve));
+        json_object_object_add(object, "knots", knots_json(&index));
     }
     xt_size_index_release(&index);
     return status ? status : write_item(array, object);

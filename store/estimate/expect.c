@@ -1,8 +1,10 @@
-/* Queries by name. */
+#include "store/estimate/expect.h"
+
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
 #include "libprofiler/model/shape.h"
+#include "store/estimate/device_law.h"
 #include "store/estimate/lookup.h"
 #include "store/estimate/series_cache.h"
 #include "store/estimate/shape_model.h"
@@ -17,20 +19,31 @@ const char *exectime_basis_name(exectime_basis basis)
         [EXECTIME_BASIS_EXTRAPOLATED] = "extrapolated",
         [EXECTIME_BASIS_SINGLE] = "single",
         [EXECTIME_BASIS_MODELLED] = "modelled",
+        [EXECTIME_BASIS_GUESSED] = "guessed",
     };
     return names[(size_t)basis < XT_LENGTH(names) ? basis : EXECTIME_BASIS_UNKNOWN];
 }
 
-static exectime_status *expect_by_size(xt_series *series, uint64_t size,
-                                       exectime_estimate *estimate)
+static void leave_out_nested(const xt_entry *entry, exectime_estimate *estimate)
 {
-    const xt_size_curve *curve;
-    XT_TRY(xt_series_size_curve(series, &curve));
-    xt_size_curve_expect(curve, size, estimate);
+    double share = xt_self_share(&entry->stats);
+    int64_t *times[] = {&estimate->ns, &estimate->low_ns, &estimate->high_ns, &estimate->recent_ns};
+    for (size_t i = 0; share < 1 && i < XT_LENGTH(times); i++)
+        *times[i] = xt_ns_from_double((double)*times[i] * share);
+}
+
+static inline exectime_status *expect_by_size(xt_series *series, uint64_t size, xt_asking how,
+                                              exectime_estimate *estimate)
+{
+    xt_size_index *index;
+    XT_TRY(xt_series_size_index(series, &index));
+    xt_size_index_expect(index, size, estimate);
+    if (how.self_time)
+        leave_out_nested(xt_size_index_entry_near(index, size), estimate);
     return NULL;
 }
 
-static exectime_status *expect_by_shape(xt_series *series, const exectime_op *op,
+static exectime_status *expect_by_shape(xt_series *series, const exectime_op *op, xt_asking how,
                                         exectime_estimate *estimate)
 {
     char *shape;
@@ -38,30 +51,56 @@ static exectime_status *expect_by_shape(xt_series *series, const exectime_op *op
     const xt_entry *entry = xt_series_find(series, op->size, shape);
     free(shape);
     if (entry) {
-        xt_estimate_measured(&entry->stats, estimate);
+        xt_times times = xt_times_of(&entry->stats, &entry->stats);
+        xt_times_answer(&times, EXECTIME_BASIS_MEASURED, estimate);
+        if (how.self_time)
+            leave_out_nested(entry, estimate);
         return NULL;
     }
     const xt_shape_index *index;
     XT_TRY(xt_series_shape_index(series, &index));
     if (!index->count)
-        return expect_by_size(series, op->size, estimate);
-    xt_shape_model_expect(index, op, estimate);
+        return expect_by_size(series, op->size, how, estimate);
+    xt_times times = xt_shape_model_expect(index, op, how.self_time);
+    xt_times_answer(&times, EXECTIME_BASIS_MODELLED, estimate);
     return NULL;
 }
 
-static exectime_status *answer(xt_series *series, const exectime_op *op,
-                               exectime_estimate *estimate)
+static inline exectime_status *answer(xt_series *series, const exectime_op *op, xt_asking how,
+                                      exectime_estimate *estimate)
 {
-    exectime_estimate own = {.struct_size = sizeof own};
-    if (!series)
-        own.basis = EXECTIME_BASIS_UNKNOWN;
-    else if (series->unsupported)
-        own.basis = EXECTIME_BASIS_UNSUPPORTED;
-    else if (xt_op_has_shape(op))
-        XT_TRY(expect_by_shape(series, op, &own));
-    else
-        XT_TRY(expect_by_size(series, op->size, &own));
-    return XT_SIZED_WRITE(estimate, own, "exectime_estimate");
+    if (series && !series->unsupported)
+        return xt_op_has_shape(op) ? expect_by_shape(series, op, how, estimate)
+                                   : expect_by_size(series, op->size, how, estimate);
+    *estimate =
+        (exectime_estimate){.struct_size = sizeof *estimate,
+                            .basis = series ? EXECTIME_BASIS_UNSUPPORTED : EXECTIME_BASIS_UNKNOWN};
+    return NULL;
+}
+
+static inline exectime_status *ask(exectime_store *store, const char *backend,
+                                   const exectime_op *op, xt_asking how,
+                                   exectime_estimate *estimate)
+{
+    exectime_op own;
+    XT_TRY(xt_op_read(op, &own));
+    exectime_estimate whole;
+    exectime_estimate *target = estimate->struct_size == sizeof whole ? estimate : &whole;
+    xt_series *series;
+    xt_store_lock(store);
+    exectime_status *status = xt_lookup_op(store, backend, &own, &series);
+    if (!status)
+        status = !series && how.guess ? xt_guess(store, backend, &own, target)
+                                      : answer(series, &own, how, target);
+    xt_store_unlock(store);
+    return status || target == estimate ? status
+                                        : XT_SIZED_WRITE(estimate, whole, "exectime_estimate");
+}
+
+exectime_status *xt_store_expect(exectime_store *store, const char *backend, const exectime_op *op,
+                                 xt_asking how, exectime_estimate *estimate)
+{
+    return ask(store, backend, op, how, estimate);
 }
 
 exectime_status *exectime_store_expect(exectime_store *store, const char *backend,
@@ -69,15 +108,15 @@ exectime_status *exectime_store_expect(exectime_store *store, const char *backen
 {
     if (!store || !backend || !op || !estimate)
         return xt_null_argument(__func__);
-    exectime_op own;
-    XT_TRY(xt_op_read(op, &own));
-    xt_series *series;
-    xt_store_lock(store);
-    exectime_status *status = xt_lookup_op(store, backend, &own, &series);
-    if (!status)
-        status = answer(series, &own, estimate);
-    xt_store_unlock(store);
-    return status;
+    return ask(store, backend, op, (xt_asking){0}, estimate);
+}
+
+exectime_status *exectime_store_guess(exectime_store *store, const char *backend,
+                                      const exectime_op *op, exectime_estimate *estimate)
+{
+    if (!store || !backend || !op || !estimate)
+        return xt_null_argument(__func__);
+    return xt_store_expect(store, backend, op, (xt_asking){.guess = true}, estimate);
 }
 
 exectime_status *exectime_store_expect_transfer(exectime_store *store, const char *from,
@@ -87,10 +126,11 @@ exectime_status *exectime_store_expect_transfer(exectime_store *store, const cha
     if (!store || !from || !to || !estimate)
         return xt_null_argument(__func__);
     xt_series *series;
+    exectime_estimate own;
     xt_store_lock(store);
     exectime_status *status = xt_lookup_transfer(store, from, to, quantized, &series);
     if (!status)
-        status = answer(series, &(exectime_op){.size = size}, estimate);
+        status = answer(series, &(exectime_op){.size = size}, (xt_asking){0}, &own);
     xt_store_unlock(store);
-    return status;
+    return status ? status : XT_SIZED_WRITE(estimate, own, "exectime_estimate");
 }

@@ -1,6 +1,8 @@
 core_sources += files(
   'cost_law.c',
   'curve.c',
+  'device_law.c',
+  'drift.c',
   'expect.c',
   'lookup.c',
   'series_cache.c',
@@ -10,4 +12,5 @@ core_sources += files(
   'shape_view.c',
   'size_index.c',
   'size_rule.c',
+  'times.c',
 )

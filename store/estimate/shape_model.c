@@ -29,6 +29,7 @@ typedef struct local_data {
     size_t count;
     bool has_work;
     bool on_device;
+    bool self_time;
     bool found_itself; /* the nearest entry is the query, as a profile would tell of it */
     uint64_t samples;
     xt_features query;
@@ -101,7 +102,7 @@ static void gather(const xt_shape_index *index, const exectime_op *op, local_dat
         double closeness = (REACH + data->distances[0]) / (REACH + data->distances[place]);
         xt_observation *seen = &data->observations[place];
         *seen = observe(data->has_work ? entry->work : 0, entry->size, point->elements);
-        seen->ns = at_least_one((uint64_t)xt_stats_percentile(&entry->stats, 50));
+        seen->ns = fmax(xt_typical_ns(&entry->stats, data->self_time), 1);
         seen->weight = closeness * closeness;
         data->samples = xt_add_count(data->samples, entry->stats.count);
         data->on_device |= entry->stats.host_ns != entry->stats.total_ns;
@@ -171,23 +172,23 @@ static int64_t whole_ns(double ns)
 }
 
 /* Launching usually costs the same at any size, but a blocking call does not. */
-static int64_t predict_host_ns(local_data *data)
+static int64_t predict_host_ns(local_data *data, bool mean)
 {
     static const double launch_shares[XT_TERM_COUNT] = {[XT_TERM_FIXED] = 1};
     for (size_t i = 0; i < data->count; i++) {
         const xt_stats *stats = &data->points[i]->entry->stats;
-        data->observations[i].ns = at_least_one((uint64_t)stats->host_ns / stats->count);
+        int64_t ns = mean ? stats->host_ns / (int64_t)stats->count : xt_stats_host_median(stats);
+        data->observations[i].ns = at_least_one((uint64_t)ns);
     }
     double law[XT_TERM_COUNT];
     xt_cost_law_fit(data->observations, data->count, launch_shares, law);
     return whole_ns(xt_sum_of_terms(law, data->asked.terms));
 }
 
-void xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op,
-                           exectime_estimate *estimate)
+xt_times xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op, bool self_time)
 {
     static const double usual_shares[XT_TERM_COUNT] = {[XT_TERM_WORK] = 0.6, [XT_TERM_BYTES] = 0.4};
-    local_data data = {0};
+    local_data data = {.self_time = self_time};
     gather(index, op, &data);
     double law[XT_TERM_COUNT];
     xt_cost_law_fit(data.observations, data.count, usual_shares, law);
@@ -195,15 +196,13 @@ void xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op,
     double ns = xt_sum_of_terms(law, data.asked.terms) * exp(off.mean);
     double doubt = sqrt(off.variance + LEAST_DOUBT * LEAST_DOUBT * (1 + data.distances[0]));
     double spread = exp(RANGE_IN_DOUBTS * doubt);
-    *estimate = (exectime_estimate){
-        .struct_size = sizeof *estimate,
-        .basis = EXECTIME_BASIS_MODELLED,
+    return (xt_times){
         .ns = whole_ns(ns),
         .low_ns = whole_ns(ns / spread),
         .high_ns = whole_ns(ns * spread),
+        .mean_host_ns = data.on_device ? predict_host_ns(&data, true) : whole_ns(ns),
+        .launch_ns = data.on_device ? predict_host_ns(&data, false) : 0,
         .samples = data.samples,
+        .drift = xt_drift_of(&data.points[0]->entry->stats),
     };
-    estimate->mean_host_ns = data.on_device ? predict_host_ns(&data) : estimate->ns;
-    estimate->cost_ns =
-        estimate->mean_host_ns > estimate->ns ? estimate->mean_host_ns : estimate->ns;
 }

@@ -3,11 +3,9 @@
 #define XT_SHAPE_MODEL_H
 
 #include "store/estimate/shape_index.h"
+#include "store/estimate/times.h"
 
-#include <exectime/estimate.h>
-
-/* Sets every field of the estimate. The index must not be empty. */
-void xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op,
-                           exectime_estimate *estimate);
+/* The index must not be empty. With `self_time`, nested ops' time is left out. */
+xt_times xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op, bool self_time);
 
 #endif

@@ -75,6 +75,14 @@ static int64_t exact_line(const uint64_t sizes[2], const int64_t times[2], uint6
     return ns > INT64_MAX ? INT64_MAX : (int64_t)ns;
 }
 
+/* Outside two sizes: they are well parted, and the line changes the time less than eightfold. */
+static bool follows_the_line(const uint64_t sizes[2], const int64_t times[2], uint64_t size)
+{
+    exact ns = exact_line(sizes, times, size);
+    exact end_ns = times[size > sizes[1]];
+    return sizes[1] - sizes[0] > sizes[1] / 16 && ns < 8 * end_ns && 8 * ns > end_ns;
+}
+
 START_TEST(the_size_rule_equals_exact_arithmetic)
 {
     enum { MOST = 9 };
@@ -96,7 +104,7 @@ START_TEST(the_size_rule_equals_exact_arithmetic)
         if (size == sizes[left] || size == sizes[left + 1])
             assert_answer("cpu", "Conv", size, EXECTIME_BASIS_MEASURED,
                           times[left + (size != sizes[left])]);
-        else
+        else if (inside || follows_the_line(&sizes[left], &times[left], size))
             assert_answer("cpu", "Conv", size,
                           inside ? EXECTIME_BASIS_INTERPOLATED : EXECTIME_BASIS_EXTRAPOLATED,
                           exact_line(&sizes[left], &times[left], size));

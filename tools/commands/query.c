@@ -1,24 +1,35 @@
 /* exectime query */
-#include "analysis/views/entry_json.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/json_put.h"
 #include "libprofiler/base/units.h"
 #include "store/store.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 
 #include <exectime/estimate.h>
+#include <exectime/graph.h>
 
 #include <inttypes.h>
 
-enum { BACKEND = CLI_FIRST_KEY, OP, TO, SIZE, QUANTIZED, FORMAT };
+enum { BACKEND = CLI_FIRST_KEY, OP, TO, SIZE, SHAPE, QUANTIZED, GUESS, FORMAT };
 
 typedef struct query {
     const char *backend;
     const char *to;
+    const char *shape;
     exectime_op op;
     bool has_size;
+    bool guess;
     bool json;
 } query;
+
+static exectime_status *check_op_name(const char *name)
+{
+    exectime_op *op = NULL;
+    exectime_status *status = exectime_op_parse(name, "float[]->", &op);
+    exectime_op_free(op);
+    return status;
+}
 
 static exectime_status *on_option(void *user, int key, const char *value)
 {
@@ -29,13 +40,18 @@ static exectime_status *on_option(void *user, int key, const char *value)
         return cli_check_backend(value);
     case OP:
         XT_TRY(cli_set_once(&self->op.name, value));
-        return xt_name_check(value, "the op's name");
+        return check_op_name(value);
     case TO:
         XT_TRY(cli_set_once(&self->to, value));
         return cli_check_backend(value);
     case SIZE:
         self->has_size = true;
         return cli_parse_count(value, 0, INT64_MAX, &self->op.size);
+    case SHAPE:
+        return cli_set_once(&self->shape, value);
+    case GUESS:
+        self->guess = true;
+        return NULL;
     case QUANTIZED:
         self->op.quantized = true;
         return NULL;
@@ -51,7 +67,12 @@ static exectime_status *check(void *user)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "--backend is required");
     if (!self->op.name == !self->to)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "give either --op, or --to for a transfer");
-    return self->has_size ? NULL : xt_error(EXECTIME_ERROR_ARGUMENT, "--size is required");
+    if (self->to && (self->shape || self->guess))
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "--shape and --guess are for ops, not transfers");
+    if (!self->has_size && !self->shape)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "--size is required%s",
+                        self->to ? "" : ", or else --shape");
+    return NULL;
 }
 
 static const cli_command command = {
@@ -69,6 +90,10 @@ static const cli_command command = {
             {"op", OP, "OP", 0, "The op's name", 0},
             {"to", TO, "B2", 0, "Ask about a transfer to this backend", 0},
             {"size", SIZE, "BYTES", 0, "The bytes of all inputs and outputs together", 0},
+            {"shape", SHAPE, "TEXT", 0,
+             "The op's tensors, as in 'float[1,8],float[8,4]->float[1,4]'", 0},
+            {"guess", GUESS, NULL, 0, "Guess an op that never ran, from the device's others", 0},
+            CLI_CHOOSE_SETTING_OPTION,
             {"quantized", QUANTIZED, NULL, 0, "The first input is of an integer-quantized type", 0},
             CLI_FORMAT_OPTION(FORMAT),
             {0},
@@ -83,19 +108,27 @@ static bool has_time(const exectime_estimate *estimate)
            estimate->basis != EXECTIME_BASIS_UNSUPPORTED;
 }
 
+static void put_time(json_object **object, const char *name, int64_t ns, bool known)
+{
+    if (known)
+        xt_json_put_integer(object, name, ns);
+    else
+        xt_json_put_null(object, name);
+}
+
 static exectime_status *print_json(const exectime_estimate *estimate)
 {
     json_object *object = json_object_new_object();
-    if (!object)
-        return xt_no_memory();
     bool known = has_time(estimate);
-    xt_json_add_number(object, "ns", estimate->ns, known);
-    json_object_object_add(object, "basis",
-                           json_object_new_string(exectime_basis_name(estimate->basis)));
-    xt_json_add_number(object, "low_ns", estimate->low_ns, known);
-    xt_json_add_number(object, "high_ns", estimate->high_ns, known);
-    xt_json_add_number(object, "mean_host_ns", estimate->mean_host_ns, known);
-    xt_json_add_number(object, "samples", (int64_t)estimate->samples, true);
+    put_time(&object, "ns", estimate->ns, known);
+    xt_json_put_text(&object, "basis", exectime_basis_name(estimate->basis));
+    put_time(&object, "low_ns", estimate->low_ns, known);
+    put_time(&object, "high_ns", estimate->high_ns, known);
+    put_time(&object, "mean_host_ns", estimate->mean_host_ns, known);
+    xt_json_put_integer(&object, "samples", (int64_t)estimate->samples);
+    put_time(&object, "cost_ns", estimate->cost_ns, known);
+    put_time(&object, "recent_ns", estimate->recent_ns, known);
+    xt_json_put_bool(&object, "drifted", estimate->drifted);
     return cli_print_json(object);
 }
 
@@ -110,7 +143,9 @@ static void print_text(const exectime_estimate *estimate)
               xt_duration_text(estimate->ns).text, basis, estimate->samples,
               cli_plural(estimate->samples), xt_duration_text(estimate->low_ns).text,
               xt_duration_text(estimate->high_ns).text);
-    if (estimate->cost_ns > estimate->ns)
+    if (estimate->drifted)
+        cli_print("it has drifted: lately it takes %s", xt_duration_text(estimate->recent_ns).text);
+    if (estimate->cost_ns > (estimate->drifted ? estimate->recent_ns : estimate->ns))
         cli_print("launching it takes the host longer: %s",
                   xt_duration_text(estimate->cost_ns).text);
 }
@@ -118,6 +153,8 @@ static void print_text(const exectime_estimate *estimate)
 static exectime_status *ask(exectime_store *store, const query *self, exectime_estimate *estimate)
 {
     const exectime_op *op = &self->op;
+    if (self->guess)
+        return exectime_store_guess(store, self->backend, op, estimate);
     return self->to ? exectime_store_expect_transfer(store, self->backend, self->to, op->size,
                                                      op->quantized, estimate)
                     : exectime_store_expect(store, self->backend, op, estimate);
@@ -150,16 +187,31 @@ static exectime_status *answer(exectime_store *store, const query *self,
     return NULL;
 }
 
+/* --size outranks the tensors' bytes, which a type of a runtime's own does not tell. */
+static exectime_status *read_shape(query *self, exectime_op **parsed)
+{
+    XT_TRY(xt_error_within(exectime_op_parse(self->op.name, self->shape, parsed), "--shape"));
+    exectime_op given = self->op;
+    self->op = **parsed;
+    self->op.size = self->has_size ? given.size : self->op.size;
+    self->op.quantized |= given.quantized;
+    return NULL;
+}
+
 int cli_query(int argc, char **argv)
 {
     query self = {.op = {.struct_size = sizeof self.op}};
     const char *path = cli_parse(&command, argc, argv, &self).values[0];
     exectime_store *store = NULL;
     exectime_estimate estimate = {.struct_size = sizeof estimate};
-    exectime_status *status = cli_open_read_only(path, &store);
+    exectime_op *parsed = NULL;
+    exectime_status *status = self.shape ? read_shape(&self, &parsed) : NULL;
+    if (!status)
+        status = cli_open_read_only(path, &store);
     if (!status)
         status = answer(store, &self, &estimate);
     exectime_store_free(store);
+    exectime_op_free(parsed);
     if (status)
         return cli_fail(status);
     return has_time(&estimate) ? CLI_DONE : CLI_FINDING;

@@ -1,0 +1,55 @@
+/* What samples say of a time, in the form that an estimate is made from. */
+#ifndef XT_TIMES_H
+#define XT_TIMES_H
+
+#include "store/estimate/drift.h"
+
+#include <exectime/estimate.h>
+
+typedef struct xt_times {
+    int64_t ns;
+    int64_t low_ns;
+    int64_t high_ns;
+    int64_t mean_host_ns;
+    int64_t launch_ns; /* the median on the host; 0 where the host's clock is the timer */
+    uint64_t samples;
+    xt_drift drift;
+} xt_times;
+
+/* `latest` is the part of `stats` that tells of drift: all of it, or the entry that ran last. */
+xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest);
+
+/* The median time that launching takes the host, or 0 where the host's clock is the timer. */
+int64_t xt_launch_ns(const xt_stats *stats);
+
+/* The part of the time that was not spent in nested ops. */
+double xt_self_share(const xt_stats *stats);
+
+static inline double xt_typical_ns(const xt_stats *stats, bool self_time)
+{
+    return (double)xt_stats_percentile(stats, 50) * (self_time ? xt_self_share(stats) : 1);
+}
+
+/* Sets every field of the estimate. */
+static inline void xt_times_answer(const xt_times *times, exectime_basis basis,
+                                   exectime_estimate *estimate)
+{
+    int64_t recent_ns = times->drift.ratio == 1
+                            ? times->ns
+                            : xt_ns_from_double((double)times->ns * times->drift.ratio + 0.5);
+    int64_t running_ns = times->drift.is_clear ? recent_ns : times->ns;
+    *estimate = (exectime_estimate){
+        .struct_size = sizeof *estimate,
+        .basis = basis,
+        .ns = times->ns,
+        .low_ns = times->low_ns,
+        .high_ns = times->high_ns,
+        .mean_host_ns = times->mean_host_ns,
+        .cost_ns = running_ns > times->launch_ns ? running_ns : times->launch_ns,
+        .samples = times->samples,
+        .drifted = times->drift.is_clear,
+        .recent_ns = recent_ns,
+    };
+}
+
+#endif
