@@ -1,0 +1,1 @@
+core_sources += files('backend.c', 'latency.c', 'parts.c', 'prediction.c')

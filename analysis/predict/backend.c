@@ -1,0 +1,72 @@
+#include "analysis/predict/backend.h"
+
+#include "libprofiler/base/error.h"
+#include "store/device_choice.h"
+
+#include <stdio.h>
+
+static size_t count_known(const xt_table *table, const exectime_graph *graph, const char *id,
+                          const char *device)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < exectime_graph_node_count(graph); i++) {
+        const exectime_op *op = exectime_graph_node(graph, i)->op;
+        xt_series_key key = {id, device, op->name, "", false, op->quantized};
+        known += xt_table_find(table, &key) != NULL;
+    }
+    return known;
+}
+
+static exectime_status *refuse(const xt_table *table, exectime_code code, const char *cause,
+                               const char *name)
+{
+    char list[1024] = "";
+    for (const xt_device_index *backend = table->backends; backend; backend = backend->hh.next)
+        for (const xt_device *device = backend->devices; device; device = device->hh.next) {
+            size_t used = strlen(list);
+            snprintf(list + used, sizeof list - used, "%s\"%s%s%s\"", used ? ", " : "", backend->id,
+                     backend->devices->hh.next ? "@" : "",
+                     backend->devices->hh.next ? device->name : "");
+        }
+    return xt_error(code, "%s%s: the store has %s", cause, name, list[0] ? list : "no backends");
+}
+
+static exectime_status *find_best_id(const xt_table *table, const exectime_graph *graph,
+                                     const char **id)
+{
+    size_t most = 0;
+    size_t ties = 0;
+    for (const xt_device_index *backend = table->backends; backend; backend = backend->hh.next) {
+        size_t known = backend == table->backends && !backend->hh.next
+                           ? 0
+                           : count_known(table, graph, backend->id, backend->devices->name);
+        if (known < most)
+            continue;
+        ties = known > most ? 1 : ties + 1;
+        most = known;
+        *id = backend->id;
+    }
+    return ties == 1 ? NULL
+                     : refuse(table, ties ? EXECTIME_ERROR_AMBIGUOUS : EXECTIME_ERROR_ARGUMENT,
+                              ties ? "say which backend to predict for" : "nothing was measured", "");
+}
+
+exectime_status *xt_choose_backend_to_predict(const exectime_store *store,
+                                              const exectime_graph *graph, const char *backend,
+                                              char chosen[XT_DEVICE_SIZE])
+{
+    const xt_table *table = &store->table;
+    if (!backend)
+        XT_TRY(find_best_id(table, graph, &backend));
+    xt_device_choice place;
+    XT_TRY(xt_choose_device_to_query(store, backend, &place));
+    for (const xt_series *series = table->series; series; series = series->hh.next) {
+        const xt_series_key *key = &series->key;
+        if (!key->transfer && strcmp(key->backend, place.id) == 0 &&
+            (strcmp(key->device, place.device) == 0 || (place.registered && !key->device[0]))) {
+            snprintf(chosen, XT_DEVICE_SIZE, "%s@%s", place.id, place.device);
+            return NULL;
+        }
+    }
+    return refuse(table, EXECTIME_ERROR_ARGUMENT, "no op was measured on ", backend);
+}

@@ -1,0 +1,110 @@
+#include "analysis/predict/parts.h"
+
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DEEPEST_CHOICE 6
+#define RANGE_IN_DOUBTS 2.56 /* the width of a normal distribution's middle 80% */
+
+typedef struct member {
+    const char *name;
+    size_t length;
+    const exectime_predicted_node *node;
+} member;
+
+static int compare_names(const void *left, const void *right)
+{
+    const member *a = left;
+    const member *b = right;
+    int order = memcmp(a->name, b->name, a->length < b->length ? a->length : b->length);
+    return order ? order : (a->length > b->length) - (a->length < b->length);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const exectime_predicted_part *a = &((const xt_part *)left)->part;
+    const exectime_predicted_part *b = &((const xt_part *)right)->part;
+    return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns) : strcmp(a->name, b->name);
+}
+
+static exectime_status *add_up(xt_arena *arena, member *members, size_t count, xt_parts *parts)
+{
+    qsort(members, count, sizeof *members, compare_names);
+    size_t names = 0;
+    for (size_t i = 0; i < count; i++)
+        names += !i || compare_names(&members[i - 1], &members[i]);
+    parts->count = 0;
+    if (!XT_ARENA_NEW(arena, parts->items, names))
+        return xt_no_memory();
+    for (size_t i = 0; i < count; i++) {
+        if (!i || compare_names(&members[i - 1], &members[i])) {
+            char *name;
+            if (!XT_ARENA_NEW(arena, name, members[i].length + 1))
+                return xt_no_memory();
+            parts->items[parts->count++].part = (exectime_predicted_part){
+                .struct_size = sizeof(exectime_predicted_part),
+                .name = memcpy(name, members[i].name, members[i].length)};
+        }
+        xt_part *sum = &parts->items[parts->count - 1];
+        const exectime_predicted_node *node = members[i].node;
+        sum->part.nodes++;
+        sum->part.ns = xt_add_ns(sum->part.ns, node->ns);
+        sum->doubt_ns += (double)(node->high_ns - node->low_ns) / RANGE_IN_DOUBTS;
+    }
+    qsort(parts->items, parts->count, sizeof *parts->items, compare_times);
+    return NULL;
+}
+
+static size_t xt_label_prefix_length(const char *label, size_t depth)
+{
+    const char *separator = strchr(label, '/') ? "/" : ".";
+    size_t length = 0;
+    for (; depth && label[length]; depth--) {
+        length += strspn(label + length, separator);
+        length += strcspn(label + length, separator);
+    }
+    return length;
+}
+
+/* By op for a depth of 0. */
+static exectime_status *group(xt_arena *arena, const exectime_predicted_node *nodes, size_t count,
+                              size_t depth, xt_parts *parts)
+{
+    member *members = calloc(count + 1, sizeof *members);
+    if (!members)
+        return xt_no_memory();
+    for (size_t i = 0; i < count; i++) {
+        const char *name = depth ? nodes[i].label : nodes[i].op;
+        size_t length = depth ? xt_label_prefix_length(name, depth) : strlen(name);
+        members[i] = (member){name, length, &nodes[i]};
+    }
+    exectime_status *status = add_up(arena, members, count, parts);
+    free(members);
+    return status;
+}
+
+exectime_status *xt_parts_by_op(xt_arena *arena, const exectime_predicted_node *nodes, size_t count,
+                                xt_parts *parts)
+{
+    return group(arena, nodes, count, 0, parts);
+}
+
+static bool one_part_has_most(const xt_parts *parts)
+{
+    int64_t others_ns = 0;
+    for (size_t i = 1; i < parts->count; i++)
+        others_ns = xt_add_ns(others_ns, parts->items[i].part.ns);
+    return parts->count && parts->items[0].part.ns / 2 > others_ns;
+}
+
+exectime_status *xt_parts_by_block(xt_arena *arena, const exectime_predicted_node *nodes,
+                                   size_t count, size_t depth, xt_parts *parts)
+{
+    XT_TRY(group(arena, nodes, count, depth ? depth : 1, parts));
+    for (size_t deeper = 2; !depth && deeper <= DEEPEST_CHOICE && one_part_has_most(parts); deeper++)
+        XT_TRY(group(arena, nodes, count, deeper, parts));
+    return NULL;
+}

@@ -1,0 +1,138 @@
+/* exectime predict */
+#include "libprofiler/base/error.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/model.h"
+#include "tools/commands/predict/view.h"
+
+#include <exectime/import.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BACKEND = CLI_FIRST_KEY, DIM, THREADS, DEPTH, NO_GUESSES, FORMAT };
+
+typedef struct request {
+    exectime_prediction_options options;
+    cli_model model;
+    char threads[32]; /* as a setting */
+    char *provider;   /* the store's, for free() */
+    bool json;
+} request;
+
+static exectime_status *on_option(void *user, int key, const char *value)
+{
+    request *self = user;
+    uint64_t count;
+    switch (key) {
+    case BACKEND:
+        XT_TRY(cli_set_once(&self->options.backend, value));
+        return cli_check_backend(value);
+    case DIM:
+        return cli_model_add_dim(&self->model, value);
+    case THREADS:
+        XT_TRY(cli_parse_count(value, 1, INT32_MAX, &count));
+        snprintf(self->threads, sizeof self->threads, "threads=%" PRIu64, count);
+        return NULL;
+    case DEPTH:
+        XT_TRY(cli_parse_count(value, 1, INT32_MAX, &count));
+        self->options.depth = (size_t)count;
+        return NULL;
+    case NO_GUESSES:
+        self->options.no_guesses = true;
+        return NULL;
+    default:
+        return cli_parse_format(value, &self->json);
+    }
+}
+
+static const cli_command command = {
+    .name = "exectime predict",
+    .operands = "STORE (MODEL.onnx | PROFILE)",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "Say how long one run of a model will take, without running it.",
+    .details = "A profile stands for the ops of one of its runs, wherever it was made.",
+    .example = "exectime predict m.db model.onnx --dim batch_size=4 --dim sequence_length=384",
+    .options =
+        (const cli_option[]){
+            {"backend", BACKEND, "B", 0, "Where it will run: ID or ID@DEVICE", 0},
+            CLI_DIM_OPTION(DIM),
+            {"threads", THREADS, "N", 0, "The same as --setting threads=N", 0},
+            CLI_CHOOSE_SETTING_OPTION,
+            CLI_WORKLOAD_OPTION("Learn what a run takes beyond its ops from this workload alone"),
+            {"depth", DEPTH, "N", 0, "How many parts of a label name its block", 0},
+            {"no-guesses", NO_GUESSES, NULL, 0, "Leave out the ops that never ran there", 0},
+            CLI_FORMAT_OPTION(FORMAT),
+            {0},
+        },
+    .on_option = on_option,
+};
+
+static exectime_status *open_store(const request *self, const char *path, exectime_store **store)
+{
+    XT_TRY(cli_open_read_only(path, store));
+    if (!self->threads[0])
+        return NULL;
+    exectime_store *whole = *store;
+    const exectime_selection selection = {.struct_size = sizeof selection,
+                                          .settings = &(const char *){self->threads},
+                                          .setting_count = 1};
+    exectime_status *status = exectime_store_select(whole, &selection, store);
+    exectime_store_free(whole);
+    return status;
+}
+
+/* Each of ONNX Runtime's providers runs a graph of its own, so one must be chosen first. */
+static exectime_status *find_provider(void *user, const exectime_entry *entry)
+{
+    request *self = user;
+    if (!entry->op || !cli_model_provider(entry->backend))
+        return NULL;
+    if (!self->provider)
+        self->provider = strdup(entry->backend);
+    if (!self->provider)
+        return xt_no_memory();
+    if (strcmp(self->provider, entry->backend) != 0)
+        return xt_error(EXECTIME_ERROR_AMBIGUOUS, "say --backend %s or --backend %s",
+                        self->provider, entry->backend);
+    return NULL;
+}
+
+static exectime_status *read_model(request *self, exectime_store *store, const char *path,
+                                   exectime_graph **graph)
+{
+    if (!self->options.backend) {
+        XT_TRY(exectime_store_visit(store, find_provider, self));
+        self->options.backend = self->provider;
+    }
+    self->model.provider = cli_model_provider(self->options.backend);
+    return cli_read_model(path, &self->model, graph);
+}
+
+static exectime_status *read_ops(request *self, exectime_store *store, const char *path,
+                                 exectime_graph **graph)
+{
+    return read_model(self, store, path, graph);
+}
+
+int cli_predict(int argc, char **argv)
+{
+    request self = {.options = {.struct_size = sizeof self.options}};
+    char **paths = cli_parse(&command, argc, argv, &self).values;
+    exectime_store *store = NULL;
+    exectime_graph *graph = NULL;
+    exectime_prediction *prediction = NULL;
+    exectime_status *status = open_store(&self, paths[0], &store);
+    if (!status)
+        status = read_ops(&self, store, paths[1], &graph);
+    if (!status)
+        status = exectime_prediction_new(store, graph, &self.options, &prediction);
+    if (!status)
+        status = (self.json ? cli_print_prediction_json : cli_print_prediction_table)(prediction);
+    exectime_prediction_free(prediction);
+    exectime_graph_free(graph);
+    exectime_store_free(store);
+    free(self.provider);
+    return cli_fail(status);
+}
