@@ -33,9 +33,9 @@ internal_includes = [public_includes, include_directories('.')]
 cc.has_header('uthash.h', required: true)
 threads = dependency('threads')
 libm = cc.find_library('m')
-json_c = dependency('json-c', version: '>=0.15', include_type: 'system')
-sqlite = dependency('sqlite3', version: '>=3.37')
-zlib = dependency('zlib')
+json_c = dependency('json-c', version: '>=0.15', include_type: 'system', static: get_option('wheel'))
+sqlite = dependency('sqlite3', version: '>=3.37', required: get_option('sqlite'), static: get_option('wheel'))
+zlib = dependency('zlib', static: get_option('wheel'))
 opencl = dependency('OpenCL', required: get_option('opencl'))
 
 # Each part adds to these.

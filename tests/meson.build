@@ -75,6 +75,16 @@ threadless = [
   'report',
 ]
 
+# What .ci/port runs on other systems: all that needs no driver, and is quick under an emulator.
+portable = []
+
+suites = {}
+foreach name, spec : check_tests + script_tests
+  suites += {
+    name: [spec.get('suite', []), name in threadless ? 'threadless' : [], name in portable ? 'portable' : []],
+  }
+endforeach
+
 foreach name, spec : check_tests
   program = executable(
     name + '-test',
@@ -87,7 +97,7 @@ foreach name, spec : check_tests
     program,
     env: test_environment,
     depends: spec.get('depends', []),
-    suite: name in threadless ? 'threadless' : spec.get('suite', []),
+    suite: suites[name],
     timeout: spec.get('timeout', 120),
   )
 endforeach
@@ -110,7 +120,7 @@ foreach name, spec : script_tests
     args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', spec['file']],
     env: test_environment + spec.get('env', {}),
     depends: spec.get('depends', []),
-    suite: name in threadless ? 'threadless' : spec.get('suite', []),
+    suite: suites[name],
     timeout: spec.get('timeout', 120),
   )
 endforeach

@@ -13,6 +13,7 @@ disabled_executor = executable(
 
 script_tests += {
   'examples': {'file': files('test_examples.py'), 'depends': examples},
+  'includes': {'file': files('test_includes.py'), 'suite': 'unsanitized'},
   'headers': {'file': files('test_headers.py'), 'depends': libexectime},
 }
 

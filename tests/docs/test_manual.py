@@ -8,7 +8,7 @@ import shutil
 import pytest
 from programs import BUILD, SOURCE, run
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -22,7 +22,7 @@ def without_spacing(code):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_is_quoted_from_an_example_and_links_lead_somewhere(page):
     examples = [without_spacing(file.read_text()) for file in SOURCE.glob("examples/*.c*")]
-    for block in blocks(page, "c"):
+    for block in blocks(page, "(?:c|cpp)"):
         for part in re.split(r"^\s*/\* \.\.\. \*/$", block, flags=re.MULTILINE):
             assert any(without_spacing(part) in example for example in examples), part
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):

@@ -10,12 +10,15 @@ import pytest
 BUILD = Path(os.environ["EXECTIME_BUILD"])
 SOURCE = Path(os.environ["EXECTIME_SOURCE"])
 SANITIZED = os.environ.get("EXECTIME_SANITIZE", "none") != "none"
+# What runs the programs of a build for another system.
+WRAPPER = os.environ.get("EXECTIME_WRAPPER", "").split()
 
 
 def run(program, *arguments, status=0, env=None, **options):
     """Runs a program of build/tools, or any by its full path, and checks its exit status."""
+    path = BUILD / "tools" / program
     result = subprocess.run(
-        [BUILD / "tools" / program, *map(str, arguments)],
+        [*(WRAPPER if BUILD in path.parents else []), path, *map(str, arguments)],
         capture_output=True,
         text=True,
         env={**os.environ, **(env or {})},

@@ -2,7 +2,6 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
-#include "libprofiler/model/settings.h"
 #include "tools/cli/help.h"
 
 #include <errno.h>
@@ -49,7 +48,6 @@ static exectime_status *take_option(const parser *self, int key, const char *val
         return self->command->on_option(self->user, key, value);
     if (selection.setting_count == XT_LENGTH(settings))
         return xt_error(EXECTIME_ERROR_LIMIT, "the limit is %zu settings", XT_LENGTH(settings));
-    XT_TRY(xt_setting_parse(value, &(xt_setting){0}));
     settings[selection.setting_count++] = value;
     return NULL;
 }

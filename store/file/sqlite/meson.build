@@ -1,3 +1,8 @@
+if not sqlite.found()
+  core_sources += files('disabled.c')
+  subdir_done()
+endif
+
 core_sources += files(
   'database.c',
   'fork_gate.c',
