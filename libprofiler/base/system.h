@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +15,15 @@ static inline const char *xt_error_text(int number, char *buffer, size_t size)
     return strerror_r(number, buffer, size);
 #else
     return strerror_r(number, buffer, size) == 0 ? buffer : "an unknown error";
+#endif
+}
+
+static inline const char *xt_program_name(void)
+{
+#ifdef __BIONIC__
+    return getprogname();
+#else
+    return program_invocation_short_name;
 #endif
 }
 
