@@ -1,2 +1,5 @@
+subdir('blocks')
+subdir('shared')
+subdir('listing')
 subdir('compare')
-subdir('views')
+subdir('report')

@@ -1,16 +1,11 @@
 #include "analysis/compare/compare.h"
 
 #include "analysis/compare/pairing.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Between two processes, light entries often move by more than any useful threshold. So a change
- * counts only if it is this share of the time of all that was judged on its backend and device. */
-#define LEAST_SHARE 0.01
 
 /* Beside this many judged entries, one rare entry is only noted, whatever its time. */
 #define MANY_ENTRIES 3
@@ -32,48 +27,19 @@ static const xt_stats *stats_of(xt_row row)
     return &row.entry->stats;
 }
 
-static double self_share(const xt_stats *stats)
-{
-    return stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
-}
-
-/* How far the true median may be from the measured one, upwards or downwards: as far as a quartile
- * for few samples, and then two standard errors of its rank. */
-static double median_doubt(const xt_stats *stats, bool upwards)
-{
-    unsigned reach = (unsigned)fmin(25, ceil(100 / sqrt((double)stats->count)));
-    int64_t bound = xt_stats_percentile(stats, upwards ? 50 + reach : 50 - reach);
-    return (double)llabs(bound - xt_stats_percentile(stats, 50));
-}
-
-static bool in_microseconds(const xt_stats *stats)
-{
-    return stats->min_ns % XT_MICROSECOND == 0 && stats->max_ns % XT_MICROSECOND == 0 &&
-           stats->total_ns % XT_MICROSECOND == 0;
-}
-
 /* For an entry that both sides have. */
 static tally tally_of(const xt_change *change)
 {
-    const xt_stats *before = stats_of(change->old_row);
-    const xt_stats *after = stats_of(change->new_row);
-    bool slower = change->new_ns > change->old_ns;
-    double doubt = median_doubt(before, slower) * self_share(before) +
-                   median_doubt(after, !slower) * self_share(after);
-    /* One tick of a coarse clock proves nothing. */
-    if (in_microseconds(before) && in_microseconds(after))
-        doubt = fmax(doubt, XT_MICROSECOND);
-    double count = (double)after->count;
-    return (tally){.old_ns = (double)change->old_ns * self_share(before) * count,
-                   .new_ns = (double)change->new_ns * self_share(after) * count,
-                   .doubt_squared = doubt * count * doubt * count};
+    xt_time_change median = xt_median_change(stats_of(change->old_row), stats_of(change->new_row));
+    double count = (double)stats_of(change->new_row)->count;
+    return (tally){median.old_ns * count, median.new_ns * count, pow(median.doubt_ns * count, 2)};
 }
 
 static double self_ns(xt_row row, int64_t median_ns)
 {
     if (!row.entry)
         return 0;
-    return (double)median_ns * self_share(stats_of(row)) * (double)stats_of(row)->count;
+    return (double)median_ns * xt_unnested_share(stats_of(row)) * (double)stats_of(row)->count;
 }
 
 static bool can_be_judged(const xt_change *change)
@@ -160,7 +126,7 @@ static size_t group_length(const xt_change *changes, size_t count,
 /* Against its own total, or a slow backend would hide all that happens on a fast one. */
 static void judge_backend(xt_change *changes, size_t count, double factor)
 {
-    rules by = {factor, LEAST_SHARE * tally_all(changes, count).old_ns};
+    rules by = {factor, XT_LEAST_SHARE * tally_all(changes, count).old_ns};
     for (size_t i = 0; i < count; i++)
         judge_group(&changes[i], 1, &by);
     for (size_t first = 0, length; first < count; first += length) {
@@ -192,6 +158,32 @@ static void describe(xt_change *change)
     }
 }
 
+/* An op that changed backend, size or shape is one entry removed and another added. The stores may
+ * hold different numbers of runs, so removed time is scaled as the judged entries' counts are. */
+static void count_added_and_removed(xt_comparison *comparison, tally whole, const rules *by)
+{
+    double judged_ns = 0, added_ns = 0, removed_ns = 0;
+    for (size_t i = 0; i < comparison->change_count; i++) {
+        const xt_change *change = &comparison->changes[i];
+        xt_row row = change->new_row.entry ? change->new_row : change->old_row;
+        bool often = row.entry && stats_of(row)->count >= XT_COMPARE_MIN_SAMPLES;
+        if (can_be_judged(change))
+            judged_ns += self_ns(change->old_row, change->old_ns);
+        else if (often && change->kind == XT_ADDED)
+            added_ns += self_ns(row, change->new_ns);
+        else if (change->kind == XT_REMOVED)
+            removed_ns += self_ns(row, change->old_ns);
+    }
+    if (judged_ns <= 0)
+        return;
+    removed_ns *= whole.old_ns / judged_ns;
+    comparison->added_ns = xt_ns_from_double(added_ns);
+    comparison->removed_ns = xt_ns_from_double(removed_ns);
+    whole.old_ns += removed_ns;
+    whole.new_ns += added_ns;
+    comparison->slower_with_added = added_ns > 0 && judge(whole, by) == XT_REGRESSION;
+}
+
 /* An added entry may be a removed one under another key, and is then no one-off. */
 static bool is_rare(const xt_comparison *comparison, const xt_change *change)
 {
@@ -220,14 +212,15 @@ static void reach_verdict(xt_comparison *comparison)
     if (judged >= MANY_ENTRIES)
         unjudged_ns -= heaviest_rare_ns;
 
-    if (comparison->counts[XT_REGRESSION] || comparison->slower_overall)
-        comparison->verdict = XT_VERDICT_REGRESSION;
+    if (comparison->counts[XT_REGRESSION] || comparison->slower_overall ||
+        comparison->slower_with_added)
+        comparison->verdict = EXECTIME_VERDICT_REGRESSION;
     else if (!judged && !comparison->counts[XT_UNJUDGED])
-        comparison->verdict = XT_VERDICT_NOTHING_IN_COMMON;
+        comparison->verdict = EXECTIME_VERDICT_NOTHING_IN_COMMON;
     else if (!judged || xt_ns_from_double(unjudged_ns) > comparison->new_total_ns)
-        comparison->verdict = XT_VERDICT_TOO_FEW_SAMPLES;
+        comparison->verdict = EXECTIME_VERDICT_TOO_FEW_SAMPLES;
     else
-        comparison->verdict = XT_VERDICT_PASS;
+        comparison->verdict = EXECTIME_VERDICT_PASS;
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -254,7 +247,7 @@ exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table
         describe(&changes[i]);
 
     tally whole = tally_all(changes, count);
-    rules by = {1 + threshold_percent / 100, LEAST_SHARE * whole.old_ns};
+    rules by = {1 + threshold_percent / 100, XT_LEAST_SHARE * whole.old_ns};
     for (size_t first = 0, length; first < count; first += length) {
         length = group_length(changes + first, count - first, same_backend);
         judge_backend(changes + first, length, by.factor);
@@ -264,6 +257,7 @@ exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table
     comparison->old_total_ns = xt_ns_from_double(whole.old_ns);
     comparison->new_total_ns = xt_ns_from_double(whole.new_ns);
     comparison->slower_overall = judge(whole, &by) == XT_REGRESSION;
+    count_added_and_removed(comparison, whole, &by);
     for (size_t i = 0; i < count; i++)
         comparison->counts[changes[i].kind]++;
     reach_verdict(comparison);

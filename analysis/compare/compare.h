@@ -1,13 +1,13 @@
-/* What got slower or faster between two tables. docs/diff.md gives the rules. */
+/* Which entries got slower or faster between two tables. docs/diff.md gives the rules. */
 #ifndef XT_COMPARE_H
 #define XT_COMPARE_H
 
+#include "analysis/compare/noise.h"
 #include "store/rows.h"
 
-#define XT_DEFAULT_THRESHOLD_PERCENT 25.0
+#include <exectime/analysis.h>
 
-/* On each side, to judge an entry: the fewest whose quartiles are not their extremes. */
-#define XT_COMPARE_MIN_SAMPLES 5
+#define XT_DEFAULT_THRESHOLD_PERCENT 25.0
 
 /* In the order that they are listed in. */
 typedef enum xt_change_kind {
@@ -44,16 +44,9 @@ typedef struct xt_device_change {
     const char *new_device;
 } xt_device_change;
 
-typedef enum xt_verdict {
-    XT_VERDICT_PASS,
-    XT_VERDICT_REGRESSION,
-    XT_VERDICT_NOTHING_IN_COMMON,
-    XT_VERDICT_TOO_FEW_SAMPLES,
-} xt_verdict;
-
 /* It points into both tables, and is valid until either changes. */
 typedef struct xt_comparison {
-    xt_verdict verdict;
+    exectime_verdict verdict;
     xt_change *changes; /* every key: by kind, then by the time lost or gained, the most first */
     size_t change_count;
     size_t counts[XT_CHANGE_KINDS];
@@ -61,6 +54,9 @@ typedef struct xt_comparison {
     int64_t new_total_ns;
     int64_t unjudged_ns; /* of the new side's other entries: the rare and the added */
     bool slower_overall; /* those totals are a regression in themselves */
+    int64_t added_ns; /* of the entries with enough samples that one side lacks, weighted alike */
+    int64_t removed_ns;
+    bool slower_with_added; /* the totals are a regression once those two count */
     xt_device_change *device_changes;
     size_t device_change_count;
 } xt_comparison;

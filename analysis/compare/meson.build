@@ -1,1 +1,10 @@
-core_sources += files('compare.c', 'pairing.c')
+core_sources += files(
+  'compare.c',
+  'diff.c',
+  'diff_json.c',
+  'diff_table.c',
+  'layer_changes.c',
+  'noise.c',
+  'pairing.c',
+  'runs.c',
+)

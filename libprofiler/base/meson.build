@@ -13,5 +13,6 @@ core_sources += files(
   'replace.c',
   'sized.c',
   'status.c',
+  'text_table.c',
   'units.c',
 )

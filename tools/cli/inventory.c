@@ -1,8 +1,10 @@
 #include "tools/cli/inventory.h"
 
+#include "libprofiler/base/hash.h"
 #include "tools/cli/cli.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 
 enum { MOST_NAMES_SHOWN = 30 };
 
@@ -43,67 +45,72 @@ static int compare_names(const name *a, const name *b)
     return strcmp(a->text, b->text);
 }
 
-/* Frees the names. */
-static void note_names(const char *owner, const char *kind, name *names)
+static void note_names(const char *owner, const char *kind, name **set)
 {
     char *list = NULL;
     size_t length;
     FILE *stream = open_memstream(&list, &length);
-    HASH_SORT(names, compare_names);
+    HASH_SORT(*set, compare_names);
+    name *names = *set;
     unsigned shown = 0;
     for (name *item = names; stream && item && shown < MOST_NAMES_SHOWN; item = item->hh.next)
         fprintf(stream, "%s%s", shown++ ? ", " : "", item->text);
     if (stream && shown < HASH_COUNT(names))
         fprintf(stream, " and %u more", HASH_COUNT(names) - shown);
-    if (stream && fclose(stream) == 0 && names)
+    if (stream && fclose(stream) == 0 && list && names)
         cli_note("%s has these %s: %s", owner, kind, list);
     else if (!names)
         cli_note("%s has no %s", owner, kind);
     free(list);
-    XT_HASH_FREE(names, free_name);
 }
 
-cli_backend_name cli_name_backend(const xt_table *table, const char *id, const char *device)
+typedef struct inventory {
+    const char *backend;
+    bool transfers;
+    bool stored; /* the backend is */
+    name *backends;
+    name *kinds; /* its ops or transfers */
+} inventory;
+
+static bool is_named(const char *backend, const char *id, const char *device)
 {
-    const xt_device *first = xt_device_index_find(table->backends, id);
-    bool several = first && first->hh.next;
-    cli_backend_name result;
-    snprintf(result.text, sizeof result.text, "%s%s%s", id, several ? "@" : "",
-             several ? device : "");
-    return result;
+    size_t length = strcspn(backend, "@");
+    return id && strncmp(backend, id, length) == 0 && !id[length] &&
+           (!backend[length] || strcmp(backend + length + 1, device) == 0);
 }
 
-static void note_backends(const xt_table *table)
+static const char *at(const char *device)
 {
-    name *names = NULL;
-    for (const xt_device_index *backend = table->backends; backend; backend = backend->hh.next)
-        for (const xt_device *device = backend->devices; device; device = device->hh.next)
-            if (device->name[0])
-                add_name(&names, "%s@%s", backend->id, device->name);
-            else
-                add_name(&names, "%s", cli_name_backend(table, backend->id, "").text);
-    note_names("the store", "backends", names);
+    return device[0] ? "@" : "";
 }
 
-void cli_note_inventory(const xt_table *table, const char *backend, bool transfers)
+static exectime_status *add_entry(void *user, const exectime_entry *entry)
 {
-    const xt_filter on_backend = {.backend = backend};
-    bool stored = false;
-    name *names = NULL;
-    for (const xt_series *series = table->series; series; series = series->hh.next) {
-        const xt_series_key *key = &series->key;
-        if (!xt_filter_matches(&on_backend, key))
-            continue;
-        stored = true;
-        const char *suffix = key->quantized ? " (quantized)" : "";
-        if (transfers && key->transfer)
-            add_name(&names, "%s → %s%s", cli_name_backend(table, key->backend, key->device).text,
-                     cli_name_backend(table, key->name, key->to_device).text, suffix);
-        else if (!transfers && !key->transfer)
-            add_name(&names, "%s%s", key->name, suffix);
-    }
-    if (stored)
-        note_names(backend ? backend : "the store", transfers ? "transfers" : "ops", names);
-    else
-        note_backends(table);
+    inventory *self = user;
+    add_name(&self->backends, "%s%s%s", entry->backend, at(entry->device), entry->device);
+    if (entry->to)
+        add_name(&self->backends, "%s%s%s", entry->to, at(entry->to_device), entry->to_device);
+    if (self->backend && !is_named(self->backend, entry->backend, entry->device) &&
+        !is_named(self->backend, entry->to, entry->to_device))
+        return NULL;
+    self->stored = true;
+    const char *suffix = entry->quantized ? " (quantized)" : "";
+    if (self->transfers && entry->to)
+        add_name(&self->kinds, "%s → %s%s", entry->backend, entry->to, suffix);
+    else if (!self->transfers && entry->op)
+        add_name(&self->kinds, "%s%s", entry->op, suffix);
+    return NULL;
+}
+
+void cli_note_inventory(exectime_store *store, const char *backend, bool transfers)
+{
+    inventory self = {.backend = backend, .transfers = transfers};
+    exectime_status *status = exectime_store_visit(store, add_entry, &self);
+    if (!status && self.stored)
+        note_names(backend ? backend : "the store", transfers ? "transfers" : "ops", &self.kinds);
+    else if (!status)
+        note_names("the store", "backends", &self.backends);
+    exectime_status_free(status);
+    XT_HASH_FREE(self.backends, free_name);
+    XT_HASH_FREE(self.kinds, free_name);
 }

@@ -1,2 +1,2 @@
-cli_sources += view_sources
-cli_sources += files('arguments.c', 'help.c', 'inventory.c', 'output.c', 'ranking.c', 'table.c', 'terminal.c')
+cli_sources += files('arguments.c', 'help.c', 'inventory.c', 'output.c', 'table.c', 'terminal.c')
+cli_sources += files('../../analysis/views/entry_json.c')

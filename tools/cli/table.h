@@ -1,49 +1,29 @@
-/* Aligned tables on standard output.
- *
- *     static const cli_column columns[] = {{"Op", CLI_LEFT}, {"Median", CLI_RIGHT}};
- *     cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
- *     cli_table_add(&table, "%s", name);
- *     cli_table_add(&table, "%s", xt_duration_text(ns).text);
- *     XT_TRY(cli_table_print(&table));
- */
+/* Tables on standard output. */
 #ifndef CLI_TABLE_H
 #define CLI_TABLE_H
 
-#include "libprofiler/base/units.h"
+#include "libprofiler/base/text_table.h"
 
-#include <exectime/status.h>
+#define cli_table xt_text_table
+#define cli_table_add xt_text_table_add
+#define cli_table_style xt_text_table_style
+#define cli_column xt_column
+#define cli_style xt_style
+#define CLI_LEFT XT_LEFT
+#define CLI_RIGHT XT_RIGHT
+#define CLI_PLAIN XT_PLAIN
+#define CLI_BOLD XT_BOLD
+#define CLI_DIM XT_DIM
+#define CLI_RED XT_RED
+#define CLI_GREEN XT_GREEN
+#define CLI_YELLOW XT_YELLOW
 
-#include <stdbool.h>
-#include <stddef.h>
+/* Whether standard output is a terminal, and NO_COLOR is not set. */
+bool cli_wants_colour(void);
 
-typedef enum cli_alignment { CLI_LEFT, CLI_RIGHT } cli_alignment;
+exectime_status *cli_table_print(xt_text_table *table);
 
-/* Styles show only on a terminal, and not if NO_COLOR is set. */
-typedef enum cli_style { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_RED, CLI_GREEN, CLI_YELLOW } cli_style;
-
-typedef struct cli_column {
-    const char *title;
-    cli_alignment alignment;
-} cli_column;
-
-/* Set the first two fields, and leave the rest zero. */
-typedef struct cli_table {
-    const cli_column *columns;
-    size_t column_count;
-    struct cli_cell *cells;
-    size_t cell_count;
-    size_t cell_capacity;
-    bool out_of_memory;
-} cli_table;
-
-/* Adds the next cell, row by row. Its text is escaped. */
-void cli_table_add(cli_table *table, const char *format, ...) EXECTIME_PRINTF(2, 3);
-
-/* Styles the cell that was added last. */
-void cli_table_style(cli_table *table, cli_style style);
-
-/* Prints the titles and rows, leaving out columns whose cells are all empty. Then it frees the
- * cells, even after an error, which only a lack of memory can cause. */
-exectime_status *cli_table_print(cli_table *table);
+/* For the `note` of exectime/analysis.h. */
+void cli_pass_on_note(void *user, const char *message);
 
 #endif

@@ -85,7 +85,7 @@ static exectime_status *forget(exectime_store *store, const filters *self)
         XT_TRY(exectime_store_save(store));
     cli_print("forgot %zu %s", total, total == 1 ? "entry" : "entries");
     if (!total)
-        cli_note_inventory(&store->table, self->backends.items[0], false);
+        cli_note_inventory(store, self->backends.items[0], false);
     return NULL;
 }
 

@@ -2,7 +2,6 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
 #include "libprofiler/base/units.h"
-#include "store/store.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 
@@ -167,7 +166,7 @@ static exectime_status *explain_unknown(exectime_store *store, const query *self
     exectime_estimate estimate = {.struct_size = sizeof estimate};
     XT_TRY(ask(store, &other, &estimate));
     if (!has_time(&estimate))
-        cli_note_inventory(&store->table, self->backend, self->to);
+        cli_note_inventory(store, self->backend, self->to);
     else if (other.op.quantized)
         cli_note("only its quantized form has times: add --quantized");
     else

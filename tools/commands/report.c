@@ -1,13 +1,10 @@
 /* exectime report */
-#include "analysis/views/report.h"
-#include "libprofiler/base/error.h"
-#include "libprofiler/base/overwrite.h"
-#include "store/store.h"
 #include "tools/cli/cli.h"
 
-#include <errno.h>
+#include <exectime/analysis.h>
 
-#define PAGE_START "<!DOCTYPE html>"
+#include <signal.h>
+#include <string.h>
 
 enum { BASELINE = CLI_FIRST_KEY, OUTPUT };
 
@@ -41,63 +38,55 @@ static const cli_command command = {
         (const cli_option[]){
             {"baseline", BASELINE, "OLD", 0, "Also show what changed since this store", 0},
             {"output", OUTPUT, "FILE.html", 0,
-             "The page to write, or - for standard output. Only an earlier page is overwritten", 0},
+             "The page to write, or - for standard output. Only an earlier report is overwritten",
+             0},
+            CLI_WORKLOAD_OPTION("Only the workloads of this name"),
+            CLI_CHOOSE_SETTING_OPTION,
             {0},
         },
     .on_option = on_option,
     .check = check,
 };
 
-static bool is_standard_output(const char *path)
+static const char *file_name(const char *path)
 {
-    return strcmp(path, "-") == 0;
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static exectime_status *write_page(const xt_report *report, const char *path)
+static exectime_status *write_page(const paths *self, exectime_store *store,
+                                   exectime_store *baseline)
 {
-    FILE *stream = is_standard_output(path) ? stdout : fopen(path, "we");
-    if (!stream)
-        return xt_system_error(errno, "%s", path);
-    exectime_status *status = xt_report_write(report, stream);
-    bool failed = ferror(stream);
-    if (((stream == stdout ? fflush(stream) : fclose(stream)) != 0 || failed) && !status)
-        status = xt_system_error(errno, "%s", path);
-    return status;
-}
-
-static exectime_status *compare_and_write(const paths *self, xt_report report)
-{
-    exectime_store *baseline = NULL;
-    XT_TRY(cli_open_read_only(self->baseline, &baseline));
-    xt_comparison comparison = {0};
-    exectime_status *status =
-        xt_compare(&baseline->table, report.table, XT_DEFAULT_THRESHOLD_PERCENT, &comparison);
+    exectime_report_options options = {.struct_size = sizeof options,
+                                       .name = file_name(self->store),
+                                       .workload = cli_selection()->workload,
+                                       .baseline = baseline};
     /* Two runs often keep one name in different folders. */
-    bool same_name = strcmp(basename(self->baseline), report.name) == 0;
-    report.baseline_name = same_name ? self->baseline : basename(self->baseline);
-    report.comparison = &comparison;
-    if (!status)
-        status = write_page(&report, self->output);
-    xt_comparison_release(&comparison);
-    exectime_store_free(baseline);
-    return status;
+    if (baseline)
+        options.baseline_name = strcmp(file_name(self->baseline), options.name) == 0
+                                    ? self->baseline
+                                    : file_name(self->baseline);
+    /* Under `ulimit -f`, a failed write is then reported and cleaned up. */
+    signal(SIGXFSZ, SIG_IGN);
+    return strcmp(self->output, "-") == 0
+               ? exectime_store_report(store, &options, stdout)
+               : exectime_store_save_report(store, &options, self->output);
 }
 
 int cli_report(int argc, char **argv)
 {
     paths self = {0};
     self.store = cli_parse(&command, argc, argv, &self).values[0];
+    if (self.baseline && strcmp(self.baseline, "-") == 0 && strcmp(self.store, "-") == 0)
+        return cli_fail(xt_error(EXECTIME_ERROR_ARGUMENT, "only one store can be standard input"));
     exectime_store *store = NULL;
-    exectime_status *status = is_standard_output(self.output)
-                                  ? NULL
-                                  : xt_check_overwrite(self.output, "page", PAGE_START);
+    exectime_store *baseline = NULL;
+    exectime_status *status = cli_open_read_only(self.store, &store);
+    if (!status && self.baseline)
+        status = cli_open_read_only(self.baseline, &baseline);
     if (!status)
-        status = cli_open_read_only(self.store, &store);
-    if (!status) {
-        const xt_report report = {.name = basename(self.store), .table = &store->table};
-        status =
-            self.baseline ? compare_and_write(&self, report) : write_page(&report, self.output);
-    }
+        status = write_page(&self, store, baseline);
+    exectime_store_free(baseline);
     exectime_store_free(store);
     return cli_fail(status);
 }

@@ -115,7 +115,7 @@ static void add_to_score(score *sum, const xt_table *before, const xt_table *aft
     xt_comparison found;
     assert_ok(xt_compare(before, after, XT_DEFAULT_THRESHOLD_PERCENT, &found));
     ck_assert_uint_eq(found.counts[XT_ADDED] + found.counts[XT_REMOVED], 0);
-    sum->false_alarms += found.verdict != XT_VERDICT_PASS;
+    sum->false_alarms += found.verdict != EXECTIME_VERDICT_PASS;
     xt_comparison_release(&found);
     sum->heaviest_caught += is_caught(before, after, heaviest(after));
     sum->even_caught += is_caught(before, after, NULL);

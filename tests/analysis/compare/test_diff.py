@@ -179,12 +179,26 @@ def test_a_slow_backend_does_not_hide_a_fast_one(store):
 
 
 @pytest.mark.parametrize("light", [1, 20])
-def test_there_is_no_verdict_when_most_time_moved_to_an_added_entry(store, light):
+def test_an_op_that_fell_back_on_a_slow_backend_is_a_regression(store, light):
     same = {("Relu", length + 1): STEADY for length in range(light)}
     on_gpu = [node("c", "Conv", 1000 * i, t, provider="gpu") for i, t in enumerate(STEADY)]
-    found, messages = diff(store(same, events=on_gpu), store(same | {"Conv": times(100)}), status=1)
-    assert found["verdict"] == "too_few_samples"
-    assert "were added" in messages
+    found, _ = diff(store(same, events=on_gpu), store(same | {"Conv": times(100)}), status=1)
+    assert found["verdict"] == "regression"
+
+
+def test_added_and_removed_time_counts_whatever_the_number_of_runs(store):
+    def moved(provider, factor, repeats=1):
+        samples = times(factor) * repeats
+        convs = [node("c", "Conv", 2000 * i, t, provider=provider) for i, t in enumerate(samples)]
+        return store({"Add": times(10) * repeats}, events=convs)
+
+    old = moved("gpu", 0.5, repeats=9)
+    found, _ = diff(old, moved("npu", 9.5), status=1)
+    assert found["verdict"] == "regression"
+    assert [found["removed_ns"], found["added_ns"]] == pytest.approx([350e3, 6650e3], rel=0.02)
+    assert "now is 13.6 ms" in run("exectime", "diff", old, moved("npu", 9.5), status=1).stdout
+    diff(moved("gpu", 9), moved("npu", 9, repeats=9), status=0)
+    diff(moved("gpu", 9, repeats=9), moved("npu", 9), status=0)
 
 
 def test_one_light_entry_cannot_vouch_for_a_rare_heavy_one(store):

@@ -40,15 +40,15 @@ def on_terminal(store, **environment):
 
 def test_the_table_ranks_ops_within_each_device(store):
     assert table(store) == [
-        ["Backend", "Op", "Total", "Share", "Count", "Median", "p90"],
-        ["cpu", "Conv", "7.00 ms", "70.0%", "20", "100 µs", "600 µs"],
-        ["cpu", "Relu", "2.00 ms", "20.0%", "10", "200 µs", "200 µs"],
-        ["cpu", "Softmax", "1.00 ms", "10.0%", "10", "100 µs", "100 µs"],
-        ["gpu", "Conv", "3.50 ms", "87.5%", "40", "50.0 µs", "125 µs"],
-        ["gpu", "Relu", "500 µs", "12.5%", "20", "25.0 µs", "25.0 µs"],
+        ["Backend", "Op", "Total", "Share", "Count", "Median", "p90", "GB/s"],
+        ["cpu", "Conv", "7.00 ms", "70.0%", "20", "100 µs", "600 µs", "0.01"],
+        ["cpu", "Relu", "2.00 ms", "20.0%", "10", "200 µs", "200 µs", "0.01"],
+        ["cpu", "Softmax", "1.00 ms", "10.0%", "10", "100 µs", "100 µs", "<0.01"],
+        ["gpu", "Conv", "3.50 ms", "87.5%", "40", "50.0 µs", "125 µs", "0.03"],
+        ["gpu", "Relu", "500 µs", "12.5%", "20", "25.0 µs", "25.0 µs", "0.08"],
         ["gpu", "Softmax", "0", "unsupported"],
-        ["cpu", "→ gpu", "30.0 µs", "75.0%", "10", "3.00 µs", "3.00 µs"],
-        ["gpu", "→ cpu", "10.0 µs", "25.0%", "10", "1.00 µs", "1.00 µs"],
+        ["cpu", "→ gpu", "30.0 µs", "75.0%", "10", "3.00 µs", "3.00 µs", "0.34"],
+        ["gpu", "→ cpu", "10.0 µs", "25.0%", "10", "1.00 µs", "1.00 µs", "1.02"],
         ["Shares are of", "Time", "Device"],
         ["all ops on cpu", "10.0 ms", "Xeon"],
         ["all ops on gpu", "4.00 ms", "Mali"],
@@ -92,6 +92,7 @@ def test_json_has_every_field(store):
             **{"size": 2000, "shape": None, "unsupported": False, "count": 20, "work": None},
             **{"total_ns": 500_000, "self_ns": 500_000, "host_ns": 800_000},
             **dict.fromkeys(["median_ns", "min_ns", "max_ns", "p90_ns"], 25_000),
+            **{"per_run_ns": None, "flop_per_s": None, "bytes_per_s": 80_000_000},
         }
     ]
     transfer = next(row for row in dump(store) if row["kind"] == "transfer")

@@ -99,7 +99,6 @@ static void warn_if_not_stored(const xt_table *table, const char *backend)
         if (xt_filter_matches(&(xt_filter){.backend = backend}, &series->key))
             return;
     cli_warn("nothing is stored for backend %s", backend);
-    cli_note_inventory(table, backend, false);
 }
 
 static exectime_status *plan_alone(exectime_store *store, cli_plan_view *view, size_t backend)

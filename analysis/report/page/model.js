@@ -29,8 +29,8 @@ function readEntries(allSeries) {
   let next = 0;
   for (const series of allSeries) {
     series.entries = rows.slice(next, (next += series.entry_count)).map(
-      ([size, count, total, self, min, p10, median, p90, max, shape = ""]) =>
-        ({ series, size, count, total, self, min, p10, median, p90, max, shape: visible(shape) }));
+      ([size, count, total, self, min, p10, median, p90, max, work, shape = ""]) =>
+        ({ series, size, count, total, self, min, p10, median, p90, max, work, shape: visible(shape) }));
   }
   return allSeries.flatMap((series) => series.entries);
 }

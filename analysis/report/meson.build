@@ -1,5 +1,15 @@
 page = fs.read('page/page.html')
-foreach name : ['page.css', 'widgets.js', 'model.js', 'chart.js', 'compare.js', 'sections.js']
+foreach name : [
+  'page.css',
+  'widgets.js',
+  'model.js',
+  'chart.js',
+  'latency.js',
+  'flame.js',
+  'roofline.js',
+  'compare.js',
+  'sections.js',
+]
   page = page.replace('/* @0@ */'.format(name), fs.read('page' / name))
 endforeach
 
@@ -11,5 +21,4 @@ page_source = configure_file(
   configuration: {'LINES': '"' + page.replace('\n', '",\n"') + '"'},
 )
 
-# Only the programs show a store, so these stay out of the library.
-view_sources = files('change_json.c', 'entry_json.c', 'listing.c', 'report.c', 'summary.c') + [page_source]
+core_sources += files('entry_data.c', 'report.c', 'workload_data.c') + [page_source]

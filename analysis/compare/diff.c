@@ -1,0 +1,113 @@
+/* exectime_store_diff: its options, and what a reader should know beside the result. */
+#include "analysis/compare/diff.h"
+
+#include "analysis/shared/key_text.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+
+static void note_entries(const xt_comparison *found, xt_output *output)
+{
+    if (found->verdict == EXECTIME_VERDICT_NOTHING_IN_COMMON)
+        xt_output_note(
+            output,
+            "nothing can be judged: the stores have no entry in common (of one backend, op, "
+            "size and shape)");
+    else if (found->verdict == EXECTIME_VERDICT_TOO_FEW_SAMPLES && found->counts[XT_ADDED])
+        xt_output_note(
+            output,
+            "too little can be judged: %s of the new store's time is in entries that were "
+            "added or have too few samples (under %d in a store), and only %s in the others",
+            xt_duration_text(found->unjudged_ns).text, XT_COMPARE_MIN_SAMPLES,
+            xt_duration_text(found->new_total_ns).text);
+    else if (found->verdict == EXECTIME_VERDICT_TOO_FEW_SAMPLES)
+        xt_output_note(
+            output,
+            "too few samples to judge: an entry needs %d in each store, so measure more runs",
+            XT_COMPARE_MIN_SAMPLES);
+    else if (found->counts[XT_UNJUDGED])
+        xt_output_note(output,
+                       "entries with too few samples (under %d in a store) are not judged: %zu",
+                       XT_COMPARE_MIN_SAMPLES, found->counts[XT_UNJUDGED]);
+}
+
+static void note_workload(const xt_diff *diff, const xt_run_change *change, xt_output *output)
+{
+    if (!change->before || !change->after)
+        return;
+    const exectime_workload *before = &change->before->about;
+    const exectime_workload *after = &change->after->about;
+    if (!diff->entries.device_change_count && strcmp(before->devices, after->devices) != 0)
+        xt_output_note(output, "workload %s ran on \"%s\" and then on \"%s\"",
+                       xt_workload_title(after->name), before->devices, after->devices);
+    if (change->kind == XT_UNJUDGED && (before->runs || after->runs))
+        xt_output_note(output,
+                       "workload %s has too few runs to judge its latency: %" PRIu64 " and %" PRIu64
+                       ", and it needs %d in each store",
+                       xt_workload_title(after->name), before->runs, after->runs,
+                       XT_COMPARE_MIN_SAMPLES);
+}
+
+static void note_caveats(const xt_diff *diff, xt_output *output)
+{
+    for (size_t i = 0; i < diff->entries.device_change_count; i++) {
+        const xt_device_change *change = &diff->entries.device_changes[i];
+        xt_output_note(output,
+                       "%s is compared by its id across two devices: \"%s\" and then \"%s\"",
+                       change->backend, change->old_device, change->new_device);
+    }
+    for (size_t i = 0; i < diff->run_count; i++)
+        note_workload(diff, &diff->runs[i], output);
+    if (!diff->by_runs)
+        note_entries(&diff->entries, output);
+}
+
+static exectime_status *compare_and_write(const exectime_store *before, const exectime_store *after,
+                                          const exectime_diff_options *options, FILE *stream,
+                                          exectime_verdict *verdict)
+{
+    double threshold =
+        options->threshold_percent ? *options->threshold_percent : XT_DEFAULT_THRESHOLD_PERCENT;
+    if (!(threshold >= 0))
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "the threshold must be 0 or more");
+    bool json = options->format && strcmp(options->format, "json") == 0;
+    if (options->format && !json && strcmp(options->format, "table") != 0)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "the format \"%s\" is not one of: table, json",
+                        options->format);
+
+    xt_output output = {stream, options->colour, options->note, options->user, false};
+    xt_diff diff;
+    exectime_status *status =
+        xt_diff_tables(&before->table, &after->table, threshold, options->workload, &diff);
+    if (!status) {
+        note_caveats(&diff, &output);
+        if (stream)
+            (json ? xt_write_diff_json : xt_write_diff_table)(&diff, &output);
+        if (verdict)
+            *verdict = diff.verdict;
+    }
+    xt_diff_release(&diff);
+    return xt_output_finish(&output, status);
+}
+
+exectime_status *exectime_store_diff(exectime_store *old_store, exectime_store *new_store,
+                                     const exectime_diff_options *options, FILE *stream,
+                                     exectime_verdict *verdict)
+{
+    if (!old_store || !new_store)
+        return xt_null_argument(__func__);
+    exectime_diff_options own;
+    XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_diff_options"));
+    exectime_store *before;
+    exectime_store *after;
+    XT_TRY(xt_error_within(xt_private_copy(old_store, own.workload, &before), "the old store"));
+    exectime_status *status =
+        xt_error_within(xt_private_copy(new_store, own.workload, &after), "the new store");
+    if (!status)
+        status = compare_and_write(before, after, &own, stream, verdict);
+    exectime_store_free(before);
+    exectime_store_free(after);
+    return status;
+}

@@ -1,0 +1,167 @@
+#include "analysis/compare/layer_changes.h"
+
+#include "libprofiler/base/error.h"
+
+#include <math.h>
+
+enum { OLD, NEW };
+
+/* A layer or a block fails a comparison by itself only if it loses this share of the run. */
+#define FAILING_SHARE 0.03
+
+xt_time_change xt_layer_sum_change(const xt_layer_sum *sum)
+{
+    return (xt_time_change){sum->sides[OLD].ns, sum->sides[NEW].ns,
+                            hypot(sum->sides[OLD].doubt_ns, sum->sides[NEW].doubt_ns)};
+}
+
+static xt_mean per_run(const xt_workload *workload, const xt_layer *layer)
+{
+    xt_mean mean = xt_capped_mean(&layer->stats.times);
+    double calls = (double)layer->stats.times.count / (double)workload->timed_runs;
+    return (xt_mean){mean.ns * calls, mean.doubt_ns * calls};
+}
+
+/* Doubts add up in full, because a slow run is slow in all of its layers at once. */
+static void add_mean(xt_mean *sum, xt_mean part)
+{
+    sum->ns += part.ns;
+    sum->doubt_ns += part.doubt_ns;
+}
+
+static void add_sum(xt_layer_sum *sum, const xt_layer_sum *part)
+{
+    add_mean(&sum->sides[OLD], part->sides[OLD]);
+    add_mean(&sum->sides[NEW], part->sides[NEW]);
+    sum->removed_ns += part->removed_ns;
+}
+
+/* A label weighs its old time if it has one, so that a slowdown does not redraw the blocks. */
+static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload)
+{
+    size_t known = tree->count;
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
+        if (!layer->key.label[0])
+            continue;
+        xt_block *block;
+        XT_TRY(xt_blocks_add(tree, layer->key.label, 0, 0, &block));
+        if (block->index >= known)
+            XT_TRY(xt_blocks_add(tree, layer->key.label, 0, per_run(workload, layer).ns, &block));
+    }
+    return NULL;
+}
+
+static exectime_status *add_times(xt_layer_changes *changes, const xt_workload *workload, int side)
+{
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
+        xt_block *block = NULL;
+        if (layer->key.label[0])
+            XT_TRY(xt_blocks_add(&changes->tree, layer->key.label, 0, 0, &block));
+        xt_layer_sum *sum = block ? &changes->own[block->index] : &changes->all;
+        add_mean(&sum->sides[side], per_run(workload, layer));
+    }
+    return NULL;
+}
+
+static exectime_status *sum_tree(const xt_workload *before, const xt_workload *after,
+                                 xt_layer_changes *changes)
+{
+    xt_blocks *tree = &changes->tree;
+    XT_TRY(add_labels(tree, before));
+    XT_TRY(add_labels(tree, after));
+    if (!XT_ARENA_NEW(&tree->arena, changes->own, tree->count) ||
+        !XT_ARENA_NEW(&tree->arena, changes->whole, tree->count))
+        return xt_no_memory();
+    XT_TRY(add_times(changes, before, OLD));
+    XT_TRY(add_times(changes, after, NEW));
+    for (const xt_block *block = tree->first; block; block = block->hh.next) {
+        xt_layer_sum *own = &changes->own[block->index];
+        if (own->sides[OLD].ns <= 0 || own->sides[NEW].ns <= 0)
+            own->removed_ns = own->sides[OLD].ns - own->sides[NEW].ns;
+        for (const xt_block *around = block; around; around = around->parent)
+            add_sum(&changes->whole[around->index], own);
+        add_sum(&changes->all, own);
+    }
+    return NULL;
+}
+
+static bool loses_share(const xt_layer_changes *changes, xt_time_change time, double share)
+{
+    return time.new_ns - time.old_ns >= share * changes->all.sides[OLD].ns;
+}
+
+/* What is new may only have been renamed, and what grew may have taken in layers that went from
+ * elsewhere, as in a fusion. Those are left to the verdict on the whole. */
+static bool is_regression(const xt_layer_changes *changes, const xt_layer_sum *sum, double factor)
+{
+    xt_time_change time = xt_layer_sum_change(sum);
+    time.new_ns -= fmax(0, changes->all.removed_ns - sum->removed_ns);
+    return time.old_ns > 0 && xt_is_slower(time, factor) &&
+           loses_share(changes, time, FAILING_SHARE);
+}
+
+static exectime_status *list_slowed(xt_layer_changes *changes, xt_slowed_list *list,
+                                    const xt_block *block, const xt_layer_sum *sum, double factor)
+{
+    const char *label = xt_block_name(&changes->tree, block);
+    list->items[list->count++] = (xt_slowed_layer){label, xt_layer_sum_change(sum)};
+    changes->regressed |= is_regression(changes, sum, factor);
+    return label ? NULL : xt_no_memory();
+}
+
+int xt_slowed_layer_compare(const void *left, const void *right)
+{
+    const xt_slowed_layer *a = left;
+    const xt_slowed_layer *b = right;
+    double a_ns = a->time.new_ns - a->time.old_ns;
+    double b_ns = b->time.new_ns - b->time.old_ns;
+    int order = (a_ns < b_ns) - (a_ns > b_ns);
+    return order ? order : strcmp(a->label, b->label);
+}
+
+static exectime_status *find_slowed(xt_layer_changes *changes, double factor, double least_share)
+{
+    xt_blocks *tree = &changes->tree;
+    bool *listed; /* by index, as a block */
+    if (!XT_ARENA_NEW(&tree->arena, changes->layers.items, tree->count) ||
+        !XT_ARENA_NEW(&tree->arena, changes->blocks.items, tree->count) ||
+        !XT_ARENA_NEW(&tree->arena, listed, tree->count))
+        return xt_no_memory();
+    for (const xt_block *block = tree->first; block; block = block->hh.next) {
+        const xt_block *around = xt_main_block(tree, block);
+        const xt_layer_sum *sum = &changes->whole[around->index];
+        xt_time_change time = xt_layer_sum_change(sum);
+        if (around != block && !listed[around->index] && xt_is_slower(time, factor) &&
+            loses_share(changes, time, XT_LEAST_SHARE)) {
+            listed[around->index] = true;
+            XT_TRY(list_slowed(changes, &changes->blocks, around, sum, factor));
+        }
+        sum = &changes->own[block->index];
+        time = xt_layer_sum_change(sum);
+        if (xt_is_slower(time, factor) &&
+            (listed[around->index] || loses_share(changes, time, least_share)))
+            XT_TRY(list_slowed(changes, &changes->layers, block, sum, factor));
+    }
+    qsort(changes->layers.items, changes->layers.count, sizeof(xt_slowed_layer),
+          xt_slowed_layer_compare);
+    qsort(changes->blocks.items, changes->blocks.count, sizeof(xt_slowed_layer),
+          xt_slowed_layer_compare);
+    return NULL;
+}
+
+exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload *after,
+                                   double factor, bool run_is_slower, xt_layer_changes *changes)
+{
+    *changes = (xt_layer_changes){0};
+    if (!before->timed_runs || !before->layers || !after->timed_runs || !after->layers)
+        return NULL;
+    XT_TRY(sum_tree(before, after, changes));
+    changes->regressed = xt_is_slower(xt_layer_sum_change(&changes->all), factor);
+    return find_slowed(changes, factor, run_is_slower || changes->regressed ? 0 : XT_LEAST_SHARE);
+}
+
+void xt_layer_changes_release(xt_layer_changes *changes)
+{
+    xt_blocks_release(&changes->tree);
+    *changes = (xt_layer_changes){0};
+}

@@ -1,0 +1,168 @@
+/* Pairing the workloads of two tables, judging their runs, and the verdict on the whole. */
+#include "analysis/compare/diff.h"
+#include "analysis/shared/sums.h"
+#include "libprofiler/base/error.h"
+
+typedef struct span {
+    const xt_workload_row *rows;
+    size_t count;
+} span;
+
+/* Takes the rows of this name from the front. */
+static span take_named(span *rest, const char *name)
+{
+    span named = {rest->rows, 0};
+    while (named.count < rest->count && strcmp(rest->rows[named.count].about.name, name) == 0)
+        named.count++;
+    *rest = (span){rest->rows + named.count, rest->count - named.count};
+    return named;
+}
+
+static const xt_workload_row *take_first(span *rest)
+{
+    rest->count--;
+    return rest->rows++;
+}
+
+static int which_is_first(span before, span after)
+{
+    if (!before.count || !after.count)
+        return before.count ? -1 : 1;
+    return xt_workload_key_compare(&before.rows->source->key, &after.rows->source->key);
+}
+
+/* One on each side are a pair, whatever their keys. */
+static void pair_by_key(span before, span after, xt_diff *diff)
+{
+    bool alone = before.count == 1 && after.count == 1;
+    while (before.count || after.count) {
+        int order = alone ? 0 : which_is_first(before, after);
+        xt_run_change *change = &diff->runs[diff->run_count++];
+        change->before = order <= 0 ? take_first(&before) : NULL;
+        change->after = order >= 0 ? take_first(&after) : NULL;
+    }
+}
+
+static exectime_status *pair_workloads(const xt_table *old_table, const xt_table *new_table,
+                                       xt_diff *diff)
+{
+    span before, after;
+    XT_TRY(xt_workload_rows(old_table, &diff->workloads[0], &before.count));
+    XT_TRY(xt_workload_rows(new_table, &diff->workloads[1], &after.count));
+    before.rows = diff->workloads[0];
+    after.rows = diff->workloads[1];
+    if (!(diff->runs = calloc(before.count + after.count + 1, sizeof *diff->runs)))
+        return xt_no_memory();
+    if (before.count == 1 && after.count == 1) {
+        pair_by_key(before, after, diff);
+        return NULL;
+    }
+    while (before.count || after.count) {
+        const char *name = (which_is_first(before, after) < 0 ? before : after).rows->about.name;
+        pair_by_key(take_named(&before, name), take_named(&after, name), diff);
+    }
+    return NULL;
+}
+
+static xt_change_kind judge_latency(xt_run_change *change, double factor)
+{
+    const xt_stats *before = &change->before->source->latency;
+    const xt_stats *after = &change->after->source->latency;
+    if (before->count < XT_COMPARE_MIN_SAMPLES || after->count < XT_COMPARE_MIN_SAMPLES)
+        return XT_UNJUDGED;
+    xt_time_change median = xt_median_change(before, after);
+    if (xt_is_slower(median, factor))
+        return XT_REGRESSION;
+    const xt_layer_sum means = {.sides = {xt_capped_mean(before), xt_capped_mean(after)}};
+    change->slow_tail = xt_is_slower(xt_layer_sum_change(&means), factor);
+    if (change->slow_tail)
+        return XT_REGRESSION;
+    return xt_is_faster(median, factor) ? XT_IMPROVEMENT : XT_UNCHANGED;
+}
+
+/* Another data type, graph or device makes some parts slower on the way to a faster whole. */
+static bool is_a_good_trade(const xt_diff *diff, const xt_run_change *change)
+{
+    return change->kind == XT_IMPROVEMENT &&
+           (diff->entries.counts[XT_ADDED] || diff->entries.counts[XT_REMOVED] ||
+            strcmp(change->before->about.devices, change->after->about.devices) != 0);
+}
+
+static exectime_status *judge_workload(const xt_diff *diff, xt_run_change *change)
+{
+    if (!change->before || !change->after) {
+        change->kind = change->after ? XT_ADDED : XT_REMOVED;
+        return NULL;
+    }
+    double factor = 1 + diff->threshold_percent / 100;
+    change->kind = judge_latency(change, factor);
+    XT_TRY(xt_compare_layers(change->before->source, change->after->source, factor,
+                             change->kind == XT_REGRESSION, &change->parts));
+    change->fails = change->kind == XT_REGRESSION ||
+                    (change->parts.regressed && !is_a_good_trade(diff, change));
+    return NULL;
+}
+
+/* Too few runs to call it a regression are also too few to call it none. */
+static bool looks_slower(const xt_diff *diff, const xt_run_change *change)
+{
+    return change->kind == XT_UNJUDGED && change->before->about.runs &&
+           (double)change->after->about.median_ns >
+               (double)change->before->about.median_ns * (1 + diff->threshold_percent / 100);
+}
+
+static void reach_verdict(xt_diff *diff)
+{
+    bool fails = false, doubtful = false, all_traded = true;
+    for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count;
+         change++) {
+        if (!change->before || !change->after)
+            continue;
+        diff->by_runs |= change->kind != XT_UNJUDGED;
+        fails |= change->fails;
+        doubtful |= looks_slower(diff, change);
+        all_traded &= is_a_good_trade(diff, change);
+    }
+    /* Runs account for added and rare entries, which may also be another workload's. */
+    const xt_comparison *entries = &diff->entries;
+    diff->entries_fail =
+        diff->by_runs ? !all_traded && (entries->counts[XT_REGRESSION] || entries->slower_overall)
+                      : entries->verdict == EXECTIME_VERDICT_REGRESSION;
+    if (fails || diff->entries_fail)
+        diff->verdict = EXECTIME_VERDICT_REGRESSION;
+    else if (doubtful)
+        diff->verdict = EXECTIME_VERDICT_TOO_FEW_SAMPLES;
+    else
+        diff->verdict = diff->by_runs ? EXECTIME_VERDICT_PASS : entries->verdict;
+}
+
+exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_table,
+                                double threshold_percent, bool of_workload, xt_diff *diff)
+{
+    *diff = (xt_diff){.threshold_percent = threshold_percent};
+    XT_TRY(pair_workloads(old_table, new_table, diff));
+    if (of_workload) {
+        XT_TRY(xt_table_of_layers(old_table, &diff->layers[0]));
+        XT_TRY(xt_table_of_layers(new_table, &diff->layers[1]));
+        old_table = &diff->layers[0];
+        new_table = &diff->layers[1];
+    }
+    XT_TRY(xt_compare(old_table, new_table, threshold_percent, &diff->entries));
+    for (size_t i = 0; i < diff->run_count; i++)
+        XT_TRY(judge_workload(diff, &diff->runs[i]));
+    reach_verdict(diff);
+    return NULL;
+}
+
+void xt_diff_release(xt_diff *diff)
+{
+    for (size_t i = 0; i < diff->run_count; i++)
+        xt_layer_changes_release(&diff->runs[i].parts);
+    free(diff->runs);
+    xt_comparison_release(&diff->entries);
+    for (size_t side = 0; side < 2; side++) {
+        free(diff->workloads[side]);
+        xt_table_release(&diff->layers[side]);
+    }
+    *diff = (xt_diff){0};
+}

@@ -1,0 +1,194 @@
+/* Prometheus's text format. No label holds a shape or a layer, and the series are capped. */
+#include "analysis/listing/listing.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/clock.h"
+
+#include <inttypes.h>
+
+enum { MOST_WORKLOADS = 100, MOST_OPS = 500 };
+#define OTHERS "(other)"
+
+/* The same bounds for every store, so that a fleet's histograms add up: 10 µs to 70 s. */
+static const int64_t bound_steps[] = {10, 15, 20, 30, 50, 70};
+#define LEAST_UNIT_NS XT_MICROSECOND
+#define GREATEST_UNIT_NS XT_SECOND
+
+static void write_label(FILE *stream, const char *before, const char *name, const char *value)
+{
+    fprintf(stream, "%s%s=\"", before, name);
+    for (; *value; value++) {
+        if (strchr("\\\"\n", *value))
+            putc('\\', stream);
+        putc(*value == '\n' ? 'n' : *value, stream);
+    }
+    putc('"', stream);
+}
+
+static xt_short_text seconds_text(int64_t ns)
+{
+    xt_short_text result;
+    int length = snprintf(result.text, sizeof result.text, "%" PRId64 ".%09" PRId64, ns / XT_SECOND,
+                          ns % XT_SECOND);
+    while (result.text[length - 1] == '0')
+        length--;
+    result.text[length - (result.text[length - 1] == '.')] = '\0';
+    return result;
+}
+
+static void write_heading(FILE *stream, const char *name, const char *type, const char *help)
+{
+    fprintf(stream, "# HELP exectime_%s %s\n# TYPE exectime_%s %s\n", name, help, name, type);
+}
+
+/* Leaves the braces open. */
+static void begin_workload(FILE *stream, const char *metric, const xt_workload_row *row)
+{
+    fprintf(stream, "exectime_%s", metric);
+    write_label(stream, "{", "workload", row->about.name);
+    write_label(stream, ",", "devices", row->about.devices);
+}
+
+static uint64_t runs_within(const xt_stats *latency, int64_t bound_ns)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; bound_ns >= latency->min_ns && i < latency->times.length; i++)
+        if (xt_bucket_floor_ns(latency->times.buckets[i].index) <= bound_ns)
+            count = xt_add_count(count, latency->times.buckets[i].count);
+    return count;
+}
+
+static void write_latency(FILE *stream, const xt_workload_row *row)
+{
+    const xt_stats *latency = &row->source->latency;
+    for (int64_t unit = LEAST_UNIT_NS; unit <= GREATEST_UNIT_NS; unit *= 10)
+        for (size_t i = 0; i < XT_LENGTH(bound_steps); i++) {
+            int64_t bound_ns = bound_steps[i] * unit;
+            begin_workload(stream, "run_duration_seconds_bucket", row);
+            fprintf(stream, ",le=\"%s\"} %" PRIu64 "\n", seconds_text(bound_ns).text,
+                    runs_within(latency, bound_ns));
+        }
+    begin_workload(stream, "run_duration_seconds_bucket", row);
+    fprintf(stream, ",le=\"+Inf\"} %" PRIu64 "\n", latency->count);
+    begin_workload(stream, "run_duration_seconds_sum", row);
+    fprintf(stream, "} %s\n", seconds_text(latency->total_ns).text);
+    begin_workload(stream, "run_duration_seconds_count", row);
+    fprintf(stream, "} %" PRIu64 "\n", latency->count);
+}
+
+static void write_workloads(FILE *stream, const xt_workload_row *rows, size_t count)
+{
+    write_heading(stream, "run_duration_seconds", "histogram", "Latency of a workload's runs.");
+    for (size_t i = 0; i < count; i++)
+        write_latency(stream, &rows[i]);
+    write_heading(stream, "workload_op_seconds_total", "counter",
+                  "Self time of all of a workload's ops.");
+    for (size_t i = 0; i < count; i++) {
+        begin_workload(stream, "workload_op_seconds_total", &rows[i]);
+        fprintf(stream, "} %s\n", seconds_text(rows[i].self_ns).text);
+    }
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const xt_workload_row *a = left;
+    const xt_workload_row *b = right;
+    int order = (a->about.runs < b->about.runs) - (a->about.runs > b->about.runs);
+    return order ? order : xt_workload_key_compare(&a->source->key, &b->source->key);
+}
+
+/* Adds the workloads with the fewest runs into the last that is kept, whose source is `others`. */
+static exectime_status *fold_workloads(xt_listing *listing, xt_workload *others)
+{
+    xt_workload_row *rows = listing->workloads;
+    qsort(rows, listing->workload_count, sizeof *rows, compare_runs);
+    xt_workload_row folded = {others, .about = {.name = OTHERS, .devices = OTHERS}};
+    exectime_status *status = NULL;
+    for (size_t i = MOST_WORKLOADS; !status && i < listing->workload_count; i++) {
+        folded.self_ns = xt_add_ns(folded.self_ns, rows[i].self_ns);
+        status = xt_stats_merge(&others->latency, &rows[i].source->latency);
+    }
+    xt_output_note(&listing->output, "%zu workloads past the first %d are added up as \"%s\"",
+                   listing->workload_count - MOST_WORKLOADS, MOST_WORKLOADS, OTHERS);
+    rows[MOST_WORKLOADS] = folded;
+    listing->workload_count = MOST_WORKLOADS + 1;
+    return status;
+}
+
+static void write_op(FILE *stream, const exectime_entry *entry, bool seconds)
+{
+    fprintf(stream, "exectime_%s_%s_total", entry->op ? "op" : "transfer",
+            seconds ? "seconds" : "calls");
+    write_label(stream, "{", "backend", entry->backend);
+    write_label(stream, ",", "device", entry->device);
+    write_label(stream, ",", entry->op ? "op" : "to", entry->op ? entry->op : entry->to);
+    if (!entry->op)
+        write_label(stream, ",", "to_device", entry->to_device);
+    write_label(stream, ",", "quantized", entry->quantized ? "true" : "false");
+    if (seconds)
+        fprintf(stream, "} %s\n", seconds_text(entry->self_ns).text);
+    else
+        fprintf(stream, "} %" PRIu64 "\n", entry->count);
+}
+
+/* The rows come heaviest first. No backend's id is empty, so the sum of the rest has a key of its
+ * own. */
+static void write_counter(FILE *stream, const xt_op_rows *rows, bool transfers, bool seconds)
+{
+    exectime_entry others = {.backend = "",
+                             .device = "",
+                             .op = transfers ? NULL : OTHERS,
+                             .to = OTHERS,
+                             .to_device = ""};
+    size_t written = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        exectime_entry entry = xt_row_describe(rows->items[i].row);
+        if (!entry.count || !entry.op != transfers)
+            continue;
+        if (written++ < MOST_OPS) {
+            write_op(stream, &entry, seconds);
+        } else {
+            others.count = xt_add_count(others.count, entry.count);
+            others.self_ns = xt_add_ns(others.self_ns, entry.self_ns);
+        }
+    }
+    if (others.count)
+        write_op(stream, &others, seconds);
+}
+
+static exectime_status *write_ops(xt_listing *listing)
+{
+    static const struct {
+        const char *name;
+        const char *help;
+        bool transfers;
+        bool seconds;
+    } counters[] = {
+        {"op_seconds_total", "Self time of an op on a device.", false, true},
+        {"op_calls_total", "Times that an op ran on a device.", false, false},
+        {"transfer_seconds_total", "Time of copies between two devices.", true, true},
+        {"transfer_calls_total", "Copies between two devices.", true, false},
+    };
+    xt_op_rows rows;
+    exectime_status *status = xt_op_rows_of(listing, &rows);
+    if (!status)
+        qsort(rows.items, rows.count, sizeof *rows.items, xt_op_row_compare_totals);
+    for (size_t i = 0; !status && i < XT_LENGTH(counters); i++) {
+        write_heading(listing->output.stream, counters[i].name, "counter", counters[i].help);
+        write_counter(listing->output.stream, &rows, counters[i].transfers, counters[i].seconds);
+    }
+    xt_op_rows_release(&rows);
+    return status;
+}
+
+exectime_status *xt_write_prometheus(xt_listing *listing)
+{
+    xt_workload others = {0};
+    exectime_status *status =
+        listing->workload_count > MOST_WORKLOADS ? fold_workloads(listing, &others) : NULL;
+    if (!status)
+        write_workloads(listing->output.stream, listing->workloads, listing->workload_count);
+    xt_stats_release(&others.latency);
+    if (listing->by == XT_BY_WORKLOAD)
+        listing->written = listing->workload_count;
+    return status || listing->by == XT_BY_WORKLOAD ? status : write_ops(listing);
+}

@@ -1,0 +1,220 @@
+#include "analysis/report/report.h"
+
+#include "analysis/shared/sums.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/escape.h"
+#include "libprofiler/base/json_put.h"
+#include "libprofiler/base/overwrite.h"
+#include "libprofiler/base/replace.h"
+#include "libprofiler/base/sized.h"
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define DATA_MARKER "<!-- data -->"
+
+/* How the page of every release begins, and nobody else's. */
+#define PAGE_START                                                                                 \
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"                      \
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "                  \
+    "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"                                   \
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"                   \
+    "<title>exectime report</title>"
+
+enum { MOST_CHANGES_OF_A_KIND = 1000 };
+#define LOCK_TIMEOUT_NS (60 * XT_SECOND)
+
+xt_json_lines xt_report_begin_data(xt_output *output, const char *name)
+{
+    fprintf(output->stream, "<script type=\"application/json\" id=\"%s-data\">", name);
+    return (xt_json_lines){.output = output};
+}
+
+void xt_report_end_data(const xt_json_lines *lines)
+{
+    xt_json_lines_end(lines);
+    fputs("</script>\n", lines->output->stream);
+}
+
+json_object *xt_report_numbers(const int64_t *numbers, size_t count)
+{
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < count; i++)
+        xt_json_put_integer(&array, NULL, numbers[i]);
+    return array;
+}
+
+static void write_changes(const xt_diff *diff, xt_output *output)
+{
+    xt_json_lines lines = xt_report_begin_data(output, "changes");
+    size_t written[XT_CHANGE_KINDS] = {0};
+    for (size_t i = 0; diff && i < diff->entries.change_count; i++) {
+        const xt_change *change = &diff->entries.changes[i];
+        if (change->kind == XT_UNCHANGED || written[change->kind]++ >= MOST_CHANGES_OF_A_KIND)
+            continue;
+        json_object *object = xt_change_to_json(change);
+        xt_json_put_text(&object, "change", xt_change_kind_name(change->kind));
+        xt_json_lines_add(&lines, object);
+    }
+    xt_report_end_data(&lines);
+}
+
+static json_object *device_changes_json(const xt_comparison *comparison)
+{
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < comparison->device_change_count; i++) {
+        const xt_device_change *change = &comparison->device_changes[i];
+        json_object *object = json_object_new_object();
+        xt_json_put_text(&object, "backend", change->backend);
+        xt_json_put_text(&object, "old_device", change->old_device);
+        xt_json_put_text(&object, "new_device", change->new_device);
+        xt_json_put(&array, NULL, object);
+    }
+    return array;
+}
+
+/* A file's name need not be UTF-8, as the page must. */
+static void put_file_name(json_object **object, const char *field, const char *name)
+{
+    char *escaped = xt_escape_text(name);
+    xt_json_put(object, field, escaped ? json_object_new_string(escaped) : NULL);
+    free(escaped);
+}
+
+static json_object *about_json(const exectime_report_options *options, const xt_diff *diff)
+{
+    json_object *object = json_object_new_object();
+    put_file_name(&object, "name", options->name ? options->name : "report");
+    xt_json_put_text(&object, "version", exectime_version());
+    if (!diff)
+        return object;
+    const xt_comparison *entries = &diff->entries;
+    put_file_name(&object, "baseline",
+                  options->baseline_name ? options->baseline_name : "the baseline");
+    xt_json_put_text(&object, "verdict", xt_verdict_name(diff->verdict));
+    xt_json_put_integer(&object, "old_total_ns", entries->old_total_ns);
+    xt_json_put_integer(&object, "new_total_ns", entries->new_total_ns);
+    xt_json_put_integer(&object, "added_ns", entries->added_ns);
+    xt_json_put_integer(&object, "removed_ns", entries->removed_ns);
+    for (xt_change_kind kind = 0; kind < XT_CHANGE_KINDS; kind++)
+        xt_json_put_integer(&object, xt_change_kind_name(kind), (int64_t)entries->counts[kind]);
+    xt_json_put(&object, "device_changes", device_changes_json(entries));
+    return object;
+}
+
+typedef struct report {
+    exectime_report_options options;
+    exectime_store *store;
+    exectime_store *baseline;
+    xt_diff diff;
+    xt_table layers; /* these stand in for entries if a workload was chosen */
+} report;
+
+static exectime_status *write_data(report *self, xt_output *output)
+{
+    const xt_table *table = &self->store->table;
+    xt_diff *diff = self->baseline ? &self->diff : NULL;
+    xt_json_lines about = xt_report_begin_data(output, "about");
+    xt_json_lines_add(&about, about_json(&self->options, diff));
+    xt_report_end_data(&about);
+    write_changes(diff, output);
+    XT_TRY(xt_report_write_entries(self->options.workload ? &self->layers : table, output));
+    return xt_report_write_workloads(table, diff, output);
+}
+
+static exectime_status *write_page(report *self, FILE *stream)
+{
+    xt_output output = {.stream = stream};
+    exectime_status *status = NULL;
+    for (const char *const *line = xt_report_page; *line && !status && !xt_output_failed(&output);
+         line++) {
+        if (strcmp(*line, DATA_MARKER) == 0)
+            status = write_data(self, &output);
+        else
+            fprintf(stream, "%s\n", *line);
+    }
+    return xt_output_finish(&output, status);
+}
+
+static exectime_status *prepare(report *self, exectime_store *store,
+                                const exectime_report_options *options)
+{
+    XT_TRY(xt_sized_read(&self->options, sizeof self->options, options, "exectime_report_options"));
+    const char *workload = self->options.workload;
+    XT_TRY(xt_private_copy(store, workload, &self->store));
+    if (workload)
+        XT_TRY(xt_table_of_layers(&self->store->table, &self->layers));
+    if (!self->options.baseline)
+        return NULL;
+    XT_TRY(xt_error_within(xt_private_copy(self->options.baseline, workload, &self->baseline),
+                           "the baseline"));
+    return xt_diff_tables(&self->baseline->table, &self->store->table, XT_DEFAULT_THRESHOLD_PERCENT,
+                          workload, &self->diff);
+}
+
+static exectime_status *finish(report *self, exectime_status *status)
+{
+    xt_diff_release(&self->diff);
+    xt_table_release(&self->layers);
+    exectime_store_free(self->baseline);
+    exectime_store_free(self->store);
+    return status;
+}
+
+exectime_status *exectime_store_report(exectime_store *store,
+                                       const exectime_report_options *options, FILE *stream)
+{
+    if (!store || !stream)
+        return xt_null_argument(__func__);
+    report self = {0};
+    exectime_status *status = prepare(&self, store, options);
+    return finish(&self, status ? status : write_page(&self, stream));
+}
+
+/* Takes a stream that may have failed to open. */
+static exectime_status *write_and_close(report *self, FILE *stream)
+{
+    if (!stream)
+        return xt_system_error(errno, "cannot open it for writing");
+    exectime_status *status = write_page(self, stream);
+    if (fclose(stream) != 0 && !status)
+        status = xt_system_error(errno, "cannot write it");
+    return status;
+}
+
+static exectime_status *fill(void *user, int descriptor)
+{
+    int own = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = own < 0 ? NULL : fdopen(own, "w");
+    if (!stream && own >= 0)
+        close(own);
+    return write_and_close(user, stream);
+}
+
+static exectime_status *save(report *self, const char *path)
+{
+    /* A pipe or a device holds nothing to lose, and must not be replaced by a file. */
+    struct stat about;
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return write_and_close(self, fopen(path, "we"));
+    xt_locked_file file;
+    exectime_status *status = xt_file_lock(path, LOCK_TIMEOUT_NS, &file);
+    if (!status)
+        status = xt_file_replace(&file, fill, self);
+    xt_file_unlock(&file);
+    return status;
+}
+
+exectime_status *exectime_store_save_report(exectime_store *store,
+                                            const exectime_report_options *options,
+                                            const char *path)
+{
+    if (!store || !path)
+        return xt_null_argument(__func__);
+    XT_TRY(xt_check_overwrite(path, "report", PAGE_START));
+    report self = {0};
+    exectime_status *status = prepare(&self, store, options);
+    return finish(&self, status ? status : xt_error_within(save(&self, path), "%s", path));
+}

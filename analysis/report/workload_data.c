@@ -1,0 +1,133 @@
+/* The report's workloads. One array has them all: an object for each workload, followed by a row
+ * for each of its blocks and then for each of its layers. */
+#include "analysis/report/report.h"
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/json_put.h"
+
+enum { MOST_SLOWED = 1000 };
+
+static json_object *histogram_json(const xt_stats *latency)
+{
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < latency->times.length; i++) {
+        const xt_bucket *bucket = &latency->times.buckets[i];
+        int64_t ns = xt_bucket_middle_ns(bucket->index);
+        ns = ns < latency->min_ns ? latency->min_ns : ns > latency->max_ns ? latency->max_ns : ns;
+        xt_json_put(&array, NULL, xt_report_numbers((int64_t[]){ns, (int64_t)bucket->count}, 2));
+    }
+    return array;
+}
+
+static json_object *slowed_json(const xt_run_change *change, bool blocks)
+{
+    const xt_slowed_list *list = blocks ? &change->parts.blocks : &change->parts.layers;
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < list->count && i < MOST_SLOWED; i++)
+        xt_json_put(&array, NULL, xt_slowed_layer_to_json(change, &list->items[i], blocks));
+    return array;
+}
+
+static json_object *workload_json(const xt_workload_row *row, const xt_run_change *change,
+                                  const xt_blocks *tree)
+{
+    json_object *object = xt_workload_to_json(row);
+    xt_json_put(&object, "histogram", histogram_json(&row->source->latency));
+    xt_json_put_integer(&object, "block_count", (int64_t)tree->count);
+    xt_json_put_integer(&object, "layer_count", HASH_COUNT(row->source->layers));
+    if (change) {
+        xt_json_put(&object, "change", xt_run_change_to_json(change));
+        xt_json_put(&object, "old_histogram", histogram_json(&change->before->source->latency));
+        xt_json_put(&object, "slowed_blocks", slowed_json(change, true));
+        xt_json_put(&object, "slowed_layers", slowed_json(change, false));
+    }
+    return object;
+}
+
+/* Its parent and its part of the label, with the separator; then its change, if that is known. */
+static json_object *block_json(const xt_block *block, const xt_layer_sum *sums)
+{
+    size_t start = block->parent ? block->parent->length : 0;
+    json_object *row = json_object_new_array();
+    xt_json_put_integer(&row, NULL, block->parent ? (int64_t)block->parent->index : -1);
+    xt_json_put(&row, NULL,
+                json_object_new_string_len(block->label + start, (int)(block->length - start)));
+    if (sums) {
+        xt_time_change time = xt_layer_sum_change(&sums[block->index]);
+        xt_json_put_integer(&row, NULL, xt_ns_from_double(time.old_ns));
+        xt_json_put_integer(&row, NULL, xt_ns_from_double(time.new_ns));
+        xt_json_put_integer(&row, NULL, xt_ns_from_double(time.doubt_ns));
+    }
+    return row;
+}
+
+/* The block is NULL for ops without a label. */
+static json_object *layer_json(const xt_layer *layer, const xt_block *block, bool one_device)
+{
+    const xt_stats *times = &layer->stats.times;
+    const int64_t numbers[] = {block ? (int64_t)block->index : -1,
+                               (int64_t)times->count,
+                               times->self_ns,
+                               times->total_ns,
+                               (int64_t)layer->stats.work,
+                               (int64_t)layer->stats.bytes};
+    json_object *row = xt_report_numbers(numbers, XT_LENGTH(numbers));
+    xt_json_put_text(&row, NULL, layer->key.op);
+    xt_json_put_text(&row, NULL, layer->key.backend);
+    if (!one_device)
+        xt_json_put_text(&row, NULL, layer->key.device);
+    return row;
+}
+
+static exectime_status *find_block(xt_blocks *tree, const xt_layer *layer, xt_block **block)
+{
+    *block = NULL;
+    return layer->key.label[0] ? xt_blocks_add(tree, layer->key.label, 0, 0, block) : NULL;
+}
+
+static exectime_status *write_with_tree(const xt_workload_row *row, const xt_run_change *change,
+                                        xt_blocks *tree, xt_json_lines *lines)
+{
+    xt_block *found;
+    for (const xt_layer *layer = row->source->layers; layer; layer = layer->hh.next)
+        XT_TRY(find_block(tree, layer, &found));
+    xt_json_lines_add(lines, workload_json(row, change, tree));
+    for (const xt_block *block = tree->first; block; block = block->hh.next)
+        xt_json_lines_add(lines, block_json(block, change ? change->parts.whole : NULL));
+    char first[XT_DEVICE_SIZE];
+    const char *rest = xt_devices_next(row->about.devices, first);
+    for (const xt_layer *layer = row->source->layers; layer; layer = layer->hh.next) {
+        XT_TRY(find_block(tree, layer, &found));
+        xt_json_lines_add(lines, layer_json(layer, found, !rest || !rest[0]));
+    }
+    return NULL;
+}
+
+/* A comparison's tree has all labels already, and its sums go by that tree's indices. */
+static exectime_status *write_workload(const xt_workload_row *row, xt_run_change *change,
+                                       xt_json_lines *lines)
+{
+    xt_blocks own = {0};
+    exectime_status *status = write_with_tree(
+        row, change, change && change->parts.whole ? &change->parts.tree : &own, lines);
+    xt_blocks_release(&own);
+    return status;
+}
+
+exectime_status *xt_report_write_workloads(const xt_table *table, xt_diff *diff, xt_output *output)
+{
+    xt_json_lines lines = xt_report_begin_data(output, "workloads");
+    xt_workload_row *rows = NULL;
+    size_t count = 0;
+    exectime_status *status = diff ? NULL : xt_workload_rows(table, &rows, &count);
+    for (size_t i = 0; !status && i < count; i++)
+        status = write_workload(&rows[i], NULL, &lines);
+    free(rows);
+    for (size_t i = 0; !status && diff && i < diff->run_count; i++) {
+        xt_run_change *change = &diff->runs[i];
+        if (change->after)
+            status = write_workload(change->after, change->before ? change : NULL, &lines);
+    }
+    xt_report_end_data(&lines);
+    return status;
+}
