@@ -128,7 +128,7 @@ static const char *apply(driver *known, const xt_patch *patches)
     return NULL;
 }
 
-const char *xt_dispatch_patch(cl_api_clGetPlatformInfo get_info, cl_platform_id platform,
+const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform,
                               const void *object, const xt_patch *patches)
 {
     char text[1024] = "";

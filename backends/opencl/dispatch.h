@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The type of a pointer to an OpenCL function, with the headers of any year. */
+#define XT_CL(function) __typeof__(((cl_icd_dispatch *)0)->function)
+
 /* In slot 0 of a table, it says that the driver follows ICD 2.0. */
 #define XT_ICD2_TAG ((uintptr_t)UINT64_C(0x4F50454E434C3331))
 
@@ -27,13 +30,13 @@ typedef struct xt_patch {
 #define XT_PATCH(slot, function)                                                                   \
     {                                                                                              \
         offsetof(cl_icd_dispatch, slot),                                                           \
-            (void (*)(void))(1 ? (function) : (__typeof__(((cl_icd_dispatch *)0)->slot))0)         \
+            (void (*)(void))(1 ? (function) : (XT_CL(slot))0)         \
     }
 
 /* Applies a list that ends in a NULL function to the table of `object`, which belongs to
  * `platform`. A list is applied to a table once. Slots that the platform lacks are left alone.
  * Returns NULL, or a static text that says why it could not be done. */
-const char *xt_dispatch_patch(cl_api_clGetPlatformInfo get_info, cl_platform_id platform,
+const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform,
                               const void *object, const xt_patch *patches);
 
 /* The functions that the object's table held before it was patched. */

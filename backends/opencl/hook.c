@@ -1,5 +1,6 @@
 #include "backends/opencl/hook.h"
 
+#include "backends/opencl/event.h"
 #include "libprofiler/base/clock.h"
 
 #include <stdatomic.h>
@@ -41,11 +42,10 @@ static void end_call(const call *made, cl_int result, xt_enqueued *command)
     /* After a failure, the caller's event pointer holds whatever it held before. */
     if (result != CL_SUCCESS || !*made->event)
         return;
-    command->driver = made->driver;
-    command->event = *made->event;
-    command->shared = made->event != &made->own_event;
-    command->before_ns = made->before_ns;
-    command->after_ns = made->interest == XT_INTEREST_TIMELINE ? xt_now_ns() : 0;
+    command->launch.event = (xt_event){&xt_opencl_events, made->driver, *made->event};
+    command->launch.shared = made->event != &made->own_event;
+    command->launch.before_ns = made->before_ns;
+    command->launch.after_ns = made->interest == XT_INTEREST_TIMELINE ? xt_now_ns() : 0;
     made->listener->enqueued(command);
 }
 
@@ -62,7 +62,7 @@ static void end_call(const call *made, cl_int result, xt_enqueued *command)
     begin_call(&made, queue, event);                                                               \
     cl_int result = made.driver->slot(queue, SPREAD arguments, wait_count, wait_list, made.event); \
     if (made.interest)                                                                             \
-        end_call(&made, result, &(xt_enqueued){.call = #slot, .queue = queue, __VA_ARGS__});       \
+        end_call(&made, result, &(xt_enqueued){.launch.call = #slot, .launch.queue = queue, __VA_ARGS__});       \
     return result
 
 /* The same for the two that return a pointer. */
@@ -74,8 +74,8 @@ static void end_call(const call *made, cl_int result, xt_enqueued *command)
         made.driver->slot(queue, SPREAD arguments, wait_count, wait_list, made.event, &result);    \
     if (made.interest)                                                                             \
         end_call(&made, result,                                                                    \
-                 &(xt_enqueued){.call = #slot,                                                     \
-                                .queue = queue,                                                    \
+                 &(xt_enqueued){.launch.call = #slot,                                                     \
+                                .launch.queue = queue,                                                    \
                                 .kind = XT_COMMAND_MAP,                                            \
                                 .pointer = mapped,                                                 \
                                 .map_flags = flags,                                                \
@@ -93,13 +93,13 @@ static cl_int range_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dim
         return CL_INVALID_KERNEL;
     }
     FORWARD(clEnqueueNDRangeKernel, (kernel, dimensions, offset, global, local),
-            .kind = XT_COMMAND_KERNEL, .kernel = kernel, .dimensions = dimensions,
+            .kind = XT_COMMAND_KERNEL, .launch.kernel = kernel, .dimensions = dimensions,
             .global_size = global, .local_size = local);
 }
 
 static cl_int task(cl_command_queue queue, cl_kernel kernel, EVENT_PARAMETERS)
 {
-    FORWARD(clEnqueueTask, (kernel), .kind = XT_COMMAND_KERNEL, .kernel = kernel);
+    FORWARD(clEnqueueTask, (kernel), .kind = XT_COMMAND_KERNEL, .launch.kernel = kernel);
 }
 
 static cl_int native_kernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *),
@@ -290,14 +290,14 @@ static const xt_patch enqueues[] = {
     {0},
 };
 
-const char *xt_hook_install(const xt_listener *listener, cl_api_clGetPlatformInfo get_info,
+const char *xt_hook_install(const xt_listener *listener, XT_CL(clGetPlatformInfo) get_info,
                             cl_platform_id platform, const void *object)
 {
     atomic_store(&the_listener, listener);
     return xt_dispatch_patch(get_info, platform, object, enqueues);
 }
 
-bool xt_hook_is_live(cl_api_clEnqueueNDRangeKernel enqueue, cl_command_queue queue)
+bool xt_hook_is_live(XT_CL(clEnqueueNDRangeKernel) enqueue, cl_command_queue queue)
 {
     size_t one = 1;
     this_thread.probing = true;

@@ -4,6 +4,7 @@
 #ifndef XT_OPENCL_HOOK_H
 #define XT_OPENCL_HOOK_H
 
+#include "backends/common/event.h"
 #include "backends/opencl/dispatch.h"
 
 #include <stdbool.h>
@@ -21,16 +22,8 @@ typedef enum xt_command_kind {
 
 /* A command that the driver has just accepted. What does not apply to it is zero. */
 typedef struct xt_enqueued {
-    const cl_icd_dispatch *driver; /* its functions, without this hook */
-    const char *call;              /* static, such as "clEnqueueReadBuffer" */
-    cl_command_queue queue;
-    cl_event event;
-    bool shared;       /* the event is the caller's; otherwise the listener must release it */
-    int64_t before_ns; /* on the host's clock, around the call, with XT_INTEREST_TIMELINE */
-    int64_t after_ns;
-
+    xt_launch launch; /* its event's driver is a cl_icd_dispatch, without this hook */
     xt_command_kind kind;
-    cl_kernel kernel;
     cl_uint dimensions;
     const size_t *global_size;
     const size_t *local_size;
@@ -42,8 +35,6 @@ typedef struct xt_enqueued {
     cl_map_flags map_flags;
 } xt_enqueued;
 
-typedef enum xt_interest { XT_INTEREST_NONE, XT_INTEREST_EVENT, XT_INTEREST_TIMELINE } xt_interest;
-
 /* Both are called on the thread that enqueues. */
 typedef struct xt_listener {
     xt_interest (*interest)(void);
@@ -51,10 +42,10 @@ typedef struct xt_listener {
 } xt_listener;
 
 /* Hooks the table of `object`, as xt_dispatch_patch does. There is one listener for all tables. */
-const char *xt_hook_install(const xt_listener *listener, cl_api_clGetPlatformInfo get_info,
+const char *xt_hook_install(const xt_listener *listener, XT_CL(clGetPlatformInfo) get_info,
                             cl_platform_id platform, const void *object);
 
 /* Whether a call of the loader's `enqueue` on this queue reaches the hook. Nothing is enqueued. */
-bool xt_hook_is_live(cl_api_clEnqueueNDRangeKernel enqueue, cl_command_queue queue);
+bool xt_hook_is_live(XT_CL(clEnqueueNDRangeKernel) enqueue, cl_command_queue queue);
 
 #endif

@@ -1,6 +1,8 @@
 # The module of `exectime record` has its own copy of these.
 opencl_hook_sources = files('dispatch.c', 'event.c', 'hook.c')
-opencl_backend_sources = opencl_hook_sources + files('opencl_backend.c', 'reading.c', 'timer.c')
+opencl_backend_sources = opencl_hook_sources + event_timer_sources + files('opencl_backend.c', 'timer.c')
+
+subdir('record')
 
 opencl_internal = static_library(
   'exectime-opencl-internal',

@@ -44,13 +44,13 @@ static void hook_all_platforms(void)
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
         return;
     for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
-        xt_hook_install(&xt_event_timer_listener, clGetPlatformInfo, platforms[i], platforms[i]);
+        xt_hook_install(&xt_opencl_timer_listener, clGetPlatformInfo, platforms[i], platforms[i]);
 }
 
 static exectime_status *hook(cl_command_queue queue, const queue_facts *facts)
 {
     const char *failure =
-        xt_hook_install(&xt_event_timer_listener, clGetPlatformInfo, facts->platform, queue);
+        xt_hook_install(&xt_opencl_timer_listener, clGetPlatformInfo, facts->platform, queue);
     if (!failure && !xt_hook_is_live(clEnqueueNDRangeKernel, queue))
         failure = "calls do not pass through its dispatch table";
     if (failure)
@@ -78,20 +78,20 @@ exectime_status *exectime_opencl_backend_new(const char *id, cl_command_queue qu
                         facts.device);
     XT_TRY(hook(queue, &facts));
 
-    _Atomic int64_t *clock_offset = malloc(sizeof *clock_offset);
-    if (!clock_offset)
+    xt_timed_device *timed = malloc(sizeof *timed);
+    if (!timed)
         return xt_error(EXECTIME_ERROR_MEMORY, "out of memory");
-    atomic_init(clock_offset, XT_NO_CLOCK_OFFSET);
+    *timed = (xt_timed_device){xt_opencl_open_timers, XT_NO_CLOCK_OFFSET, false};
     exectime_backend_options options = {
         .struct_size = sizeof options,
         .id = id ? id : "opencl",
         .device = facts.device,
-        .timer = &xt_event_timer,
-        .user = (void *)clock_offset,
+        .timer = &xt_opencl_timer,
+        .user = timed,
         .destroy = free,
     };
     exectime_status *status = exectime_backend_new(&options, backend);
     if (status)
-        free((void *)clock_offset);
+        free(timed);
     return status;
 }

@@ -1,14 +1,14 @@
-/* The event timer. A command counts towards every timer that is open on its thread. */
+/* The event timer, for OpenCL. */
 #ifndef XT_OPENCL_TIMER_H
 #define XT_OPENCL_TIMER_H
 
+#include "backends/common/event_timer.h"
 #include "backends/opencl/hook.h"
 
-#include <exectime/backend.h>
+/* Its `user` is an xt_timed_device with these open timers. */
+extern const exectime_timer_vtable xt_opencl_timer;
+xt_open_timers *xt_opencl_open_timers(void);
 
-/* Its `user` is the backend's clock offset, an _Atomic int64_t for xt_stamps_align. */
-extern const exectime_timer_vtable xt_event_timer;
-
-extern const xt_listener xt_event_timer_listener;
+extern const xt_listener xt_opencl_timer_listener;
 
 #endif

@@ -5,17 +5,6 @@
 
 #include <string.h>
 
-#ifndef XT_HAVE_OPENCL
-int cli_record(int argc, char **argv)
-{
-    (void)argc;
-    (void)argv;
-    return cli_fail(xt_error(EXECTIME_ERROR_UNSUPPORTED,
-                             "this build lacks \"record\", which needs OpenCL: "
-                             "configure with -Dopencl=enabled"));
-}
-#endif
-
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -30,7 +19,7 @@ static const struct {
     {"predict", cli_predict, "Say how long a model will take, without running it"},
 #endif
     {"plan", cli_plan, "Choose a backend for each node of a model"},
-    {"record", cli_record, "Time the OpenCL commands of an unchanged program"},
+    {"record", cli_record, "Time the OpenCL or CUDA kernels of an unchanged program"},
     {"diff", cli_diff, "Find what got slower or faster between two stores"},
     {"report", cli_report, "Write a store as one HTML page"},
     {"forget", cli_forget, "Drop a backend or an op from a store"},

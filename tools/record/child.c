@@ -76,6 +76,9 @@ exectime_status *record_child_start(char **command, record_child *child)
     sigset_t mask;
     block_signals(child, &mask);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL); /* if it is ignored, statuses are lost */
+    child->had_children = waitpid(-1, NULL, WNOHANG) >= 0;
+    /* Orphans then come to this process, which is how a daemon is noticed. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     XT_TRY(start_witness(child));
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0 || (child->process = fork()) < 0)
@@ -95,19 +98,38 @@ exectime_status *record_child_start(char **command, record_child *child)
     return NULL;
 }
 
+/* Orphans too, which would otherwise stay as zombies. True if the command has ended. */
+static bool reap(record_child *child)
+{
+    bool ended = false;
+    int status;
+    for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (process == child->witness)
+            child->witness = 0;
+        if (process == child->process) {
+            child->status = status;
+            ended = true;
+        }
+    }
+    return ended;
+}
+
 bool record_child_await(record_child *child, int64_t timeout_ns)
 {
     siginfo_t sender;
-    struct timespec timeout = {timeout_ns / XT_SECOND, timeout_ns % XT_SECOND};
+    struct timespec timeout = {(time_t)(timeout_ns / XT_SECOND), (long)(timeout_ns % XT_SECOND)};
     int number = sigtimedwait(&child->awaited, &sender, &timeout);
     if (number > 0 && number != SIGCHLD && !reached_command(child, number) &&
         sender.si_pid != child->process)
         kill(child->process, number);
-    if (waitpid(child->process, &child->status, WNOHANG) != child->process)
+    if (!reap(child))
         return false;
     close(child->witness_socket);
-    kill(child->witness, SIGKILL);
-    waitpid(child->witness, NULL, 0);
+    if (child->witness) {
+        kill(child->witness, SIGKILL);
+        waitpid(child->witness, NULL, 0);
+    }
+    child->left_processes = !child->had_children && waitpid(-1, NULL, WNOHANG) == 0;
     return true;
 }
 

@@ -1,35 +1,35 @@
-/* Where the samples of a recording go: into the store, the summary's table, and the timeline. */
+/* Where the messages of a recording go: into the store's entries, a workload, and the timeline. */
 #ifndef RECORD_INTAKE_H
 #define RECORD_INTAKE_H
 
-#include "libprofiler/model/processor_name.h"
+#include "backends/common/record/channel.h"
 #include "observer/trace/timeline.h"
-#include "store/store.h"
-#include "tools/record/channel.h"
+#include "tools/record/runs.h"
 
-/* Past this many entries, new kernels lose their shape and sizes are rounded, to bound memory. */
-#define RECORD_MAX_ENTRIES 50000
 #define RECORD_CLOCK_SLOTS 251
 
 /* Set the first two, and leave the rest zero. */
 typedef struct record_intake {
     exectime_store *store;
     xt_timeline *timeline; /* may be NULL */
-    xt_table table;        /* this recording alone */
-    uint64_t counts[RECORD_TO_HOST + 1];
-    int64_t total_ns[RECORD_TO_HOST + 1];
-    uint64_t rounded;
+    record_groups groups;
+    record_runs runs;
+    uint64_t counts[RECORD_COMMAND_KINDS];
+    int64_t total_ns[RECORD_COMMAND_KINDS];
     uint64_t refused;
     exectime_status *first_refusal;
-    char processor[XT_PROCESSOR_NAME_SIZE];
+    int64_t wall_offset_us; /* the wall clock minus CLOCK_MONOTONIC */
     /* Queues that share a slot only pull each other's offset within what their stamps allow. */
     int64_t clock_offsets[RECORD_CLOCK_SLOTS];
 } record_intake;
 
-void record_intake_start(record_intake *intake);
+exectime_status *record_intake_start(record_intake *intake, const exectime_selection *selection);
 
 /* Takes a batch from the channel. False if more is waiting. */
 bool record_intake_drain(record_intake *intake, record_channel *channel);
+
+/* Adds the workload to the store. `runs` is the user's count of them, or 0. */
+exectime_status *record_intake_finish(record_intake *intake, uint64_t runs);
 
 /* Frees neither the store nor the timeline. */
 void record_intake_release(record_intake *intake);

@@ -1,33 +1,29 @@
-if not opencl.found()
-  subdir_done()
-endif
-
-# It is loaded into programs that have no sanitizer runtime, and lookup.c needs a tail call.
-unsanitized = cc.get_supported_arguments('-fno-sanitize=all')
+program_folder = get_option('prefix') / get_option('bindir')
 record_module_folder = get_option('prefix') / get_option('libdir') / 'exectime'
-record_module = shared_module(
-  'exectime-record',
-  opencl_hook_sources,
-  'channel.c',
-  'module/arguments.c',
-  'module/collector.c',
-  'module/commands.c',
-  'module/contexts.c',
-  'module/lookup.c',
-  'module/objects.c',
-  'module/queues.c',
-  include_directories: internal_includes,
-  dependencies: [opencl.partial_dependency(compile_args: true, includes: true), threads, dependency('dl')],
-  c_args: unsanitized + ['-O2', '-foptimize-sibling-calls'],
-  link_args: unsanitized + ['-Wl,-z,nodelete', '-Wl,-z,defs'],
-  override_options: ['b_coverage=false', 'b_lto=false'],
-  gnu_symbol_visibility: 'hidden',
-  install: true,
-  install_dir: record_module_folder,
-)
 
-# The way from the installed program to the module.
-program_steps = (get_option('prefix') / get_option('bindir')).split('/')
+# Modules are loaded into programs that have no sanitizer runtime, and may need tail calls.
+unsanitized = cc.get_supported_arguments('-fno-sanitize=all')
+record_module_targets = []
+record_module_rows = []
+foreach name, module : record_modules
+  record_module_targets += shared_module(
+    name,
+    module['sources'],
+    recorder_sources,
+    include_directories: internal_includes,
+    dependencies: [module.get('dependencies', []), threads, dependency('dl')],
+    c_args: unsanitized + ['-O2', '-foptimize-sibling-calls'] + module.get('c_args', []),
+    link_args: unsanitized + ['-Wl,-z,nodelete', '-Wl,-z,defs'] + module.get('link_args', []),
+    override_options: ['b_coverage=false', 'b_lto=false'],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: record_module_folder,
+  )
+  record_module_rows += '{"lib@0@.so", {"@1@"}, "@2@"},'.format(name, '", "'.join(module['variables']), module['silence'])
+endforeach
+
+# The way from the installed program to the modules.
+program_steps = program_folder.split('/')
 way_up = []
 way_down = []
 depth = 0
@@ -42,10 +38,11 @@ foreach step : range(depth, program_steps.length())
   way_up += '..'
 endforeach
 
-command_sources += files('channel.c', 'child.c', 'environment.c', 'intake.c', 'record.c', 'summary.c')
-command_dependencies += declare_dependency(
-  compile_args: [
-    '-DRECORD_BUILT_MODULE="record/libexectime-record.so"',
-    '-DRECORD_INSTALLED_MODULE="@0@"'.format('/'.join(way_up + way_down + ['libexectime-record.so'])),
-  ],
+configure_file(
+  input: 'modules.h.in',
+  output: 'record_modules.h',
+  configuration: {'rows': ' '.join(record_module_rows), 'folder': '/'.join(way_up + way_down)},
 )
+
+command_sources += record_channel_sources
+command_sources += files('child.c', 'environment.c', 'groups.c', 'intake.c', 'record.c', 'runs.c', 'summary.c')

@@ -1,6 +1,7 @@
-/* exectime record: runs a command with the module preloaded, and stores what the module sends. */
+/* exectime record: runs a command with the devices' modules loaded, and stores what they send. */
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/model/settings.h"
 #include "observer/trace/event_file.h"
 #include "store/file/file.h"
 #include "tools/cli/cli.h"
@@ -19,17 +20,20 @@
 typedef struct recording {
     const char *store_path;
     const char *trace_path;
+    uint64_t runs; /* 0 if the user did not say */
     record_channel *channel;
     record_intake intake;
     record_child child;
 } recording;
 
-enum { KEY_TRACE = CLI_FIRST_KEY };
+enum { KEY_TRACE = CLI_FIRST_KEY, KEY_RUNS };
 
 static exectime_status *on_option(void *user, int key, const char *value)
 {
-    (void)key;
-    ((recording *)user)->trace_path = value;
+    recording *self = user;
+    if (key == KEY_RUNS)
+        return cli_parse_count(value, 1, INT64_MAX, &self->runs);
+    self->trace_path = value;
     return NULL;
 }
 
@@ -38,15 +42,18 @@ static const cli_command command = {
     .operands = "STORE -- COMMAND...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .summary = "Run a command, and add the time of every OpenCL kernel and copy that it or its "
-               "children enqueue to STORE.",
-    .details = "A kernel is an op of the backend \"opencl\", with its work sizes as the shape and "
-               "its buffer arguments' bytes as the size. Reads, writes and maps are transfers. A "
-               "summary goes to standard error, and the exit status is the command's.",
+    .summary = "Run a command, and add the time of every OpenCL or CUDA kernel and copy that it or "
+               "its children launch to STORE.",
+    .details = "A kernel is an op of the backend \"opencl\" or \"cuda\", with its work sizes as "
+               "the shape, and is a layer of the workload. Copies to and from the device are "
+               "transfers. A summary goes to standard error, and the exit status is the command's.",
     .example = "exectime record profile.db --trace trace.json -- python3 infer.py",
     .options =
         (const cli_option[]){
             {"trace", KEY_TRACE, "FILE", 0, "Also write a timeline, as Chrome trace JSON", 0},
+            CLI_WORKLOAD_OPTION("The name to keep the program's runs and layers under"),
+            CLI_SETTING_OPTION("What changes its costs, such as power=low; may be repeated"),
+            {"runs", KEY_RUNS, "N", 0, "How many inferences it does, where that is not seen", 0},
             {0},
         },
     .on_option = on_option,
@@ -84,18 +91,29 @@ static exectime_status *prepare_timeline(recording *self)
     return xt_timeline_create(path, &self->intake.timeline);
 }
 
+static exectime_status *check_selection(const exectime_selection *selection)
+{
+    char named[XT_MAX_NAME_BYTES + 1];
+    XT_TRY(xt_device_with_settings("", selection->settings, selection->setting_count, named));
+    return selection->workload
+               ? xt_text_check(selection->workload, XT_MAX_NAME_BYTES, "the workload's name")
+               : NULL;
+}
+
 static exectime_status *prepare(recording *self)
 {
+    XT_TRY(check_selection(cli_selection()));
     char channel_path[64];
     self->channel = record_channel_create(channel_path, sizeof channel_path);
     if (!self->channel)
         return xt_system_error(errno, "cannot make shared memory");
+    self->channel->timeline = self->trace_path;
     XT_TRY(record_prepare_environment(channel_path));
     XT_TRY(exectime_store_open(self->store_path, NULL, &self->intake.store));
     /* A store that cannot be written should show now, not after hours. */
     XT_TRY(xt_store_check_writable(self->intake.store));
     XT_TRY(exectime_store_save(self->intake.store));
-    record_intake_start(&self->intake);
+    XT_TRY(record_intake_start(&self->intake, cli_selection()));
     return self->trace_path ? prepare_timeline(self) : NULL;
 }
 
@@ -111,7 +129,12 @@ static exectime_status *follow_command(recording *self)
         ;
     if (saving)
         pthread_join(saver, NULL);
-    return exectime_store_save(self->intake.store);
+    exectime_status *unfinished = record_intake_finish(&self->intake, self->runs);
+    exectime_status *unsaved = exectime_store_save(self->intake.store);
+    if (!unsaved)
+        return unfinished;
+    exectime_status_free(unfinished);
+    return unsaved;
 }
 
 int cli_record(int argc, char **argv)
@@ -133,7 +156,7 @@ int cli_record(int argc, char **argv)
         if (self.child.start_error)
             cli_fail(xt_system_error(self.child.start_error, "cannot run %s", recorded[0]));
         else
-            record_print_summary(&self.intake, self.channel);
+            record_print_summary(&self.intake, self.channel, self.child.left_processes);
     }
     failed |= cli_fail(status) != CLI_DONE;
     failed |= cli_fail(xt_timeline_close(self.intake.timeline)) != CLI_DONE;

@@ -4,39 +4,59 @@
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/base/units.h"
 #include "tools/cli/cli.h"
+#include "tools/record/environment.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define SHOWN_ROWS 5
 
-typedef struct ranked {
-    const xt_series *series;
+/* One kernel, or one direction of transfer, at all its sizes. */
+typedef struct summary_row {
+    const xt_series_key *key;
     uint64_t count;
     int64_t total_ns;
-} ranked;
+} summary_row;
 
-static void rank(ranked top[SHOWN_ROWS], const xt_series *series)
+static int by_series(const void *a, const void *b)
 {
-    ranked row = {.series = series};
-    for (const xt_entry *entry = series->entries; entry; entry = entry->hh.next) {
-        row.count += entry->stats.count;
-        row.total_ns = xt_add_ns(row.total_ns, entry->stats.total_ns);
-    }
-    for (size_t i = 0; i < SHOWN_ROWS && row.series; i++) {
-        if (top[i].series && top[i].total_ns >= row.total_ns)
+    return xt_series_key_compare(((const summary_row *)a)->key, ((const summary_row *)b)->key);
+}
+
+static int by_falling_time(const void *a, const void *b)
+{
+    int64_t left = ((const summary_row *)a)->total_ns;
+    int64_t right = ((const summary_row *)b)->total_ns;
+    return left == right ? by_series(a, b) : (left < right) - (left > right);
+}
+
+/* Returns how many rows there are. */
+static size_t rank(const record_groups *groups, summary_row *rows)
+{
+    size_t count = 0;
+    for (const record_group *group = groups->all; group; group = group->hh.next)
+        if (group->count)
+            rows[count++] = (summary_row){&group->key.series, group->count, group->total_ns};
+    qsort(rows, count, sizeof *rows, by_series);
+    size_t merged = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!merged || by_series(&rows[merged - 1], &rows[i]) != 0) {
+            rows[merged++] = rows[i];
             continue;
-        ranked displaced = top[i];
-        top[i] = row;
-        row = displaced;
+        }
+        rows[merged - 1].count += rows[i].count;
+        rows[merged - 1].total_ns = xt_add_ns(rows[merged - 1].total_ns, rows[i].total_ns);
     }
+    qsort(rows, merged, sizeof *rows, by_falling_time);
+    return merged;
 }
 
 static void print_times(const record_intake *intake)
 {
     const uint64_t *counts = intake->counts;
     const int64_t *ns = intake->total_ns;
-    uint64_t transfers = counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST];
-    int64_t transfer_ns = xt_add_ns(ns[RECORD_TO_DEVICE], ns[RECORD_TO_HOST]);
+    uint64_t transfers = counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST] + counts[RECORD_BETWEEN_DEVICES];
+    int64_t transfer_ns = xt_add_ns(xt_add_ns(ns[RECORD_TO_DEVICE], ns[RECORD_TO_HOST]), ns[RECORD_BETWEEN_DEVICES]);
     cli_note("%" PRIu64 " kernel%s in %s, %" PRIu64 " transfer%s in %s, %" PRIu64
              " other command%s in %s",
              counts[RECORD_KERNEL], cli_plural(counts[RECORD_KERNEL]),
@@ -44,84 +64,92 @@ static void print_times(const record_intake *intake)
              xt_duration_text(transfer_ns).text, counts[RECORD_OTHER],
              cli_plural(counts[RECORD_OTHER]), xt_duration_text(ns[RECORD_OTHER]).text);
 
-    ranked top[SHOWN_ROWS] = {0};
-    for (const xt_series *series = intake->table.series; series; series = series->hh.next)
-        rank(top, series);
+    summary_row *rows = calloc(HASH_COUNT(intake->groups.all), sizeof *rows);
+    size_t count = rows ? rank(&intake->groups, rows) : 0;
     double whole = (double)ns[RECORD_KERNEL] + (double)ns[RECORD_OTHER] + (double)transfer_ns;
-    for (const ranked *row = top; row < top + SHOWN_ROWS && row->series; row++) {
-        const xt_series_key *key = &row->series->key;
+    for (size_t i = 0; i < count && i < SHOWN_ROWS; i++) {
+        const summary_row *row = &rows[i];
+        const xt_series_key *key = row->key;
         cli_note("%6s  %s%s%s: %" PRIu64 " in %s", xt_share_text((double)row->total_ns, whole).text,
                  key->transfer ? key->backend : "", key->transfer ? " → " : "", key->name,
                  row->count, xt_duration_text(row->total_ns).text);
     }
+    free(rows);
     if (counts[RECORD_KERNEL] && !ns[RECORD_KERNEL])
-        cli_warn("every kernel took 0 ns: this driver's event stamps do not seem to work");
+        cli_warn("every kernel took 0 ns: this driver's stamps do not seem to work");
 }
 
-static const char *why_no_kernel(const uint64_t *counters)
+static void print_runs(const record_runs *runs)
 {
-    if (counters[RECORD_ENQUEUED])
-        return "the program enqueued none that could be timed";
-    if (counters[RECORD_QUEUES])
-        return "the program made an OpenCL queue but enqueued nothing; it may have fallen back on "
-               "the CPU (OpenCV DNN does, without OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1)";
-    if (counters[RECORD_CONTEXTS])
-        return "the program made an OpenCL context but no queue, or calls its driver without an "
-               "ICD loader";
-    if (counters[RECORD_UNHOOKED_CONTEXTS])
-        return "the program's OpenCL driver could not be hooked";
-    return "no process made an OpenCL context. If the program should have, check that it finds a "
-           "device (OpenCV takes only GPUs, without OPENCV_OPENCL_DEVICE=:CPU:), and that it is "
-           "not static, setuid, or started with LD_PRELOAD cleared";
+    if (runs->kept.count)
+        cli_note("%" PRIu64 " run%s, with a median of %s", runs->kept.count,
+                 cli_plural(runs->kept.count),
+                 xt_duration_text(xt_stats_percentile(&runs->kept, 50)).text);
+    if (runs->caveat)
+        cli_warn("%s", runs->caveat);
+}
+
+static void explain_no_kernel(const record_channel *channel)
+{
+    const record_channel_note *furthest = NULL;
+    for (size_t i = 0; i < RECORD_MAX_NOTES; i++) {
+        const record_channel_note *note = &channel->notes[i];
+        if (note->count && note->kind >= (furthest ? furthest->kind : RECORD_CANNOT_SEE))
+            furthest = note;
+    }
+    if (channel->launches || channel->received_bytes)
+        cli_warn("no kernel was recorded: the program launched none that could be timed");
+    else if (furthest)
+        cli_warn("no kernel was recorded: %.*s", RECORD_NOTE_BYTES, furthest->text);
+    else
+        record_explain_silence();
 }
 
 static void warn_untimed(uint64_t count, const char *cause)
 {
-    if (count)
-        cli_warn("%" PRIu64 " command%s could not be timed: %s %s", count, cli_plural(count),
-                 count == 1 ? "it" : "they", cause);
+    cli_warn("%" PRIu64 " command%s could not be timed: %s %.*s", count, cli_plural(count),
+             count == 1 ? "it" : "they", RECORD_NOTE_BYTES, cause);
 }
 
-static void print_losses(const record_intake *intake, const uint64_t *counters)
+static void print_losses(const record_intake *intake, const record_channel *channel)
 {
-    warn_untimed(counters[RECORD_FAILED], xt_event_state_cause(XT_EVENT_FAILED));
-    warn_untimed(counters[RECORD_UNPROFILED], xt_event_state_cause(XT_EVENT_UNPROFILED));
-    warn_untimed(counters[RECORD_BACKWARDS], xt_event_state_cause(XT_EVENT_BACKWARDS));
-    warn_untimed(counters[RECORD_DROPPED], "came while too many others were pending");
-
-    uint64_t settled = intake->refused + counters[RECORD_FAILED] + counters[RECORD_UNPROFILED] +
-                       counters[RECORD_BACKWARDS] + counters[RECORD_DROPPED];
+    uint64_t settled = intake->refused;
     for (size_t kind = 0; kind < XT_LENGTH(intake->counts); kind++)
         settled += intake->counts[kind];
-    if (counters[RECORD_ENQUEUED] > settled)
-        warn_untimed(counters[RECORD_ENQUEUED] - settled,
+    for (size_t i = 0; i < RECORD_MAX_NOTES; i++) {
+        const record_channel_note *note = &channel->notes[i];
+        if (note->count && note->kind == RECORD_UNTIMED) {
+            warn_untimed(note->count, note->text);
+            settled += note->count;
+        } else if (note->count && note->kind == RECORD_WARNING) {
+            cli_warn("%.*s", RECORD_NOTE_BYTES, note->text);
+        }
+    }
+    uint64_t launches = channel->launches;
+    if (launches > settled)
+        warn_untimed(launches - settled,
                      "had not finished, or had not been collected, when the program ended");
 
     if (intake->refused)
         cli_warn("%" PRIu64 " sample%s could not be kept: %s", intake->refused,
                  cli_plural(intake->refused), exectime_status_message(intake->first_refusal));
-    if (intake->rounded)
+    if (intake->groups.rounded)
         cli_warn("past %d different sizes and shapes, %" PRIu64 " sample%s lost the shape and had "
                  "the size rounded down by under 2%%",
-                 RECORD_MAX_ENTRIES, intake->rounded, cli_plural(intake->rounded));
-    if (counters[RECORD_UNHOOKED_CONTEXTS])
-        cli_warn("%" PRIu64 " OpenCL context%s went unrecorded: only drivers behind an ICD loader "
-                 "(cl_khr_icd) can be hooked",
-                 counters[RECORD_UNHOOKED_CONTEXTS],
-                 cli_plural(counters[RECORD_UNHOOKED_CONTEXTS]));
-    if (counters[RECORD_COMMAND_BUFFER_LOOKUPS])
-        cli_warn("the program looked up clEnqueueCommandBufferKHR: commands in command buffers "
-                 "are not recorded");
+                 RECORD_MAX_GROUPS, intake->groups.rounded, cli_plural(intake->groups.rounded));
 }
 
-void record_print_summary(const record_intake *intake, const record_channel *channel)
+void record_print_summary(const record_intake *intake, const record_channel *channel,
+                          bool left_processes)
 {
-    uint64_t counters[RECORD_COUNTERS];
-    for (size_t i = 0; i < RECORD_COUNTERS; i++)
-        counters[i] = atomic_load(&channel->counters[i]);
-    if (intake->table.series)
+    if (intake->groups.all)
         print_times(intake);
-    if (!intake->counts[RECORD_KERNEL])
-        cli_warn("no kernel was recorded: %s", why_no_kernel(counters));
-    print_losses(intake, counters);
+    print_runs(&intake->runs);
+    if (left_processes)
+        cli_warn("the command ended but left processes running, and recording ends with the "
+                 "command. If it turns itself into a daemon, keep it in the foreground; in a "
+                 "script, end with \"wait\"");
+    else if (!intake->counts[RECORD_KERNEL])
+        explain_no_kernel(channel);
+    print_losses(intake, channel);
 }

@@ -1,6 +1,7 @@
 #include "tests/backends/opencl/fake_driver.h"
 
-#include <CL/cl_icd.h>
+#include "backends/opencl/dispatch.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -231,24 +232,24 @@ static const cl_icd_dispatch functions = {
     .clGetDeviceInfo = device_info,
     .clCreateContext = create_context,
     .clGetContextInfo = context_info,
-    .clReleaseContext = (cl_api_clReleaseContext)release,
+    .clReleaseContext = (XT_CL(clReleaseContext))release,
     .clCreateCommandQueue = create_queue,
     .clGetCommandQueueInfo = queue_info,
-    .clReleaseCommandQueue = (cl_api_clReleaseCommandQueue)release,
+    .clReleaseCommandQueue = (XT_CL(clReleaseCommandQueue))release,
     .clFlush = flush,
     .clFinish = flush,
     .clCreateProgramWithSource = create_program,
     .clBuildProgram = build,
-    .clReleaseProgram = (cl_api_clReleaseProgram)release,
+    .clReleaseProgram = (XT_CL(clReleaseProgram))release,
     .clCreateKernel = create_kernel,
     .clGetKernelInfo = kernel_info,
-    .clReleaseKernel = (cl_api_clReleaseKernel)release,
+    .clReleaseKernel = (XT_CL(clReleaseKernel))release,
     .clEnqueueNDRangeKernel = enqueue,
     .clEnqueueTask = enqueue_task,
     .clGetEventInfo = event_info,
     .clGetEventProfilingInfo = profiling_info,
-    .clRetainEvent = (cl_api_clRetainEvent)retain,
-    .clReleaseEvent = (cl_api_clReleaseEvent)release,
+    .clRetainEvent = (XT_CL(clRetainEvent))retain,
+    .clReleaseEvent = (XT_CL(clReleaseEvent))release,
 };
 
 __attribute__((constructor)) static void make_table(void)

@@ -1,6 +1,6 @@
 /* The event timer on a driver whose stamps are known to the nanosecond. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include "backends/opencl/reading.h"
+#include "backends/common/reading.h"
 #include "libprofiler/base/clock.h"
 #include "tests/backends/opencl/fake_driver.h"
 #include "tests/backends/opencl/rig.h"

@@ -5,7 +5,7 @@ endif
 record_needs = [
   programs['exectime'],
   programs['exectime-dump'],
-  record_module,
+  record_module_targets,
   fake_driver,
   executable('client', 'client.c', dependencies: [opencl_internal_dep, dependency('dl')]),
 ]

@@ -20,23 +20,23 @@
 /* An optional peer: the path of another profiler's libOpenCL.so, such as Intel's Intercept Layer,
  * set up through its own variables to time every kernel. */
 #define PEER_VARIABLE "EXECTIME_BENCH_OPENCL_PEER"
-#define PEER_FUNCTION(library, name) (__extension__(cl_api_##name) dlsym(library, #name))
+#define PEER_FUNCTION(library, name) (__extension__(XT_CL(name)) dlsym(library, #name))
 
 typedef struct rig {
     xt_opencl_session session;
     cl_kernel kernel;
     cl_mem buffer;
-    cl_api_clEnqueueNDRangeKernel enqueue; /* one of the next two */
-    cl_api_clEnqueueNDRangeKernel unhooked;
-    cl_api_clEnqueueNDRangeKernel hooked;
+    XT_CL(clEnqueueNDRangeKernel) enqueue; /* one of the next two */
+    XT_CL(clEnqueueNDRangeKernel) unhooked;
+    XT_CL(clEnqueueNDRangeKernel) hooked;
     exectime_backend *backend;
     exectime_store *store;
     exectime_profiler *profiler;
     exectime_site *site;
     uint64_t timed_runs;
     cl_kernel peer_kernel;
-    cl_api_clEnqueueNDRangeKernel peer_enqueue;
-    cl_api_clFinish peer_finish;
+    XT_CL(clEnqueueNDRangeKernel) peer_enqueue;
+    XT_CL(clFinish) peer_finish;
 } rig;
 
 static cl_int launch(const rig *self, cl_event *event)
@@ -135,7 +135,7 @@ static exectime_status *prepare_peer(rig *self, const char *path)
     void *peer = dlopen(path, RTLD_NOW);
     if (!peer)
         return xt_error(EXECTIME_ERROR_IO, PEER_VARIABLE ": %s", dlerror());
-    cl_api_clCreateKernel create_kernel = PEER_FUNCTION(peer, clCreateKernel);
+    XT_CL(clCreateKernel) create_kernel = PEER_FUNCTION(peer, clCreateKernel);
     self->peer_enqueue = PEER_FUNCTION(peer, clEnqueueNDRangeKernel);
     self->peer_finish = PEER_FUNCTION(peer, clFinish);
     if (!create_kernel || !self->peer_enqueue || !self->peer_finish)

@@ -1,4 +1,4 @@
-#include "tools/record/module/objects.h"
+#include "backends/opencl/record/objects.h"
 
 #include <pthread.h>
 #include <search.h>

@@ -1,7 +1,8 @@
 /* Programs that dlopen the loader never bind to this module's symbols, so dlsym is wrapped too. */
-#include "tools/record/module/module.h"
+#include "backends/opencl/record/module.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 typedef void *(*dlsym_fn)(void *handle, const char *name);
 

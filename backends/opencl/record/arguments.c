@@ -1,8 +1,8 @@
 /* The bytes of a kernel's buffer arguments. OpenCL cannot be asked what an argument is, and a
  * scalar must never be taken for a handle, so the module keeps the set of memory objects. */
 #include "libprofiler/base/saturate.h"
-#include "tools/record/module/module.h"
-#include "tools/record/module/objects.h"
+#include "backends/opencl/record/module.h"
+#include "backends/opencl/record/objects.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "backends/opencl/reading.h"
+#include "backends/common/reading.h"
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/hash.h"
@@ -12,15 +12,9 @@
 
 typedef struct xt_held_command {
     struct xt_held_command *prev, *next;
-    const cl_icd_dispatch *driver;
-    const char *call;
+    xt_launch launch;
     char *kernel_name; /* only if it is reported */
-    cl_command_queue queue;
-    cl_event event;
-    bool shared;
     xt_addition how;
-    int64_t before_ns;
-    int64_t after_ns;
 } held_command;
 
 /* A released event's address is used again, so its END is part of its identity. */
@@ -38,7 +32,7 @@ static void let_go(xt_reading *reading, held_command *command)
 {
     DL_DELETE(reading->held, command);
     reading->held_count--;
-    command->driver->clReleaseEvent(command->event);
+    command->launch.event.api->release(&command->launch.event);
     free(command->kernel_name);
     if (reading->spare)
         free(command);
@@ -78,7 +72,7 @@ static void give_up(xt_reading *reading, exectime_status *cause)
 }
 
 /* Remembers the event, and tells whether it was remembered already. */
-static bool was_counted(xt_reading *reading, cl_event event, uint64_t end)
+static bool was_counted(xt_reading *reading, const void *event, uint64_t end)
 {
     event_identity identity = {(uintptr_t)event, end};
     unsigned hash = (unsigned)((identity.address ^ end) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
@@ -102,8 +96,8 @@ static bool was_counted(xt_reading *reading, cl_event event, uint64_t end)
 static void report(const xt_reading *reading, const held_command *command, const xt_stamps *stamps)
 {
     int64_t offset = atomic_load(reading->clock_offset);
-    int64_t before_ns = command->before_ns;
-    int64_t after_ns = command->after_ns;
+    int64_t before_ns = command->launch.before_ns;
+    int64_t after_ns = command->launch.after_ns;
     if (command->how.credited && offset != XT_NO_CLOCK_OFFSET) {
         /* All that is known is that it was enqueued before it was credited. */
         int64_t queued_ns = (int64_t)(stamps->queued + (uint64_t)offset);
@@ -115,10 +109,10 @@ static void report(const xt_reading *reading, const held_command *command, const
         atomic_store(reading->clock_offset, offset);
 
     char queue[48];
-    snprintf(queue, sizeof queue, "OpenCL queue %p", (void *)command->queue);
+    snprintf(queue, sizeof queue, "%s queue %p", command->launch.event.api->name, command->launch.queue);
     exectime_command reported = {
         .struct_size = sizeof reported,
-        .name = command->kernel_name ? command->kernel_name : command->call,
+        .name = command->kernel_name ? command->kernel_name : command->launch.call,
         .queue = queue,
         .enqueued_ns = before_ns,
         .start_ns = start_ns,
@@ -127,34 +121,33 @@ static void report(const xt_reading *reading, const held_command *command, const
     reading->report(reading->report_user, &reported);
 }
 
-static exectime_status *untrusted(const held_command *command, xt_event_state state, cl_int error)
+static exectime_status *untrusted(const xt_launch *launch, const xt_outcome *outcome)
 {
-    char code[32] = "";
-    if (error)
-        snprintf(code, sizeof code, " (OpenCL error %d)", error);
-    return exectime_status_new(EXECTIME_ERROR_TIMER, "a command (%s) %s%s", command->call,
-                               xt_event_state_cause(state), code);
+    char code[48] = "";
+    if (outcome->error)
+        snprintf(code, sizeof code, " (%s error %d)", launch->event.api->name, outcome->error);
+    return exectime_status_new(EXECTIME_ERROR_TIMER, "a command (%s) %s%s", launch->call, outcome->fault, code);
 }
 
 /* Adds a finished command to the sum and lets it go. One that cannot be trusted ends the reading.
- * `open` says that credits may still come. */
-static xt_event_state collect(xt_reading *reading, held_command *command, bool open)
+ * `open` says that credits may still come. False if it has not finished. */
+static bool collect(xt_reading *reading, held_command *command, bool open)
 {
-    xt_stamps stamps;
-    xt_event_state state =
-        xt_event_read(command->driver, command->event, command->how.reported, &stamps);
-    if (state == XT_EVENT_TIMED) {
-        bool may_repeat = command->shared && (open || reading->credited);
-        if (!may_repeat || !was_counted(reading, command->event, stamps.end)) {
+    const xt_event *event = &command->launch.event;
+    xt_outcome outcome = event->api->read(event, command->how.reported);
+    xt_stamps stamps = outcome.stamps;
+    if (outcome.timed) {
+        bool may_repeat = command->launch.shared && (open || reading->credited);
+        if (!may_repeat || !was_counted(reading, event->handle, stamps.end)) {
             reading->ns = xt_add_ns(reading->ns, (int64_t)(stamps.end - stamps.start));
             if (command->how.reported)
                 report(reading, command, &stamps);
         }
         let_go(reading, command);
-    } else if (state != XT_EVENT_UNFINISHED) {
-        give_up(reading, untrusted(command, state, stamps.error));
+    } else if (outcome.fault) {
+        give_up(reading, untrusted(&command->launch, &outcome));
     }
-    return state;
+    return outcome.timed || outcome.fault;
 }
 
 /* Looks past unfinished commands too, since one may wait for ever. */
@@ -174,8 +167,9 @@ static void sweep(xt_reading *reading)
                                              XT_MAX_UNFINISHED_COMMANDS));
 }
 
-void xt_reading_add(xt_reading *reading, const xt_enqueued *command, xt_addition how)
+void xt_reading_add(xt_reading *reading, const xt_launch *launch, xt_addition how)
 {
+    const xt_event *event = &launch->event;
     /* Waiting for growth in proportion keeps the cost of sweeps constant for each command. */
     if (reading->held_count >= reading->left_by_sweep + reading->left_by_sweep / 2 + SWEEP_EVERY)
         sweep(reading);
@@ -184,23 +178,14 @@ void xt_reading_add(xt_reading *reading, const xt_enqueued *command, xt_addition
         if (!reading->failure)
             give_up(reading, exectime_status_new(EXECTIME_ERROR_MEMORY, "out of memory"));
         if (how.owned)
-            command->driver->clReleaseEvent(command->event);
+            event->api->release(event);
         return;
     }
-    *held = (held_command){
-        .driver = command->driver,
-        .call = command->call,
-        .queue = command->queue,
-        .event = command->event,
-        .shared = command->shared,
-        .how = how,
-        .before_ns = command->before_ns,
-        .after_ns = command->after_ns,
-    };
-    if (how.reported && command->kernel)
-        held->kernel_name = xt_kernel_name(command->driver, command->kernel);
+    *held = (held_command){.launch = *launch, .how = how};
+    if (how.reported && launch->kernel)
+        held->kernel_name = event->api->kernel_name(event, launch->kernel);
     if (!how.owned)
-        command->driver->clRetainEvent(command->event);
+        event->api->retain(event);
     DL_APPEND(reading->held, held);
     reading->held_count++;
     reading->credited |= how.credited;
@@ -210,7 +195,7 @@ exectime_status *xt_reading_poll(xt_reading *reading, bool *done, int64_t *ns)
 {
     *done = false;
     while (reading->held)
-        if (collect(reading, reading->held, false) == XT_EVENT_UNFINISHED)
+        if (!collect(reading, reading->held, false))
             return NULL;
     exectime_status *failure = reading->failure;
     reading->failure = NULL;
@@ -221,17 +206,11 @@ exectime_status *xt_reading_poll(xt_reading *reading, bool *done, int64_t *ns)
 
 void xt_reading_flush(const xt_reading *reading)
 {
-    cl_command_queue flushed = NULL;
+    const void *flushed = NULL;
     for (const held_command *command = reading->held; command; command = command->next) {
-        if (!command->queue || command->queue == flushed)
-            continue;
-        /* Releasing a queue flushes it, so one that still holds a command back is alive. */
-        cl_int progress = CL_COMPLETE;
-        command->driver->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                        sizeof progress, &progress, NULL);
-        if (progress == CL_QUEUED) {
-            flushed = command->queue;
-            command->driver->clFlush(flushed);
-        }
+        const xt_launch *launch = &command->launch;
+        if (launch->queue && launch->queue != flushed &&
+            launch->event.api->flush(&launch->event, launch->queue))
+            flushed = launch->queue;
     }
 }

@@ -1,8 +1,12 @@
 /* The way in. Every queue needs a context, so hooking a platform when the program makes one sees
  * all of its commands, and never starts OpenCL, or a platform, that it would not have started. */
-#include "tools/record/module/module.h"
+#include "backends/opencl/record/module.h"
+
+#include "backends/opencl/record/objects.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,16 +16,16 @@ typedef void(CL_CALLBACK *notify_fn)(const char *, const void *, size_t, void *)
     const cl_context_properties *properties, cl_uint num_devices, const cl_device_id *devices,     \
         notify_fn pfn_notify, void *user_data, cl_int *errcode_ret
 #define FROM_DEVICES(function)                                                                     \
-    (__extension__(cl_api_clCreateContext)(function))(properties, num_devices, devices,            \
+    (__extension__(XT_CL(clCreateContext))(function))(properties, num_devices, devices,            \
                                                       pfn_notify, user_data, errcode_ret)
 #define FROM_TYPE_PARAMETERS                                                                       \
     const cl_context_properties *properties, cl_device_type device_type, notify_fn pfn_notify,     \
         void *user_data, cl_int *errcode_ret
 #define FROM_TYPE(function)                                                                        \
-    (__extension__(cl_api_clCreateContextFromType)(function))(properties, device_type, pfn_notify, \
+    (__extension__(XT_CL(clCreateContextFromType))(function))(properties, device_type, pfn_notify, \
                                                               user_data, errcode_ret)
 
-#define LOOK_UP(library, name) (__extension__(cl_api_##name) record_real_dlsym(library, #name))
+#define LOOK_UP(library, name) (__extension__(XT_CL(name)) record_real_dlsym(library, #name))
 
 /* The library that holds an address. It is never closed: hooks and held events need it. */
 static void *library_of(const void *address)
@@ -32,8 +36,8 @@ static void *library_of(const void *address)
 
 static cl_platform_id platform_of(void *loader, cl_context context)
 {
-    cl_api_clGetContextInfo context_info = LOOK_UP(loader, clGetContextInfo);
-    cl_api_clGetDeviceInfo device_info = LOOK_UP(loader, clGetDeviceInfo);
+    XT_CL(clGetContextInfo) context_info = LOOK_UP(loader, clGetContextInfo);
+    XT_CL(clGetDeviceInfo) device_info = LOOK_UP(loader, clGetDeviceInfo);
     size_t size = 0;
     if (!context_info || !device_info ||
         context_info(context, CL_CONTEXT_DEVICES, 0, NULL, &size) || !size)
@@ -46,7 +50,7 @@ static cl_platform_id platform_of(void *loader, cl_context context)
     return platform;
 }
 
-static bool hook_table(cl_api_clGetPlatformInfo get_info, cl_platform_id platform, void *object)
+static bool hook_table(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform, void *object)
 {
     return !xt_dispatch_patch(get_info, platform, object, record_queue_patches) &&
            !xt_dispatch_patch(get_info, platform, object, record_argument_patches) &&
@@ -56,19 +60,29 @@ static bool hook_table(cl_api_clGetPlatformInfo get_info, cl_platform_id platfor
 
 static bool hook_context(void *loader, cl_context context)
 {
-    cl_api_clGetPlatformInfo get_info = LOOK_UP(loader, clGetPlatformInfo);
+    XT_CL(clGetPlatformInfo) get_info = LOOK_UP(loader, clGetPlatformInfo);
     cl_platform_id platform = platform_of(loader, context);
     return get_info && platform && hook_table(get_info, platform, context) &&
            hook_table(get_info, platform, platform);
+}
+
+static void start(void)
+{
+    pthread_atfork(record_objects_lock, record_objects_unlock, record_objects_unlock);
+    record_collector_start();
 }
 
 static cl_context adopt(const void *constructor, cl_context context)
 {
     if (!context || !record_connect())
         return context;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
     void *loader = library_of(constructor);
-    record_count(loader && hook_context(loader, context) ? RECORD_CONTEXTS
-                                                         : RECORD_UNHOOKED_CONTEXTS);
+    if (loader && hook_context(loader, context))
+        record_note(RECORD_SAW_DEVICE, 1, "the program made an OpenCL context but no queue");
+    else
+        record_note(RECORD_CANNOT_SEE, 1, "the program's OpenCL driver could not be hooked");
     return context;
 }
 
@@ -150,9 +164,9 @@ static size_t claim(_Atomic(void *) *slots, void *symbol)
 
 void *record_stand_in(const char *name, void *symbol)
 {
-    static const cl_api_clCreateContext devices_stand_ins[MAX_LOADERS] = {
+    static const XT_CL(clCreateContext) devices_stand_ins[MAX_LOADERS] = {
         from_devices_0, from_devices_1, from_devices_2, from_devices_3};
-    static const cl_api_clCreateContextFromType type_stand_ins[MAX_LOADERS] = {
+    static const XT_CL(clCreateContextFromType) type_stand_ins[MAX_LOADERS] = {
         from_type_0, from_type_1, from_type_2, from_type_3};
     size_t slot;
     if (strcmp(name, "clCreateContext") == 0 && (slot = claim(from_devices, symbol)) < MAX_LOADERS)

@@ -1,10 +1,9 @@
 /* One reading of the event timer: the sum over a set of commands, some still unfinished. It takes
  * no lock. All zero is empty. */
-#ifndef XT_OPENCL_READING_H
-#define XT_OPENCL_READING_H
+#ifndef XT_READING_H
+#define XT_READING_H
 
-#include "backends/opencl/event.h"
-#include "backends/opencl/hook.h"
+#include "backends/common/event.h"
 
 #include <exectime/backend.h>
 
@@ -35,7 +34,7 @@ typedef struct xt_addition {
     bool credited;
 } xt_addition;
 
-void xt_reading_add(xt_reading *reading, const xt_enqueued *command, xt_addition how);
+void xt_reading_add(xt_reading *reading, const xt_launch *launch, xt_addition how);
 
 /* As a timer's `poll` and `hurry`. */
 exectime_status *xt_reading_poll(xt_reading *reading, bool *done, int64_t *ns);

@@ -1,10 +1,16 @@
 /* Turns each command that the hook sees into a sample that waits for its stamps. */
 #include "libprofiler/base/saturate.h"
-#include "tools/record/module/module.h"
-#include "tools/record/module/objects.h"
+#include "backends/opencl/record/module.h"
+#include "backends/opencl/record/objects.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const cl_icd_dispatch *driver_of(const xt_enqueued *command)
+{
+    return command->launch.event.driver;
+}
 
 static uint64_t bytes_of(const xt_enqueued *command)
 {
@@ -12,7 +18,7 @@ static uint64_t bytes_of(const xt_enqueued *command)
         return command->bytes;
     size_t pixel = 1;
     if (command->image)
-        command->driver->clGetImageInfo(command->image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel,
+        driver_of(command)->clGetImageInfo(command->image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel,
                                         NULL);
     uint64_t bytes = pixel;
     for (size_t i = 0; i < 3; i++)
@@ -20,18 +26,31 @@ static uint64_t bytes_of(const xt_enqueued *command)
     return bytes;
 }
 
-static void describe_kernel(const xt_enqueued *command, record_sample *sample)
+/* In place of printf, which would cost as much as the rest of a launch. */
+static char *put_sizes(char *end, const char *name, const size_t *sizes, cl_uint count)
 {
-    sample->kind = RECORD_KERNEL;
-    sample->bytes = record_argument_bytes(command->kernel);
-    sample->dimensions = 1;
-    sample->global_size[0] = command->dimensions ? 0 : 1; /* a task is one work-item */
-    for (cl_uint i = 0; command->global_size && i < command->dimensions && i < RECORD_DIMENSIONS;
-         i++) {
-        sample->dimensions = i + 1;
-        sample->global_size[i] = (int64_t)command->global_size[i];
-        sample->local_size[i] = command->local_size ? (int64_t)command->local_size[i] : 0;
+    end = stpcpy(end, name);
+    for (cl_uint i = 0; i < count && i < 3; i++) {
+        char digits[24];
+        char *first = digits + sizeof digits;
+        for (size_t left = sizes[i]; left || first == digits + sizeof digits; left /= 10)
+            *--first = (char)('0' + left % 10);
+        *end++ = i ? ',' : '[';
+        end = mempcpy(end, first, (size_t)(digits + sizeof digits - first));
     }
+    *end++ = ']';
+    return end;
+}
+
+/* "global[1024,4],local[16,4]->". Returns its end. */
+static char *put_shape(char *end, const xt_enqueued *command)
+{
+    if (!command->dimensions || !command->global_size) /* a task is one work-item */
+        return stpcpy(end, command->dimensions ? "global[0]->" : "global[1]->");
+    end = put_sizes(end, "global", command->global_size, command->dimensions);
+    if (command->local_size && command->local_size[0])
+        end = put_sizes(end, ",local", command->local_size, command->dimensions);
+    return stpcpy(end, "->");
 }
 
 static void remember_mapping(const xt_enqueued *command, uint64_t bytes)
@@ -48,7 +67,7 @@ static void remember_mapping(const xt_enqueued *command, uint64_t bytes)
 }
 
 /* Unmapping sends data back only if the host could write it. */
-static void describe_unmap(const xt_enqueued *command, record_sample *sample)
+static void describe_unmap(const xt_enqueued *command, record_command *sample)
 {
     record_objects_lock();
     const record_object *mapping = record_object_find(RECORD_OBJECT_MAPPING, command->pointer);
@@ -69,13 +88,14 @@ static record_kind direction_of_svm_copy(const xt_enqueued *command)
     return to_device ? RECORD_TO_DEVICE : RECORD_TO_HOST;
 }
 
-static void describe(const xt_enqueued *command, record_sample *sample)
+static void describe(const xt_enqueued *command, record_command *sample)
 {
     sample->kind = RECORD_OTHER;
     sample->bytes = bytes_of(command);
     switch (command->kind) {
     case XT_COMMAND_KERNEL:
-        describe_kernel(command, sample);
+        sample->kind = RECORD_KERNEL;
+        sample->bytes = record_argument_bytes(command->launch.kernel);
         return;
     case XT_COMMAND_MAP:
         remember_mapping(command, sample->bytes);
@@ -103,33 +123,6 @@ static void describe(const xt_enqueued *command, record_sample *sample)
         sample->bytes = xt_multiply_count(sample->bytes, 2);
 }
 
-static record_pending *new_pending(const xt_enqueued *command)
-{
-    char device[RECORD_TEXT_BYTES + 1];
-    record_sample sample = {
-        .queue = record_describe_queue(command->driver, command->queue, device),
-        .before_ns = command->before_ns,
-        .after_ns = command->after_ns,
-    };
-    describe(command, &sample);
-    char *kernel_name = command->kernel ? xt_kernel_name(command->driver, command->kernel) : NULL;
-    const char *name = kernel_name && kernel_name[0] ? kernel_name : command->call;
-    size_t name_length = strnlen(name, RECORD_TEXT_BYTES);
-    size_t text_bytes = name_length + 1 + strlen(device);
-    sample.size = (uint32_t)(sizeof sample + text_bytes);
-
-    record_pending *pending = malloc(sizeof *pending + text_bytes + 1);
-    if (pending) {
-        *pending =
-            (record_pending){.driver = command->driver, .event = command->event, .sample = sample};
-        char *end = mempcpy(pending + 1, name, name_length);
-        *end = '\0';
-        stpcpy(end + 1, device);
-    }
-    free(kernel_name);
-    return pending;
-}
-
 static xt_interest interest(void)
 {
     return record_is_listening() ? XT_INTEREST_TIMELINE : XT_INTEREST_NONE;
@@ -137,16 +130,22 @@ static xt_interest interest(void)
 
 static void enqueued(const xt_enqueued *command)
 {
-    record_count(RECORD_ENQUEUED);
-    if (command->shared)
-        command->driver->clRetainEvent(command->event);
-    record_pending *pending = new_pending(command);
-    if (!pending) {
-        record_count(RECORD_DROPPED);
-        command->driver->clReleaseEvent(command->event);
-        return;
-    }
-    record_collect_later(pending);
+    const xt_launch *launch = &command->launch;
+    if (launch->shared)
+        launch->event.api->retain(&launch->event);
+    char device[RECORD_TEXT_BYTES + 1];
+    char shape[RECORD_TEXT_BYTES + 1] = "";
+    record_timing timing = {.thread = record_this_thread(),
+                            .queue = record_describe_queue(driver_of(command), launch->queue, device),
+                            .before_ns = launch->before_ns,
+                            .after_ns = launch->after_ns};
+    char *name = launch->kernel ? launch->event.api->kernel_name(&launch->event, launch->kernel) : NULL;
+    record_command sample = {.backend = "opencl", .device = device, .shape = shape, .name = name && name[0] ? name : launch->call};
+    describe(command, &sample);
+    if (launch->kernel)
+        put_shape(shape, command);
+    record_collect_later(&launch->event, &sample, &timing);
+    free(name);
     /* It may have been a blocking one, which many programs use in place of clFinish. */
     if (command->kind == XT_COMMAND_READ || command->kind == XT_COMMAND_WRITE ||
         command->kind == XT_COMMAND_MAP || command->kind == XT_COMMAND_SVM_COPY)
@@ -154,3 +153,23 @@ static void enqueued(const xt_enqueued *command)
 }
 
 const xt_listener record_listener = {interest, enqueued};
+
+static cl_int finish(cl_command_queue queue)
+{
+    cl_int result = xt_dispatch_originals(queue)->clFinish(queue);
+    record_collect_after_wait();
+    return result;
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event *events)
+{
+    cl_int result = xt_dispatch_originals(events[0])->clWaitForEvents(count, events);
+    record_collect_after_wait();
+    return result;
+}
+
+const xt_patch record_wait_patches[] = {
+    XT_PATCH(clFinish, finish),
+    XT_PATCH(clWaitForEvents, wait_for_events),
+    {0},
+};

@@ -1,7 +1,7 @@
 /* Profiling cannot be switched on in a queue that exists, so it is added as queues are made, and
  * hidden from the program. */
-#include "tools/record/module/module.h"
-#include "tools/record/module/objects.h"
+#include "backends/opencl/record/module.h"
+#include "backends/opencl/record/objects.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,9 @@ static void note_release(cl_command_queue queue)
 static void remember(cl_command_queue queue, bool profiling_added, bool made_from_list,
                      const cl_queue_properties *list, size_t length)
 {
-    record_count(RECORD_QUEUES);
+    record_note(RECORD_SAW_QUEUE, 1,
+                "the program made an OpenCL queue but enqueued nothing; it may have fallen back on "
+                "the CPU (OpenCV DNN does, without OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES=1)");
     record_objects_lock();
     record_object *known = record_object_add(RECORD_OBJECT_QUEUE, queue, 0);
     if (known) {
@@ -193,7 +195,9 @@ static void *extension_address(cl_platform_id platform, const char *name)
     void *address =
         xt_dispatch_originals(platform)->clGetExtensionFunctionAddressForPlatform(platform, name);
     if (address && strcmp(name, "clEnqueueCommandBufferKHR") == 0)
-        record_count(RECORD_COMMAND_BUFFER_LOOKUPS);
+        record_note(RECORD_WARNING, 1,
+                    "the program looked up clEnqueueCommandBufferKHR: commands in command buffers "
+                    "are not recorded");
     return address;
 }
 

@@ -1,0 +1,17 @@
+record_modules += {
+  'exectime-record': {
+    'sources': opencl_hook_sources + files(
+      'arguments.c',
+      'commands.c',
+      'contexts.c',
+      'lookup.c',
+      'objects.c',
+      'queues.c',
+    ),
+    'dependencies': opencl.partial_dependency(compile_args: true, includes: true),
+    'variables': ['LD_PRELOAD'],
+    'silence': 'no process made an OpenCL context. If the program should have, check that it finds a device '
+      + '(OpenCV takes only GPUs, without OPENCV_OPENCL_DEVICE=:CPU:), and that it is not static, setuid, '
+      + 'or started with LD_PRELOAD cleared',
+  },
+}
