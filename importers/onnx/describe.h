@@ -26,6 +26,9 @@ const char *xt_onnx_defaults(const char *op, const char *attribute);
 /* An attribute that the node leaves out, where its opset has another default than the newest. */
 const xt_onnx_attribute *xt_onnx_older_default(const xt_onnx_node *node);
 
+/* The error for a value that has no shape. */
+exectime_status *xt_onnx_missing_shape(const xt_onnx_model *model, const xt_onnx_value *value);
+
 /* For lists of words, each with a space on both sides. */
 bool xt_onnx_is_among(const char *word, const char *words);
 

@@ -30,10 +30,7 @@ static bool lacks_shape(const xt_onnx_value *value)
 static exectime_status *add_value(converter *convert, const xt_onnx_value *given)
 {
     if (lacks_shape(given) && !convert->partial)
-        return xt_error(EXECTIME_ERROR_FORMAT,
-                        "tensor \"%.200s\" has no shape; exectime.onnxruntime.read_graph, in the "
-                        "Python package, finds shapes that do not depend on the data",
-                        given->name);
+        return xt_onnx_missing_shape(convert->model, given);
     exectime_value value = {
         .struct_size = sizeof value,
         .name = given->name,
@@ -64,20 +61,25 @@ static const exectime_tensor *copy_tensors(exectime_tensor *tensors,
     return tensors;
 }
 
-/* Keeps the first cause that it finds, and passes that on to these values. */
-static const char *trace_unshaped(converter *convert, const xt_onnx_value *const *values,
-                                  size_t count, const char *cause)
+/* NULL if the node has all its shapes. The cause also passes through values that have a shape, as
+ * the result of a Shape does, since other shapes are computed from those. */
+static const char *trace_unshaped(converter *convert, const xt_onnx_node *node)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!lacks_shape(values[i]))
-            continue;
-        const char **own = &convert->unshaped[values[i]->number];
-        if (!*own)
-            *own = cause ? cause : values[i]->name;
-        if (!cause)
-            cause = *own;
+    const char *cause = NULL;
+    bool unshaped = false;
+    for (size_t i = 0; i < node->input_count + node->output_count; i++) {
+        bool is_input = i < node->input_count;
+        const xt_onnx_value *value =
+            is_input ? node->inputs[i] : node->outputs[i - node->input_count];
+        if (value && !cause)
+            cause = convert->unshaped[value->number];
+        if (lacks_shape(value) && !cause)
+            cause = value->name;
+        unshaped |= lacks_shape(value);
+        if (value && !is_input)
+            convert->unshaped[value->number] = cause;
     }
-    return cause;
+    return unshaped ? cause : NULL;
 }
 
 /* One value stands for all the weights inside the node's subgraphs. */
@@ -110,8 +112,7 @@ static exectime_status *add_node(converter *convert, size_t place)
     xt_onnx_describe(given, &op, &variant);
 
     exectime_node node = {.struct_size = sizeof node, .op = &op, .reads = convert->used};
-    const char *cause = trace_unshaped(convert, given->inputs, given->input_count, NULL);
-    node.unshaped = trace_unshaped(convert, given->outputs, given->output_count, cause);
+    node.unshaped = trace_unshaped(convert, given);
     if (node.unshaped)
         op = (exectime_op){.struct_size = sizeof op, .name = op.name, .label = op.label};
     convert->used_count = 0;
@@ -159,7 +160,7 @@ exectime_status *exectime_graph_read_onnx_with(const char *path,
     exectime_onnx_options own;
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_onnx_options"));
     xt_onnx_model *model;
-    XT_TRY(xt_onnx_open_with(path, &own, &model));
+    XT_TRY(xt_onnx_open_with(path, options ? &own : NULL, &model));
     converter convert = {.model = model, .partial = own.partial};
     exectime_status *status = convert_model(&convert);
     if (status)

@@ -1,4 +1,4 @@
-protobuf_c = dependency('libprotobuf-c', required: get_option('onnx'))
+protobuf_c = dependency('libprotobuf-c', static: get_option('wheel'), required: get_option('onnx'))
 protoc_c = find_program('protoc-c', native: true, required: get_option('onnx'))
 
 onnx_schema_folder = ''
@@ -13,7 +13,7 @@ have_onnx = get_option('onnx').require(
   error_message: 'onnx/onnx.proto was not found (Debian: libonnx-dev)',
 ).allowed()
 
-core_sources += files('defaults.c', 'describe.c', 'graph.c', 'parse.c', 'variant.c', 'work.c')
+core_sources += files('advice.c', 'defaults.c', 'describe.c', 'graph.c', 'parse.c', 'variant.c', 'work.c')
 
 if have_onnx
   onnx_generated = custom_target(

@@ -8,14 +8,16 @@ typedef struct xt_onnx_value {
     const char *name;
     /* Its type is NULL unless the value is a tensor with a whole shape. */
     exectime_tensor tensor;
-    size_t number; /* its place among the model's values */
-    bool known;    /* a tensor with a whole shape, or no tensor at all (a sequence, a map) */
-    bool weight;   /* an initializer, or the result of a Constant */
-    bool input;    /* of its graph; for a weight, one that a caller may override */
-    bool optional; /* of an optional type, so perhaps a tensor when it runs */
-    bool output;   /* a result of its graph */
-    bool read;     /* by some node */
-    bool nested;   /* belongs to a subgraph */
+    const char *symbol;   /* the name of its first dimension that is not a number; else NULL */
+    size_t number;        /* its place among the model's values */
+    bool known;           /* a tensor with a whole shape, or no tensor at all (a sequence, a map) */
+    bool only_batch_open; /* its first dimension is the only one that is not a number */
+    bool weight;          /* an initializer, or the result of a Constant */
+    bool input;           /* of its graph; for a weight, one that a caller may override */
+    bool optional;        /* of an optional type, so perhaps a tensor when it runs */
+    bool output;          /* a result of its graph */
+    bool read;            /* by some node */
+    bool nested;          /* belongs to a subgraph */
 } xt_onnx_value;
 
 /* An attribute of integers or of text. Other kinds are left out. */

@@ -45,7 +45,8 @@ int main(int argc, char **argv)
     bool partial = argc > 2 && strcmp(argv[2], "partial") == 0;
     exectime_onnx_options options = {sizeof options, partial, (const char **)argv + 2 + partial,
                                      (size_t)argc - 2 - partial};
-    exectime_status *status = exectime_graph_read_onnx_with(argv[1], &options, &graph);
+    exectime_status *status =
+        exectime_graph_read_onnx_with(argv[1], argc > 2 ? &options : NULL, &graph);
     if (!status)
         status = print_graph(graph);
     fputs(exectime_status_message(status), stderr);

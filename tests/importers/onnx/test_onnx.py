@@ -1,6 +1,8 @@
 """Reading ONNX models into graphs."""
 
 import gzip
+import shlex
+import sys
 from collections import namedtuple
 
 import pytest
@@ -222,7 +224,7 @@ def test_defaults_depend_on_the_op_and_the_opset(path, op, opset, attributes, va
 )
 def test_open_dimensions_are_listed_and_can_be_set(path, dims, asked, given, size):
     relu = model([make_node("Relu", ["x"], ["y"])], [tensor("x", dims)], [tensor("y", None)])
-    assert refusal(path, relu, FORMAT).endswith(f"add {asked}")
+    assert refusal(path, relu, FORMAT, "partial").endswith(f"add {asked}")
     assert read(path, None, "partial", *given)[1]["x"] == (size, "")
 
 
@@ -252,6 +254,39 @@ def test_unshaped_nodes_name_the_tensor_where_that_began(path):
     assert 'tensor "b" has no shape' in refusal(path, content, FORMAT)
     nodes, _ = read(path, None, "partial")
     assert [(node.unshaped, node.size) for node in nodes] == [("", "16")] + [("b", "0")] * 3
+
+
+@pytest.mark.parametrize(
+    "dims, cause",
+    [
+        ([1, 2], 'tensor "inner" has no shape'),
+        (["batch", 2], '"x" has the symbolic dimension "ba'),
+        ([-1, 2], '"x" has the symbolic dimension "?"'),
+    ],
+)
+def test_the_advice_for_a_missing_shape_works(path, dims, cause):
+    message = refusal(path, chain(dims), FORMAT)
+    assert cause in message
+    python, *arguments, _, _ = shlex.split(message.partition("run: ")[2])
+    assert python == "python3"
+    shaped = path.with_name("shaped.onnx")
+    run(sys.executable, *arguments, path, shaped)
+    assert read(shaped)[1]["inner"] == (8, "")
+
+
+@pytest.mark.parametrize(
+    "first, dims",
+    [
+        (make_node("ReorderInput", ["x"], ["inner"], domain="com.microsoft.nchwc"), [2]),
+        (make_node("Pad", ["x", "x"], ["inner"]), [2]),
+        (make_node("NonZero", ["x"], ["inner"]), [2]),
+        (make_node("Relu", ["x"], ["inner"]), ["batch", "height"]),
+    ],
+)
+def test_inference_is_not_advised_where_it_would_not_help(path, first, dims):
+    nodes = [first, make_node("Relu", ["inner"], ["y"])]
+    message = refusal(path, model(nodes, [tensor("x", dims)], [tensor("y", [2])]), FORMAT)
+    assert "value_info" in message and "run: " not in message
 
 
 def test_gzip_reads_the_same(path):
