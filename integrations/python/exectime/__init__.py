@@ -1,0 +1,48 @@
+"""Execution times of neural-network operations: measure them, keep them, and ask about them.
+
+`exectime.onnxruntime` and `exectime.torch` are imported on first use, as they need those packages.
+"""
+
+import importlib
+from types import ModuleType
+
+from ._native import VERSION as __version__
+from ._native import Code, Error
+from .graph import Graph, Node, Value
+from .measuring import Measurement, measure
+from .op import Op, Tensor
+from .planning import Plan, Prediction, plan, predict
+from .profiler import Backend, Profiler, Run
+from .store import Diff, Estimate, Imported, Report, Store, diff
+
+__all__ = [
+    "Backend",
+    "Code",
+    "Diff",
+    "Error",
+    "Estimate",
+    "Graph",
+    "Imported",
+    "Measurement",
+    "Node",
+    "Op",
+    "Plan",
+    "Prediction",
+    "Profiler",
+    "Report",
+    "Run",
+    "Store",
+    "Tensor",
+    "Value",
+    "__version__",
+    "diff",
+    "measure",
+    "plan",
+    "predict",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("onnxruntime", "torch"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f".{name}", __name__)

@@ -1,0 +1,185 @@
+"""What a store says of a whole graph: exectime/plan.h and predict.h."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from ctypes import byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import dataclass
+from typing import TypedDict
+
+from . import _native
+from ._native import (
+    Basis,
+    Bool,
+    MaybeText,
+    Ns,
+    Number,
+    Text,
+    constructor,
+    function,
+    numbered,
+    struct,
+)
+from .graph import Graph
+from .store import Store, read_estimate
+
+_KINDS = ("op", "transfer", "constant")
+
+
+class PlanSummary(TypedDict):
+    makespan_ns: Ns
+    unknown_ops: Number
+    default_transfers: Number
+    unmeasured_ops: Number
+    unmeasured_transfers: Number
+
+
+class Step(TypedDict):
+    kind: str  # "op", "transfer" or "constant"
+    name: str  # the node's label, or the name of the value that moves
+    op: str | None
+    backend: str
+    source: str  # equal to `backend`, unless it is a transfer
+    start_ns: int
+    end_ns: int
+    basis: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    summary: PlanSummary
+    steps: list[Step]
+
+
+class PredictionSummary(TypedDict):
+    backend: Text
+    device: Text
+    nodes: Number
+    unknown_nodes: Number
+    unsupported_nodes: Number
+    unshaped_nodes: Number
+    workloads: Number
+    ns: Ns
+    low_ns: Ns
+    high_ns: Ns
+    ops_ns: Ns
+    measured_ns: Ns
+    modelled_ns: Ns
+    guessed_ns: Ns
+
+
+class PredictedNode(TypedDict):
+    label: Text
+    op: Text
+    unshaped: MaybeText
+    constant: Bool
+    basis: Basis
+    ns: Ns
+    low_ns: Ns
+    high_ns: Ns
+
+
+class PredictedPart(TypedDict):
+    name: Text
+    nodes: Number
+    ns: Ns
+
+
+@dataclass(frozen=True)
+class Prediction:
+    summary: PredictionSummary
+    ops: list[PredictedPart]
+    blocks: list[PredictedPart]
+    nodes: list[PredictedNode]
+
+
+_plan_options = struct(
+    "exectime_plan_options",
+    backends=_native.Texts,
+    backend_count=c_size_t,
+    executor=c_int,
+    profiling=c_bool,
+    host=c_char_p,
+)
+struct(
+    "exectime_step",
+    kind=c_int,
+    node=c_size_t,
+    value=c_size_t,
+    backend=c_size_t,
+    **{"from": c_size_t},
+    start_ns=c_int64,
+    end_ns=c_int64,
+    estimate=c_void_p,
+)
+_read_plan_summary = _native.reader("exectime_plan_summary", PlanSummary)
+_plan = constructor("plan_new", "plan_free", c_void_p, c_void_p, c_void_p)
+_plan_summary = function("plan_get_summary", c_void_p, c_void_p)
+_plan_backend = function("plan_backend", c_char_p, c_void_p, c_size_t)
+_plan_step = function("plan_step", c_void_p, c_void_p, c_size_t)
+
+_prediction_options = struct(
+    "exectime_prediction_options",
+    backend=c_char_p,
+    nested=c_bool,
+    no_guesses=c_bool,
+    depth=c_size_t,
+)
+_read_summary = _native.reader("exectime_prediction_summary", PredictionSummary)
+_read_node = _native.reader("exectime_predicted_node", PredictedNode)
+_read_part = _native.reader("exectime_predicted_part", PredictedPart)
+_predict = constructor("prediction_new", "prediction_free", c_void_p, c_void_p, c_void_p)
+_summary = function("prediction_get_summary", c_void_p, c_void_p)
+_node = function("prediction_node", c_void_p, c_void_p, c_size_t)
+_op = function("prediction_op", c_void_p, c_void_p, c_size_t)
+_block = function("prediction_block", c_void_p, c_void_p, c_size_t)
+
+
+def plan(
+    store: Store,
+    graph: Graph,
+    backends: Sequence[str] = (),
+    *,
+    parallel: bool = False,
+    profiling: bool = False,
+    host: str | None = None,
+) -> Plan:
+    """Where and when each node should run, as `exectime plan` says."""
+    given = _native.texts(backends)
+    options = _plan_options(
+        backends=given, backend_count=len(given), executor=parallel, profiling=profiling, host=host
+    )
+    made = _plan(store.native, graph.native, byref(options))
+    nodes, values = graph.nodes(), graph.values()
+
+    def read(address: int) -> Step:
+        step = _native.LAYOUTS["exectime_step"].from_address(address)
+        op = None if _KINDS[step.kind] == "transfer" else nodes[step.node].op
+        return Step(
+            kind=_KINDS[step.kind],
+            name=op.label if op else values[step.value]["name"],
+            op=op.name if op else None,
+            backend=_native.decode(_plan_backend(made, step.backend)),
+            source=_native.decode(_plan_backend(made, getattr(step, "from"))),
+            start_ns=step.start_ns,
+            end_ns=step.end_ns,
+            basis=read_estimate(step.estimate)["basis"],
+        )
+
+    return Plan(
+        _read_plan_summary(_plan_summary(made)), list(map(read, numbered(_plan_step, made)))
+    )
+
+
+def predict(
+    store: Store, graph: Graph, backend: str | None = None, *, guess: bool = True, depth: int = 0
+) -> Prediction:
+    """How long one run of the graph will take, as `exectime predict` says."""
+    options = _prediction_options(backend=backend, no_guesses=not guess, depth=depth)
+    made = _predict(store.native, graph.native, byref(options))
+    return Prediction(
+        _read_summary(_summary(made)),
+        list(map(_read_part, numbered(_op, made))),
+        list(map(_read_part, numbered(_block, made))),
+        list(map(_read_node, numbered(_node, made))),
+    )

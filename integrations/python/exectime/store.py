@@ -1,0 +1,353 @@
+"""Stores: exectime/store.h, estimate.h, import.h and analysis.h."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import (
+    POINTER,
+    addressof,
+    byref,
+    c_bool,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+    pointer,
+)
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from . import _native
+from ._native import (
+    Basis,
+    Bool,
+    Callbacks,
+    Count,
+    MaybeText,
+    Ns,
+    StrPath,
+    Text,
+    Texts,
+    constructor,
+    fallible,
+    struct,
+)
+from .op import Op, write_op
+
+Row = dict[str, Any]
+By = Literal["entry", "op", "workload", "layer", "block"]
+Format = Literal["table", "json", "csv", "folded", "prometheus"]
+_VERDICTS = ("pass", "regression", "nothing in common", "too few samples")
+
+
+class Estimate(TypedDict):
+    """Where the basis is "unknown" or "unsupported", the numbers are 0."""
+
+    basis: Basis
+    ns: Ns
+    low_ns: Ns
+    high_ns: Ns
+    mean_host_ns: Ns
+    cost_ns: Ns
+    samples: Count
+    drifted: Bool
+    recent_ns: Ns
+
+
+class Imported(TypedDict):
+    """`skipped` says how the store held the file already, or is None if it was added."""
+
+    path: Text
+    skipped: MaybeText
+    entries: Count
+    samples: Count
+
+
+read_estimate = _native.reader("exectime_estimate", Estimate)
+_read_imported = _native.reader("exectime_import_result", Imported)
+_options = struct("exectime_store_options", read_only=c_bool, lock_timeout_ns=c_int64)
+_selection = struct("exectime_selection", workload=c_char_p, settings=Texts, setting_count=c_size_t)
+_import_options = struct(
+    "exectime_import_options",
+    model=c_char_p,
+    backend=c_char_p,
+    device=c_char_p,
+    again=c_bool,
+    warmup_runs=c_uint64,
+    user=c_void_p,
+    progress=c_void_p,
+    warn=c_void_p,
+    report=c_void_p,
+    workload=c_char_p,
+    settings=Texts,
+    setting_count=c_size_t,
+    without_latency=c_size_t,
+)
+_list_options = struct(
+    "exectime_list_options",
+    format=c_char_p,
+    by=c_char_p,
+    workload=c_char_p,
+    backend=c_char_p,
+    op=c_char_p,
+    depth=c_size_t,
+    top=c_size_t,
+)
+_diff_options = struct(
+    "exectime_diff_options", format=c_char_p, workload=c_char_p, threshold_percent=POINTER(c_double)
+)
+_report_options = struct(
+    "exectime_report_options",
+    name=c_char_p,
+    workload=c_char_p,
+    baseline=c_void_p,
+    baseline_name=c_char_p,
+)
+
+_open = constructor("store_open", "store_free", c_char_p, c_void_p)
+_select = constructor("store_select", "store_free", c_void_p, c_void_p)
+_save = fallible("store_save", c_void_p)
+_add = fallible("store_record", c_void_p, c_char_p, c_void_p, c_int64)
+_add_transfer = fallible(
+    "store_record_transfer", c_void_p, c_char_p, c_char_p, c_uint64, c_bool, c_int64
+)
+_add_run = fallible("store_record_run", c_void_p, c_char_p, Texts, c_size_t, c_int64)
+_mark_unsupported = fallible("store_mark_unsupported", c_void_p, c_char_p, c_void_p)
+_forget = fallible("store_forget", c_void_p, c_char_p, c_char_p, c_void_p)
+_forget_workload = fallible("store_forget_workload", c_void_p, c_char_p, c_void_p)
+_expect = fallible("store_expect", c_void_p, c_char_p, c_void_p, c_void_p)
+_guess = fallible("store_guess", c_void_p, c_char_p, c_void_p, c_void_p)
+_expect_transfer = fallible(
+    "store_expect_transfer", c_void_p, c_char_p, c_char_p, c_uint64, c_bool, c_void_p
+)
+_import = fallible("store_import", c_void_p, Texts, c_size_t, c_void_p)
+_list = fallible("store_list", c_void_p, c_void_p, c_void_p, c_void_p)
+_diff = fallible("store_diff", c_void_p, c_void_p, c_void_p, c_void_p, c_void_p)
+_report = fallible("store_report", c_void_p, c_void_p, c_void_p)
+_save_report = fallible("store_save_report", c_void_p, c_void_p, c_char_p)
+
+
+def _ask(ask: Callable[..., None], *question: object) -> Estimate:
+    answer = _native.empty("exectime_estimate")
+    ask(*question, byref(answer))
+    return read_estimate(addressof(answer))
+
+
+class Store(_native.Resource):
+    """Execution times, in a file or, with no path, in memory. Any thread may call it.
+
+    A `with` block saves at its end, unless an exception ends it. A backend is "id" or "id@device".
+    """
+
+    def __init__(
+        self, path: StrPath | None = None, *, read_only: bool = False, lock_timeout_ns: int = 0
+    ) -> None:
+        self._pointer = _open(
+            path, byref(_options(read_only=read_only, lock_timeout_ns=lock_timeout_ns))
+        )
+        self._name = os.path.basename(path) if path else None
+        self._saves = path is not None and not read_only
+
+    def __exit__(self, *exception: object) -> None:
+        if self._saves and self._pointer is not None and exception[0] is None:
+            self.save()
+        self.close()
+
+    def save(self) -> None:
+        """Adds to the file what is new, and keeps what other writers have put there."""
+        _save(self.native)
+
+    def add(self, backend: str, op: Op, ns: int) -> None:
+        """One sample that you timed yourself."""
+        _add(self.native, backend, write_op(op), ns)
+
+    def add_transfer(
+        self, source: str, to: str, size: int, ns: int, *, quantized: bool = False
+    ) -> None:
+        """`size` is bytes in plus bytes out."""
+        _add_transfer(self.native, source, to, size, quantized, ns)
+
+    def add_run(self, workload: str | None, backends: Sequence[str], ns: int) -> None:
+        """The latency of one run of a workload on these backends."""
+        given = _native.texts(backends)
+        _add_run(self.native, workload, given, len(given), ns)
+
+    def mark_unsupported(self, backend: str, op: Op) -> None:
+        _mark_unsupported(self.native, backend, write_op(op))
+
+    def forget(self, backend: str | None = None, op: str | None = None) -> int:
+        """Drops the entries that match, and returns how many went."""
+        count = c_size_t()
+        _forget(self.native, backend, op, byref(count))
+        return count.value
+
+    def forget_workload(self, workload: str) -> int:
+        count = c_size_t()
+        _forget_workload(self.native, workload, byref(count))
+        return count.value
+
+    def select(
+        self, workload: str | None = None, settings: Mapping[str, object] | None = None
+    ) -> Store:
+        """A copy in memory, with only one workload, or the devices that have these settings."""
+        given = _native.pairs(settings)
+        part = Store()
+        part._pointer = _select(
+            self.native,
+            byref(_selection(workload=workload, settings=given, setting_count=len(given))),
+        )
+        part._name = self._name
+        return part
+
+    def expect(self, backend: str, op: Op, *, guess: bool = False) -> Estimate:
+        """With `guess`, an op that never ran there is guessed from the device's other ops."""
+        return _ask(_guess if guess else _expect, self.native, backend, write_op(op))
+
+    def expect_transfer(
+        self, source: str, to: str, size: int, *, quantized: bool = False
+    ) -> Estimate:
+        return _ask(_expect_transfer, self.native, source, to, size, quantized)
+
+    def import_files(
+        self,
+        *paths: StrPath,
+        model: StrPath | None = None,
+        backend: str | None = None,
+        device: str | None = None,
+        workload: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        warmup_runs: int | None = None,
+        again: bool = False,
+        without_latency: bool = False,
+        progress: Callable[[str, int, int], object] | None = None,
+        warn: Callable[[str], object] = warnings.warn,
+    ) -> list[Imported]:
+        """As `exectime import`: adds all of the profiles or stores, or none, and saves.
+        `progress` gets a path, the bytes read and the file's size."""
+        results: list[Imported] = []
+        given = _native.pairs(settings)
+        with Callbacks() as callbacks:
+            options = _import_options(
+                model=model,
+                backend=backend,
+                device=device,
+                again=again,
+                warmup_runs=_native.warmup_count(warmup_runs),
+                progress=callbacks.wrap(progress, c_char_p, c_uint64, c_uint64),
+                warn=callbacks.wrap(warn, c_char_p),
+                report=callbacks.wrap(
+                    lambda result: results.append(_read_imported(result)), c_void_p
+                ),
+                workload=workload,
+                settings=given,
+                setting_count=len(given),
+                without_latency=without_latency,
+            )
+            _import(self.native, _native.texts(paths), len(paths), byref(options))
+        return results
+
+    def dump(
+        self,
+        by: By | None = None,
+        format: Format = "table",
+        *,
+        workload: str | None = None,
+        backend: str | None = None,
+        op: str | None = None,
+        depth: int = 0,
+        top: int = 0,
+    ) -> str:
+        """The text that exectime-dump prints."""
+        options = _list_options(
+            format=format, by=by, workload=workload, backend=backend, op=op, depth=depth, top=top
+        )
+        return _native.written(lambda stream: _list(self.native, byref(options), stream, None))
+
+    def _rows(self, by: By, **choice: Any) -> list[Row]:
+        return list(json.loads(self.dump(by, "json", **choice)))
+
+    def entries(self, backend: str | None = None, op: str | None = None) -> list[Row]:
+        """This and the next four give the rows of exectime-dump's JSON, as pandas takes them."""
+        return self._rows("entry", backend=backend, op=op)
+
+    def ops(self, backend: str | None = None) -> list[Row]:
+        return self._rows("op", backend=backend)
+
+    def workloads(self) -> list[Row]:
+        return self._rows("workload")
+
+    def layers(self, workload: str | None = None, depth: int = 0) -> list[Row]:
+        return self._rows("layer", workload=workload, depth=depth)
+
+    def blocks(self, workload: str | None = None) -> list[Row]:
+        return self._rows("block", workload=workload)
+
+    def report(
+        self,
+        path: StrPath | None = None,
+        *,
+        workload: str | None = None,
+        baseline: Store | None = None,
+    ) -> Report:
+        """The page of `exectime report`, also saved if there is a path."""
+        earlier = baseline.native if baseline else None
+        options = _report_options(
+            name=self._name,
+            workload=workload,
+            baseline=earlier,
+            baseline_name=baseline and baseline._name,
+        )
+        if path is not None:
+            _save_report(self.native, byref(options), path)
+        return Report(_native.written(lambda stream: _report(self.native, byref(options), stream)))
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """One HTML page, which a notebook shows."""
+
+    html: str
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        frame = 'sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+@dataclass(frozen=True)
+class Diff:
+    """`verdict` is "pass", "regression", "nothing in common" or "too few samples". `details` is the
+    JSON of `exectime diff`, and `text` its table."""
+
+    verdict: str
+    details: dict[str, Any]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def diff(
+    old: Store, new: Store, *, workload: str | None = None, threshold_percent: float | None = None
+) -> Diff:
+    """What got slower or faster."""
+    verdict = c_int()
+    threshold = None if threshold_percent is None else pointer(c_double(threshold_percent))
+
+    def write(format: Format) -> str:
+        options = byref(
+            _diff_options(format=format, workload=workload, threshold_percent=threshold)
+        )
+        return _native.written(
+            lambda stream: _diff(old.native, new.native, options, stream, byref(verdict))
+        )
+
+    details, text = json.loads(write("json")), write("table")
+    return Diff(_VERDICTS[verdict.value], details, text)

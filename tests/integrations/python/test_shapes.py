@@ -1,0 +1,96 @@
+"""Finding a model's shapes without running it."""
+
+import json
+
+import exectime
+import networks
+import pytest
+from networks import constant, node, onnx, tensor
+from programs import run
+
+from exectime.onnxruntime import read_graph  # isort: skip
+
+
+@pytest.fixture
+def store(tmp_path):
+    with exectime.Store(tmp_path / "s.db") as made:
+        made.add("cpu", exectime.Op("MatMul", 100), 1000)
+    return tmp_path / "s.db"
+
+
+def results(graph):
+    return {n.op.label: n.unshaped or n.op.outputs[0].dims for n in graph.nodes()}
+
+
+@pytest.mark.parametrize("provider", ["cpu", None])
+def test_computed_pads(tmp_path, provider):
+    nodes = [
+        node("Reshape", ["pairs", "square"], ["rows"]),
+        node("Transpose", ["rows"], ["columns"]),
+        node("Reshape", ["columns", "flat"], ["pads"]),
+        node("Pad", ["x", "pads"], ["t"], "pad"),
+        node("ReduceSum", ["t"], ["y"], "sum", keepdims=0),
+    ]
+    weights = [constant("pairs", [0, 0, 2, 2]), constant("square", [2, 2]), constant("flat", [-1])]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, [tensor("x", [1, 8])], [tensor("y", [])], weights
+    )
+    assert (
+        results(read_graph(model, provider=provider)).items() >= {"pad": (1, 12), "sum": ()}.items()
+    )
+
+
+def test_a_long_chain_of_computed_shapes(tmp_path):
+    nodes = []
+    for i in range(40):
+        nodes += [node("Shape", [f"x{i}"], [f"s{i}"]), node("Neg", [f"s{i}"], [f"n{i}"])]
+        nodes += [node("Abs", [f"n{i}"], [f"a{i}"]), node("ConstantOfShape", [f"a{i}"], [f"z{i}"])]
+        nodes += [node("Concat", [f"z{i}", "x0"], [f"x{i + 1}"], f"grow{i}", axis=0)]
+    model = networks.save(tmp_path / "m.onnx", nodes, [tensor("x0", ["n"])], [tensor("x40", None)])
+    assert results(read_graph(model, {"n": 2}))["grow39"] == (82,)
+
+
+def test_a_shape_that_depends_on_data_names_its_tensor(store, tmp_path):
+    model = networks.selector(tmp_path / "m.onnx")
+    expected = {
+        "compare": (9,),
+        "invert": (9,),
+        "find": "places",
+        "count": "places",
+        "fill": "places",
+    }
+    assert results(read_graph(model, {"n": 9})) == expected
+    result = run("exectime", "predict", store, model, "--dim", "n=9", "--format", "json")
+    assert '"places"' in result.stderr
+    assert json.loads(result.stdout)["ns"] > 0
+
+
+def test_shapes_declared_for_another_size_do_not_count(tmp_path):
+    model = onnx.load(networks.encoder(tmp_path / "m.onnx"))
+    model.graph.value_info.append(tensor("embedded", [1, 8, 64]))
+    onnx.save(model, tmp_path / "m.onnx")
+    found = results(read_graph(tmp_path / "m.onnx", {"batch": 2, "length": 5}, provider=None))
+    assert found["/layer/Softmax"] == (2, 5, 4, 8)
+
+
+def test_plan_reads_a_model_as_it_was_exported(store, tmp_path):
+    model = networks.encoder(tmp_path / "m.onnx")
+    asked = run("exectime", "plan", store, model, status=2).stderr
+    assert asked.strip().endswith("add --dim batch=N --dim length=N")
+    advice = asked.partition("add ")[2].replace("=N", "=3").split()
+    planned = run("exectime", "plan", store, model, *advice, "--format", "json").stdout
+    assert all(n.name in planned for n in onnx.load(model).graph.node)
+
+
+def test_a_model_with_shapes_needs_no_python(store, tmp_path):
+    nodes = [node("MatMul", ["x", "x"], ["y"])]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, [tensor("x", ["n", "n"])], [tensor("y", ["n", "n"])]
+    )
+    no_python = {"EXECTIME_PYTHON": str(tmp_path / "absent")}
+    assert (
+        "MatMul" in run("exectime", "predict", store, model, "--dim", "n=4", env=no_python).stdout
+    )
+    shapeless = networks.selector(tmp_path / "s.onnx")
+    result = run("exectime", "predict", store, shapeless, "--dim", "n=4", env=no_python, status=2)
+    assert "needs a Python" in result.stderr
