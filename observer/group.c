@@ -17,7 +17,7 @@ typedef struct bundle {
 } bundle;
 
 struct observer_group {
-    pthread_mutex_t mutex; /* guards both lists */
+    xt_lock lock; /* guards both lists */
     bundle *spare;
     bundle *made; /* all of them, so that an op that never ended leaks nothing */
     size_t count;
@@ -26,7 +26,7 @@ struct observer_group {
 
 static bundle *take_bundle(observer_group *group)
 {
-    pthread_mutex_lock(&group->mutex);
+    xt_lock_take(&group->lock);
     bundle *taken = group->spare;
     if (taken) {
         group->spare = taken->next_spare;
@@ -34,7 +34,7 @@ static bundle *take_bundle(observer_group *group)
         taken->group = group;
         LL_PREPEND2(group->made, taken, next_made);
     }
-    pthread_mutex_unlock(&group->mutex);
+    xt_lock_drop(&group->lock);
     return taken;
 }
 
@@ -42,9 +42,9 @@ static void give_back(bundle *used)
 {
     observer_group *group = used->group;
     memset(used->parts, 0, group->count * sizeof(void *));
-    pthread_mutex_lock(&group->mutex);
+    xt_lock_take(&group->lock);
     LL_PREPEND2(group->spare, used, next_spare);
-    pthread_mutex_unlock(&group->mutex);
+    xt_lock_drop(&group->lock);
 }
 
 static void release(void *user, void *site)
@@ -139,6 +139,27 @@ static void op_cancel(void *run, void *token)
     finish_op(run, token, exectime_observer_op_cancel);
 }
 
+static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend,
+                                            const exectime_op *op, void **token)
+{
+    const bundle *runs = run;
+    bundle *tokens = take_bundle(runs->group);
+    if (!tokens)
+        return xt_no_memory();
+    for (size_t i = 0; i < runs->group->count; i++) {
+        exectime_token *part;
+        exectime_status *status =
+            exectime_observer_op_begin_unprepared(runs->parts[i], backend, op, &part);
+        if (status) {
+            op_cancel(run, tokens);
+            return status;
+        }
+        tokens->parts[i] = part;
+    }
+    *token = tokens;
+    return NULL;
+}
+
 static void op_credit(void *run, void *token, void *event)
 {
     const bundle *runs = run;
@@ -161,7 +182,7 @@ static void destroy(void *user)
         next = made->next_made;
         free(made);
     }
-    pthread_mutex_destroy(&group->mutex);
+    xt_lock_destroy(&group->lock);
     free(group);
 }
 
@@ -189,7 +210,7 @@ exectime_status *exectime_observer_group_new(exectime_observer *const *members, 
     observer_group *made = calloc(1, sizeof *made + count * sizeof(exectime_observer *));
     if (!made)
         return xt_no_memory();
-    pthread_mutex_init(&made->mutex, NULL);
+    xt_lock_init(&made->lock);
     for (size_t i = 0; i < count; i++)
         if (members[i])
             made->members[made->count++] = members[i];
@@ -197,6 +218,7 @@ exectime_status *exectime_observer_group_new(exectime_observer *const *members, 
     if (status)
         destroy(made);
     else
-        (*group)->note_foreign_site = note_foreign_site;
+        (*group)->extras = (xt_observer_extras){.note_foreign_site = note_foreign_site,
+                                                .op_begin_unprepared = op_begin_unprepared};
     return status;
 }

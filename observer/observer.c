@@ -33,8 +33,7 @@ exectime_status *exectime_observer_new(const exectime_observer_vtable *vtable, v
     own.run_cancel = own.run_cancel ? own.run_cancel : own.run_end;
     made->vtable = own;
     made->user = user;
-    pthread_mutex_init(&made->mutex, NULL);
-    pthread_mutex_init(&made->unprepared_mutex, NULL);
+    xt_lock_init(&made->lock);
     *observer = made;
     return NULL;
 }
@@ -56,18 +55,18 @@ void exectime_observer_free(exectime_observer *observer)
 {
     if (!observer)
         return;
-    xt_unprepared_sites_free(observer);
+    xt_index_release(&observer->unprepared_sites);
     exectime_site *site, *next_site;
     DL_FOREACH_SAFE (observer->sites, site, next_site)
         free_site(site);
     if (observer->vtable.destroy)
         observer->vtable.destroy(observer->user);
-    exectime_run *run, *next_run;
-    LL_FOREACH_SAFE (observer->spare_runs, run, next_run)
+    for (exectime_run *run = observer->made_runs, *next; run; run = next) {
+        next = run->next_made;
         free(run);
+    }
     XT_HASH_FREE(observer->backends, let_go);
-    pthread_mutex_destroy(&observer->unprepared_mutex);
-    pthread_mutex_destroy(&observer->mutex);
+    xt_lock_destroy(&observer->lock);
     free(observer);
 }
 
@@ -85,13 +84,21 @@ static bool hold_backend(exectime_observer *observer, exectime_backend *backend)
     return XT_HASH_KEEP(held) && xt_backend_retain(backend);
 }
 
+bool xt_observer_hold_backend(exectime_observer *observer, exectime_backend *backend)
+{
+    xt_lock_take(&observer->lock);
+    bool held = hold_backend(observer, backend);
+    xt_lock_drop(&observer->lock);
+    return held;
+}
+
 exectime_status *xt_observer_add_site(exectime_observer *observer, const exectime_site_info *info,
                                       exectime_site **site)
 {
-    pthread_mutex_lock(&observer->mutex);
+    xt_lock_take(&observer->lock);
     bool held = hold_backend(observer, info->backend) && hold_backend(observer, info->to) &&
                 hold_backend(observer, info->timed_by);
-    pthread_mutex_unlock(&observer->mutex);
+    xt_lock_drop(&observer->lock);
     exectime_site *added = held ? calloc(1, sizeof *added) : NULL;
     if (!added)
         return xt_no_memory();
@@ -101,9 +108,9 @@ exectime_status *xt_observer_add_site(exectime_observer *observer, const exectim
         return status;
     }
     added->observer = observer;
-    pthread_mutex_lock(&observer->mutex);
+    xt_lock_take(&observer->lock);
     DL_APPEND(observer->sites, added);
-    pthread_mutex_unlock(&observer->mutex);
+    xt_lock_drop(&observer->lock);
     *site = added;
     return NULL;
 }
@@ -163,20 +170,22 @@ void exectime_observer_release(exectime_observer *observer, exectime_site *site)
 {
     if (!site || site->observer != observer)
         return;
-    pthread_mutex_lock(&observer->mutex);
+    xt_lock_take(&observer->lock);
     DL_DELETE(observer->sites, site);
-    pthread_mutex_unlock(&observer->mutex);
+    xt_lock_drop(&observer->lock);
     free_site(site);
 }
 
 static exectime_run *take_run(exectime_observer *observer)
 {
-    pthread_mutex_lock(&observer->mutex);
+    xt_lock_take(&observer->lock);
     exectime_run *run = observer->spare_runs;
     if (run)
-        observer->spare_runs = run->next;
-    pthread_mutex_unlock(&observer->mutex);
-    return run ? run : xt_calloc_lines(sizeof *run);
+        observer->spare_runs = run->next_spare;
+    else if ((run = xt_calloc_lines(sizeof *run)))
+        LL_PREPEND2(observer->made_runs, run, next_made);
+    xt_lock_drop(&observer->lock);
+    return run;
 }
 
 void exectime_observer_run_begin(exectime_observer *observer, exectime_run **run)
@@ -185,10 +194,12 @@ void exectime_observer_run_begin(exectime_observer *observer, exectime_run **run
         return;
     void *own = observer ? observer->vtable.run_begin(observer->user) : NULL;
     *run = own ? take_run(observer) : NULL;
-    if (*run)
-        **run = (exectime_run){.observer = observer, .own = own};
-    else if (own && observer->vtable.run_end)
-        observer->vtable.run_end(own);
+    if (*run) {
+        (*run)->observer = observer;
+        (*run)->own = own;
+    } else if (own && observer->vtable.run_cancel) {
+        observer->vtable.run_cancel(own);
+    }
 }
 
 static void finish_run(exectime_run *run, void (*finish)(void *run))
@@ -196,9 +207,9 @@ static void finish_run(exectime_run *run, void (*finish)(void *run))
     exectime_observer *observer = run->observer;
     if (finish)
         finish(run->own);
-    pthread_mutex_lock(&observer->mutex);
-    LL_PREPEND(observer->spare_runs, run);
-    pthread_mutex_unlock(&observer->mutex);
+    xt_lock_take(&observer->lock);
+    LL_PREPEND2(observer->spare_runs, run, next_spare);
+    xt_lock_drop(&observer->lock);
 }
 
 void exectime_observer_run_end(exectime_run *run)
@@ -215,8 +226,8 @@ void exectime_observer_run_cancel(exectime_run *run)
 
 void xt_run_note_foreign_site(exectime_run *run)
 {
-    if (run && run->observer->note_foreign_site)
-        run->observer->note_foreign_site(run->own);
+    if (run && run->observer->extras.note_foreign_site)
+        run->observer->extras.note_foreign_site(run->own);
 }
 
 void exectime_observer_op_begin(exectime_run *run, exectime_site *site, exectime_token **token)
@@ -248,6 +259,10 @@ void exectime_observer_op_next(exectime_run *run, exectime_site *site, exectime_
 {
     if (!token)
         return;
+    if (run && site && *token && site->observer == run->observer && run->observer->extras.op_next) {
+        *token = run->observer->extras.op_next(run->own, *token, site->own);
+        return;
+    }
     exectime_observer_op_end(run, *token);
     exectime_observer_op_begin(run, site, token);
 }

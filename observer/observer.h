@@ -2,22 +2,31 @@
 #ifndef XT_OBSERVER_H
 #define XT_OBSERVER_H
 
+#include "observer/index.h"
+#include "observer/lock.h"
+
 #include <exectime/observer.h>
 
-#include <pthread.h>
+/* What the library's own observers add to the public vtable. Each may be NULL. */
+typedef struct xt_observer_extras {
+    void (*note_foreign_site)(void *run);
+    void *(*op_next)(void *run, void *token, void *site);
+    /* In place of a site for each description. The op is unchecked, but can be described. */
+    exectime_status *(*op_begin_unprepared)(void *run, exectime_backend *backend,
+                                            const exectime_op *op, void **token);
+} xt_observer_extras;
 
 struct exectime_observer {
     exectime_observer_vtable vtable;
+    xt_observer_extras extras;
     void *user;
-    void (*note_foreign_site)(void *run); /* may be NULL */
+    xt_index unprepared_sites;
 
-    pthread_mutex_t mutex; /* guards the next three */
+    xt_lock lock; /* guards the rest, and additions to the index */
     exectime_site *sites;
     exectime_run *spare_runs;
+    exectime_run *made_runs;
     struct xt_held_backend *backends;
-
-    pthread_mutex_t unprepared_mutex;
-    struct xt_unprepared_site *unprepared;
 };
 
 struct exectime_site {
@@ -30,8 +39,12 @@ struct exectime_site {
 struct exectime_run {
     exectime_observer *observer;
     void *own;
-    exectime_run *next;
+    exectime_run *next_spare;
+    exectime_run *next_made;
 };
+
+/* Keeps a backend, which may be NULL, until the observer is freed. False without memory. */
+bool xt_observer_hold_backend(exectime_observer *observer, exectime_backend *backend);
 
 /* Prepares a site for a description that has been checked. */
 exectime_status *xt_observer_add_site(exectime_observer *observer, const exectime_site_info *info,
@@ -44,8 +57,5 @@ exectime_status *xt_observer_prepare_op(exectime_observer *observer, exectime_ba
 
 /* Tells a run, which may be NULL, that it has lost an op whose site is another observer's. */
 void xt_run_note_foreign_site(exectime_run *run);
-
-/* Frees the index of exectime_observer_op_begin_unprepared, but not its sites. */
-void xt_unprepared_sites_free(exectime_observer *observer);
 
 #endif

@@ -1,70 +1,48 @@
-/* Ops described as they begin: a site is prepared for each description, the first time. */
+/* Ops described as they begin. Unless the observer has a way of its own, a site is prepared for
+ * each description, the first time. */
 #include "libprofiler/base/error.h"
-#include "libprofiler/base/hash.h"
 #include "libprofiler/model/op.h"
 #include "observer/observer.h"
 
-typedef struct xt_unprepared_site {
-    UT_hash_handle hh;
+#include <stdlib.h>
+
+typedef struct described_site {
+    xt_indexed indexed;
     exectime_site *site;
-    char description[];
-} xt_unprepared_site;
+} described_site;
 
-/* Bytes past the room are only counted, so one pass tells how much room is needed. */
-typedef struct packer {
-    char *bytes;
-    size_t room;
-    size_t length;
-} packer;
-
-static void pack(packer *into, const void *bytes, size_t length)
+static exectime_status *add_site(exectime_observer *observer, exectime_backend *backend,
+                                 const exectime_op *op, const xt_description *description,
+                                 described_site **known)
 {
-    if (length && into->length + length <= into->room)
-        memcpy(into->bytes + into->length, bytes, length);
-    into->length += length;
-}
-
-static void pack_text(packer *into, const char *text)
-{
-    pack(into, text ? text : "", text ? strlen(text) + 1 : 1);
-}
-
-static void pack_description(packer *into, const exectime_backend *backend, const exectime_op *op)
-{
-    uint64_t numbers[] = {(uintptr_t)backend, op->size, op->quantized, op->work, op->input_count};
-    into->length = 0;
-    pack(into, numbers, sizeof numbers);
-    pack_text(into, op->name);
-    pack_text(into, op->variant);
-    pack_text(into, op->label);
-    for (size_t i = 0; i < op->input_count + op->output_count; i++) {
-        const exectime_tensor *tensor = xt_op_tensor(op, i);
-        uint8_t rank = tensor->type ? (uint8_t)tensor->rank : 0;
-        pack_text(into, tensor->type);
-        pack(into, &rank, sizeof rank);
-        pack(into, tensor->dims, rank * sizeof *tensor->dims);
+    exectime_site *site;
+    XT_TRY(xt_observer_prepare_op(observer, backend, op, true, &site));
+    described_site *made = xt_indexed_new(description, sizeof *made);
+    if (made) {
+        made->site = site;
+        xt_lock_take(&observer->lock);
+        *known = xt_index_add(&observer->unprepared_sites, made);
+        xt_lock_drop(&observer->lock);
     }
+    if (!made || *known != made) {
+        exectime_observer_release(observer, site);
+        free(made);
+    }
+    return *known ? NULL : xt_no_memory();
 }
 
-static exectime_status *find_site(exectime_observer *observer, exectime_backend *backend,
-                                  const exectime_op *op, const packer *description,
-                                  exectime_site **site)
+static exectime_status *begin_at_a_site(exectime_run *run, exectime_backend *backend,
+                                        const exectime_op *op, exectime_token **token)
 {
-    xt_unprepared_site *known;
-    HASH_FIND(hh, observer->unprepared, description->bytes, description->length, known);
-    if (!known) {
-        known = calloc(1, sizeof *known + description->length);
-        if (!known)
-            return xt_no_memory();
-        memcpy(known->description, description->bytes, description->length);
-        HASH_ADD_KEYPTR(hh, observer->unprepared, known->description, description->length, known);
-        if (!XT_HASH_KEEP(known))
-            return xt_no_memory();
-    }
-    if (!known->site)
-        XT_TRY(xt_observer_prepare_op(observer, backend, op, true, &known->site));
-    *site = known->site;
-    return NULL;
+    xt_description description;
+    xt_describe(&description, (const void *[]){backend, NULL, NULL}, op, XT_LABEL | XT_SHAPE);
+    described_site *known = xt_index_find(&run->observer->unprepared_sites, &description);
+    exectime_status *status =
+        known ? NULL : add_site(run->observer, backend, op, &description, &known);
+    xt_description_release(&description);
+    if (known)
+        exectime_observer_op_begin(run, known->site, token);
+    return status;
 }
 
 exectime_status *exectime_observer_op_begin_unprepared(exectime_run *run, exectime_backend *backend,
@@ -78,27 +56,15 @@ exectime_status *exectime_observer_op_begin_unprepared(exectime_run *run, execti
     if (!backend || !op || !token)
         return xt_null_argument(__func__);
     exectime_op own;
-    XT_TRY(xt_op_read(op, &own));
-    char usual[1024];
-    packer description = {.bytes = usual, .room = sizeof usual};
-    pack_description(&description, backend, &own);
-    if (description.length > description.room) {
-        description = (packer){.bytes = malloc(description.length), .room = description.length};
-        if (!description.bytes)
-            return xt_no_memory();
-        pack_description(&description, backend, &own);
+    if (!xt_op_can_be_described(op)) {
+        XT_TRY(xt_op_read(op, &own));
+        op = &own;
     }
-    exectime_site *site = NULL;
-    pthread_mutex_lock(&run->observer->unprepared_mutex);
-    exectime_status *status = find_site(run->observer, backend, &own, &description, &site);
-    pthread_mutex_unlock(&run->observer->unprepared_mutex);
-    if (description.bytes != usual)
-        free(description.bytes);
-    exectime_observer_op_begin(run, site, token);
+    if (!run->observer->extras.op_begin_unprepared)
+        return begin_at_a_site(run, backend, op, token);
+    void *begun = NULL;
+    exectime_status *status =
+        run->observer->extras.op_begin_unprepared(run->own, backend, op, &begun);
+    *token = begun;
     return status;
-}
-
-void xt_unprepared_sites_free(exectime_observer *observer)
-{
-    XT_HASH_FREE(observer->unprepared, free);
 }

@@ -2,41 +2,106 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/cache_line.h"
+#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "store/shard_cells.h"
 
 #include <utlist.h>
 
-/* Room for four powers of two, so that outliers seldom make a warm histogram grow. */
-#define FIRST_BUCKET_CAPACITY 256
-#define GUESSES 128
+/* Room for four powers of two, so that outliers seldom make a warm shard empty itself. The host's
+ * times, and runs, are spread more widely. */
+#define CELLS 256
+#define HOST_CELLS 512
+#define LATENCY_BUCKETS 1024
 
-typedef struct slot {
-    xt_stats stats;
-    uint8_t guesses[GUESSES]; /* where a bucket was last found, by the low bits of its index */
-    const xt_numbered_key *key;
-    struct slot *next_filled;
-} slot;
+/* The samples of one key or one layer. The first cache line has all that each sample changes. */
+typedef struct tally {
+    uint64_t work; /* these two are a layer's */
+    uint64_t bytes;
+    xt_stats totals; /* without histograms */
+    const void *key;
+    struct tally *next_filled;
+    uint32_t cells_used;
+    uint32_t host_cells_used;
+    xt_cell *host_cells; /* NULL until a key has a sample from a device */
+    xt_cell cells[CELLS];
+    xt_dated_sample recent[]; /* a key's: a ring, by the count */
+} tally;
+
+#define KEY_TALLY_BYTES (sizeof(tally) + XT_RECENT_SAMPLES * sizeof(xt_dated_sample))
+
+typedef struct tallies {
+    tally **by_number;
+    size_t capacity;
+    tally *filled; /* in the order that they came */
+    tally *last_filled;
+} tallies;
 
 struct xt_shard {
-    pthread_mutex_t mutex; /* contended only while the store drains this shard */
+    pthread_mutex_t mutex;
+    bool must_drain; /* before the next sample */
+    int64_t when_us;
+    tallies keys;
+    tallies layers;
+    size_t tally_bytes;
+    const xt_workload_key *workload; /* of the layers and runs that it holds */
+    const xt_workload_key *opened_for;
+    xt_stats latency;
+    uint64_t timed_runs;
     exectime_store *store;
-    slot **slots; /* by key number */
-    size_t slot_capacity;
-    slot *filled;
     xt_shard *next; /* guarded by the store's lock */
 };
 
 xt_shard *xt_shard_new(exectime_store *store)
 {
     xt_shard *shard = xt_calloc_lines(sizeof *shard);
-    if (!shard)
+    xt_bucket *buckets = shard ? malloc(LATENCY_BUCKETS * sizeof *buckets) : NULL;
+    if (!buckets) {
+        free(shard);
         return NULL;
+    }
+    shard->latency.times = (xt_histogram){buckets, 0, LATENCY_BUCKETS};
     pthread_mutex_init(&shard->mutex, NULL);
     shard->store = store;
     xt_store_lock(store);
     LL_PREPEND(store->shards, shard);
     xt_store_unlock(store);
     return shard;
+}
+
+size_t xt_shard_bytes_for(size_t key_count, size_t layer_count)
+{
+    uint64_t bytes = (uint64_t)key_count * KEY_TALLY_BYTES + (uint64_t)layer_count * sizeof(tally);
+    return bytes < XT_MAX_SHARD_BYTES ? (size_t)bytes : XT_MAX_SHARD_BYTES;
+}
+
+static void free_tallies(tallies *all)
+{
+    for (size_t i = 0; i < all->capacity; i++) {
+        if (all->by_number[i])
+            free(all->by_number[i]->host_cells);
+        free(all->by_number[i]);
+    }
+    free(all->by_number);
+    *all = (tallies){0};
+}
+
+static void free_if_drained(xt_shard *shard)
+{
+    if (shard->keys.filled || shard->layers.filled)
+        return;
+    free_tallies(&shard->keys);
+    free_tallies(&shard->layers);
+    shard->tally_bytes = 0;
+}
+
+void xt_shard_shrink(xt_shard *shard)
+{
+    xt_store_lock(shard->store);
+    pthread_mutex_lock(&shard->mutex);
+    free_if_drained(shard);
+    pthread_mutex_unlock(&shard->mutex);
+    xt_store_unlock(shard->store);
 }
 
 void xt_shard_free(xt_shard *shard)
@@ -46,82 +111,76 @@ void xt_shard_free(xt_shard *shard)
     xt_store_lock(shard->store);
     LL_DELETE(shard->store->shards, shard);
     xt_store_unlock(shard->store);
-    for (size_t i = 0; i < shard->slot_capacity; i++) {
-        if (shard->slots[i])
-            xt_stats_release(&shard->slots[i]->stats);
-        free(shard->slots[i]);
-    }
-    free(shard->slots);
+    free_tallies(&shard->keys);
+    free_tallies(&shard->layers);
+    xt_stats_release(&shard->latency);
     pthread_mutex_destroy(&shard->mutex);
     free(shard);
 }
 
-static exectime_status *add_slot(xt_shard *shard, const xt_numbered_key *key)
+static xt_stats stats_of(const tally *from, xt_bucket room[CELLS])
 {
-    XT_TRY(XT_RESERVE(shard->slots, shard->slot_capacity, key->number + 1));
-    slot *added = xt_calloc_lines(sizeof *added);
-    xt_bucket *buckets = malloc(FIRST_BUCKET_CAPACITY * sizeof *buckets);
-    if (!added || !buckets) {
-        free(added);
-        free(buckets);
-        return xt_no_memory();
-    }
-    added->key = key;
-    added->stats = (xt_stats){.times = {buckets, 0, FIRST_BUCKET_CAPACITY}};
-    shard->slots[key->number] = added;
-    return NULL;
+    xt_stats stats = from->totals;
+    stats.times =
+        xt_cells_sort(from->cells, CELLS, from->cells_used, xt_bucket_index(stats.min_ns), room);
+    return stats;
 }
 
-static exectime_status *add_sample(xt_shard *shard, const xt_keyed_sample *keyed)
+static exectime_status *drain_key(xt_shard *shard, const tally *from)
 {
-    size_t number = keyed->key->number;
-    if (number >= shard->slot_capacity || !shard->slots[number])
-        XT_TRY(add_slot(shard, keyed->key));
-    slot *target = shard->slots[number];
-    uint32_t index = xt_bucket_index(keyed->sample.ns);
-    size_t at = target->guesses[index % GUESSES];
-    if (at >= target->stats.times.length || target->stats.times.buckets[at].index != index) {
-        XT_TRY(xt_histogram_find(&target->stats.times, index, &at));
-        target->guesses[index % GUESSES] = (uint8_t)at;
+    xt_bucket room[CELLS], host_room[HOST_CELLS];
+    xt_dated_sample recent[XT_RECENT_SAMPLES];
+    xt_stats stats = stats_of(from, room);
+    stats.host_times =
+        xt_cells_sort(from->host_cells, HOST_CELLS, from->host_cells_used, 0, host_room);
+    uint32_t length = stats.count < XT_RECENT_SAMPLES ? (uint32_t)stats.count : XT_RECENT_SAMPLES;
+    /* A run's samples come with one date. Moving them apart keeps the order in which they ran. */
+    int64_t when_us = INT64_MAX;
+    for (uint32_t i = length; i-- > 0;) {
+        xt_dated_sample sample = from->recent[(stats.count - length + i) % XT_RECENT_SAMPLES];
+        when_us = xt_dated_when_us(sample) < when_us ? xt_dated_when_us(sample) : when_us - 1;
+        recent[i] = xt_date_sample(when_us, xt_dated_bucket(sample));
     }
-    xt_sample_room room;
-    xt_stats one = xt_stats_of_sample(&keyed->sample, 0, &room);
-    target->stats.times.buckets[at].count++;
-    xt_stats_add_totals(&target->stats, &one);
-    if (target->stats.count == 1)
-        LL_PREPEND2(shard->filled, target, next_filled);
-    return NULL;
+    stats.recent = (xt_recent){recent, length, 0};
+    const xt_numbered_key *key = from->key;
+    return xt_store_add_stats(shard->store, &key->key, key->work, &stats);
 }
 
-size_t xt_shard_add(xt_shard *shard, const xt_keyed_sample *samples, size_t count)
+static exectime_status *drain_layer(xt_shard *shard, const tally *from)
 {
-    /* Locking sets the parent's samples aside, before this process's own join them. */
-    if (xt_store_is_inherited(shard->store)) {
-        xt_store_lock(shard->store);
-        xt_store_unlock(shard->store);
+    xt_bucket room[CELLS];
+    xt_layer_stats stats = {stats_of(from, room), from->work, from->bytes};
+    const xt_numbered_layer *layer = from->key;
+    return xt_store_add_layer(shard->store, shard->workload, &layer->key, &stats);
+}
+
+static exectime_status *drain_tallies(xt_shard *shard, tallies *all,
+                                      exectime_status *(*drain_one)(xt_shard *, const tally *))
+{
+    for (tally *first; (first = all->filled); all->filled = first->next_filled) {
+        XT_TRY(drain_one(shard, first));
+        memset(first->cells, 0, sizeof first->cells);
+        if (first->host_cells_used)
+            memset(first->host_cells, 0, HOST_CELLS * sizeof(xt_cell));
+        first->work = first->bytes = first->cells_used = first->host_cells_used = 0;
+        first->totals = (xt_stats){0};
     }
-    size_t added = count;
-    pthread_mutex_lock(&shard->mutex);
-    for (size_t i = 0; i < count; i++) {
-        exectime_status *status = add_sample(shard, &samples[i]);
-        if (status) {
-            exectime_status_free(status);
-            added--;
-        }
-    }
-    pthread_mutex_unlock(&shard->mutex);
-    /* Read first: a write from every thread would bounce the cache line between them. */
-    if (added && !atomic_load(&shard->store->shards_have_news))
-        atomic_store(&shard->store->shards_have_news, true);
-    return added;
+    return NULL;
 }
 
 static exectime_status *drain(xt_shard *shard)
 {
-    for (slot *first; (first = shard->filled); shard->filled = first->next_filled) {
-        XT_TRY(xt_store_add_stats(shard->store, &first->key->key, first->key->work, &first->stats));
-        xt_stats_reset(&first->stats);
-    }
+    XT_TRY(drain_tallies(shard, &shard->keys, drain_key));
+    XT_TRY(drain_tallies(shard, &shard->layers, drain_layer));
+    if (shard->latency.count || shard->timed_runs)
+        XT_TRY(
+            xt_store_add_runs(shard->store, shard->workload, &shard->latency, shard->timed_runs));
+    xt_stats_reset(&shard->latency);
+    shard->timed_runs = 0;
+    shard->workload = NULL;
+    shard->must_drain = false;
+    if (shard->tally_bytes > XT_MAX_SHARD_BYTES)
+        free_if_drained(shard);
     return NULL;
 }
 
@@ -145,4 +204,137 @@ void xt_shards_for_each_mutex(exectime_store *store, int (*act)(pthread_mutex_t 
 {
     for (xt_shard *shard = store->shards; shard; shard = shard->next)
         act(&shard->mutex);
+}
+
+static void adopt_workload(xt_shard *shard)
+{
+    if (!shard->workload)
+        shard->workload = shard->opened_for;
+    shard->must_drain |= shard->opened_for && shard->opened_for != shard->workload;
+}
+
+void xt_shard_open(xt_shard *shard, const xt_workload_key *workload)
+{
+    /* Locking sets the parent's samples aside, before this process's own join them. */
+    if (xt_store_is_inherited(shard->store)) {
+        xt_store_lock(shard->store);
+        xt_store_unlock(shard->store);
+    }
+    int64_t when_us = xt_wall_clock_us();
+    pthread_mutex_lock(&shard->mutex);
+    shard->when_us = when_us > XT_RECENT_SAMPLES ? when_us : XT_RECENT_SAMPLES;
+    shard->opened_for = workload;
+    adopt_workload(shard);
+}
+
+void xt_shard_close(xt_shard *shard)
+{
+    pthread_mutex_unlock(&shard->mutex);
+    /* Read first: a write from every thread would bounce the cache line between them. */
+    if (!atomic_load(&shard->store->shards_have_news))
+        atomic_store(&shard->store->shards_have_news, true);
+}
+
+/* The store's lock comes before the shard's, and other writers may use the shard meanwhile. */
+__attribute__((noinline)) static bool drain_while_open(xt_shard *shard)
+{
+    const xt_workload_key *workload = shard->opened_for;
+    pthread_mutex_unlock(&shard->mutex);
+    xt_store_lock(shard->store);
+    pthread_mutex_lock(&shard->mutex);
+    exectime_status_free(drain(shard));
+    xt_store_unlock(shard->store);
+    shard->opened_for = workload;
+    adopt_workload(shard);
+    return !shard->must_drain;
+}
+
+__attribute__((noinline)) static tally *add_tally(xt_shard *shard, tallies *all, size_t number,
+                                                  const void *key)
+{
+    size_t bytes = all == &shard->keys ? KEY_TALLY_BYTES : sizeof(tally);
+    exectime_status *failure = XT_RESERVE(all->by_number, all->capacity, number + 1);
+    tally *added = failure ? NULL : xt_calloc_lines(bytes);
+    exectime_status_free(failure);
+    if (!added)
+        return NULL;
+    added->key = key;
+    shard->tally_bytes += bytes;
+    shard->must_drain |= shard->tally_bytes > XT_MAX_SHARD_BYTES;
+    return all->by_number[number] = added;
+}
+
+static inline tally *find_tally(xt_shard *shard, tallies *all, size_t number, const void *key)
+{
+    tally *found = number < all->capacity ? all->by_number[number] : NULL;
+    return found ? found : add_tally(shard, all, number, key);
+}
+
+static inline void count_sample(xt_shard *shard, tallies *all, tally *into, const xt_stats *one,
+                                uint32_t index)
+{
+    if (!into->totals.count) {
+        *(all->filled ? &all->last_filled->next_filled : &all->filled) = into;
+        all->last_filled = into;
+        into->next_filled = NULL;
+    }
+    xt_stats_add_totals(&into->totals, one);
+    if (xt_cells_count(into->cells, CELLS, &into->cells_used, index) ||
+        into->totals.count == XT_MAX_CELL_COUNT)
+        shard->must_drain = true;
+}
+
+static bool count_host_time(xt_shard *shard, tally *into, int64_t host_ns)
+{
+    if (!into->host_cells) {
+        into->host_cells = calloc(HOST_CELLS, sizeof(xt_cell));
+        if (!into->host_cells)
+            return false;
+        shard->tally_bytes += HOST_CELLS * sizeof(xt_cell);
+    }
+    shard->must_drain |= xt_cells_count(into->host_cells, HOST_CELLS, &into->host_cells_used,
+                                        xt_bucket_index(host_ns));
+    return true;
+}
+
+bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
+                  const xt_sample *sample, uint64_t work, uint64_t bytes)
+{
+    if (shard->must_drain && !drain_while_open(shard))
+        return false;
+    tally *of_key = find_tally(shard, &shard->keys, key->number, key);
+    tally *of_layer = layer ? find_tally(shard, &shard->layers, layer->number, layer) : NULL;
+    if (!of_key || (layer && !of_layer) ||
+        (sample->host_ns != sample->ns && !count_host_time(shard, of_key, sample->host_ns)))
+        return false;
+    xt_sample_room room;
+    xt_stats one = xt_stats_of_sample(sample, shard->when_us, &room);
+    of_key->recent[of_key->totals.count % XT_RECENT_SAMPLES] = room.dated;
+    count_sample(shard, &shard->keys, of_key, &one, room.bucket.index);
+    if (of_layer) {
+        count_sample(shard, &shard->layers, of_layer, &one, room.bucket.index);
+        of_layer->work = xt_add_count(of_layer->work, work);
+        of_layer->bytes = xt_add_count(of_layer->bytes, bytes);
+    }
+    return true;
+}
+
+bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed)
+{
+    if (shard->must_drain && !drain_while_open(shard))
+        return false;
+    if (latency_ns >= 0) {
+        size_t at;
+        xt_sample_room room;
+        xt_stats one =
+            xt_stats_of_sample(&(xt_sample){latency_ns, latency_ns, latency_ns}, 0, &room);
+        exectime_status *failure = xt_histogram_find(&shard->latency.times, room.bucket.index, &at);
+        exectime_status_free(failure);
+        if (failure)
+            return false;
+        shard->latency.times.buckets[at].count++;
+        xt_stats_add_totals(&shard->latency, &one);
+    }
+    shard->timed_runs += is_timed;
+    return true;
 }

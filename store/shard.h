@@ -1,31 +1,46 @@
-/* A shard of a store that one writer fills, so that threads do not contend over entries. The
- * store empties its shards whenever it is locked, so readers see all that was added. */
+/* A shard gathers samples for a store, so that writers do not contend over its entries. The store
+ * empties its shards whenever it is locked, so readers see all that was added. */
 #ifndef XT_SHARD_H
 #define XT_SHARD_H
 
 #include "store/store.h"
 
-/* A checked key with a small number of its own, so that recording needs no lookup. It must outlive
- * the shards that were given it. */
+/* A shard empties itself and starts again once it takes this much memory. */
+#define XT_MAX_SHARD_BYTES ((size_t)16 << 20)
+
+/* Checked keys with a small number of their own, so that adding needs no lookup. They, and the keys
+ * of workloads, must outlive the shards that were given them. */
 typedef struct xt_numbered_key {
     size_t number;
     uint64_t work;
     xt_key key;
 } xt_numbered_key;
 
-typedef struct xt_keyed_sample {
-    const xt_numbered_key *key;
-    xt_sample sample;
-} xt_keyed_sample;
+typedef struct xt_numbered_layer {
+    size_t number;
+    xt_layer_key key;
+} xt_numbered_layer;
 
 typedef struct xt_shard xt_shard;
 
-/* NULL without memory. Both take the store's lock; freeing hands over what is left. */
+/* NULL without memory. All three take the store's lock, and the last two hand over what is left. */
 xt_shard *xt_shard_new(exectime_store *store);
+void xt_shard_shrink(xt_shard *shard);
 void xt_shard_free(xt_shard *shard);
 
-/* Returns how many of the samples there was memory for. */
-size_t xt_shard_add(xt_shard *shard, const xt_keyed_sample *samples, size_t count);
+/* What a shard takes for so many keys and layers. */
+size_t xt_shard_bytes_for(size_t key_count, size_t layer_count);
+
+/* Locks the shard, to add samples that are dated now. Until it is closed, take no other lock. The
+ * workload may be NULL if no layer or run is added. */
+void xt_shard_open(xt_shard *shard, const xt_workload_key *workload);
+void xt_shard_close(xt_shard *shard);
+
+/* Both add nothing, and return false, without memory. `layer` may be NULL. */
+bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
+                  const xt_sample *sample, uint64_t work, uint64_t bytes);
+/* A negative latency is not known. */
+bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed);
 
 /* For xt_store_lock, and for fork(). Both need the store's mutex. */
 void xt_shards_drain(exectime_store *store);

@@ -14,5 +14,6 @@ core_sources += files(
   'sized.c',
   'status.c',
   'text_table.c',
+  'ticks.c',
   'units.c',
 )

@@ -1,1 +1,1 @@
-core_sources += files('loop.c', 'measurement.c', 'stopwatch.c')
+core_sources += files('loop.c', 'measurement.c', 'steady_timer.c', 'stopwatch.c')

@@ -1,73 +1,91 @@
-#include "observer/profiler/profiler.h"
-
+/* The profile observer: its public calls, and what it does for each site, run and op. */
+#include "libprofiler/base/cache_line.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
-#include "observer/observer.h"
+#include "observer/profiler/samples.h"
+#include "observer/spans/ops.h"
+#include "observer/spans/run_end.h"
+
+struct exectime_profiler {
+    xt_sampler sampler; /* first, so that a run's tracker leads to the profiler */
+    uint64_t sample_every;
+    atomic_bool disabled;
+    atomic_uint_fast64_t run_count;
+};
+
+typedef struct profiled_site {
+    xt_subject subject;
+    xt_span_pool *pool;
+    xt_warmup warmup;
+} profiled_site;
+
+static xt_catalog *catalog_of(const xt_run *run)
+{
+    return &((xt_sampler *)run->tracker)->catalog;
+}
+
+static exectime_status *prepare(void *user, const exectime_site_info *info, void **site)
+{
+    xt_catalog *catalog = &((exectime_profiler *)user)->sampler.catalog;
+    xt_node *node;
+    xt_subject subject;
+    XT_TRY(xt_catalog_find(catalog, info, &node, &subject));
+    profiled_site *made = malloc(sizeof *made);
+    if (!made)
+        return xt_no_memory();
+    made->subject = subject;
+    made->pool = node->pool;
+    xt_warmup_init(&made->warmup, catalog);
+    *site = made;
+    return NULL;
+}
 
 static void *run_begin(void *user)
 {
     exectime_profiler *profiler = user;
-    uint64_t every = profiler->options.sample_every;
+    uint64_t every = profiler->sample_every;
     if (atomic_load_explicit(&profiler->disabled, memory_order_relaxed) ||
         (every > 1 && atomic_fetch_add(&profiler->run_count, 1) % every))
         return NULL;
-    return xt_tracker_run_begin(&profiler->tracker);
+    return xt_sampler_run_begin(&profiler->sampler);
 }
 
-/* Warm-up is timed like the rest, so that the op around it still gets a true self time. */
-__attribute__((noinline)) static void *begin_in_warmup(xt_tracked_run *run, xt_profiled_site *site)
+__attribute__((noinline)) static bool warms_up(xt_run *run, xt_warmup *warmup)
 {
-    bool warms_up = xt_site_warms_up((exectime_profiler *)run->tracker, site, run->number);
-    return xt_tracker_op_begin(run, site->pool, warms_up ? NULL : site->key);
+    if (!xt_warmup_includes(warmup, catalog_of(run), run->number))
+        return false;
+    run->is_partial = true;
+    return true;
 }
 
-static void *op_begin(void *opaque_run, void *opaque_site)
+static inline bool is_warm(xt_run *run, xt_warmup *warmup)
 {
-    xt_tracked_run *run = opaque_run;
-    xt_profiled_site *site = opaque_site;
-    if (run->number <= atomic_load_explicit(&site->last_warmup_run, memory_order_relaxed))
-        return begin_in_warmup(run, site);
-    return xt_tracker_op_begin(run, site->pool, site->key);
+    uint64_t last_run = atomic_load_explicit(&warmup->last_run, memory_order_relaxed);
+    return __builtin_expect(run->number > last_run, true) || !warms_up(run, warmup);
 }
 
-static void record(exectime_profiler *profiler, xt_shard **shard, const xt_keyed_sample *samples,
-                   size_t count)
+static void *op_begin(void *run, void *opaque_site)
 {
-    if (!*shard)
-        *shard = xt_shard_new(profiler->store);
-    size_t added = *shard ? xt_shard_add(*shard, samples, count) : 0;
-    atomic_fetch_add_explicit(&profiler->recorded, added, memory_order_relaxed);
-    for (; added < count; added++)
-        xt_losses_add(&profiler->tracker.losses, XT_DROPPED, samples[added].key, xt_no_memory(),
-                      NULL);
+    profiled_site *site = opaque_site;
+    return xt_op_begin(run, site->pool, &site->subject, is_warm(run, &site->warmup));
 }
 
-static void record_lane(xt_tracker *tracker, xt_lane *lane)
+static void *op_next(void *run, void *token, void *opaque_site)
 {
-    record((exectime_profiler *)tracker, &lane->shard, lane->samples, lane->sample_count);
+    profiled_site *site = opaque_site;
+    return xt_op_next(run, token, site->pool, &site->subject, is_warm(run, &site->warmup));
 }
 
-static void record_span(xt_tracker *tracker, xt_span *span)
+static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend,
+                                            const exectime_op *op, void **token)
 {
-    exectime_profiler *profiler = (exectime_profiler *)tracker;
-    xt_keyed_sample sample = xt_span_sample(span);
-    if (sample.key)
-        record(profiler, &profiler->device_shard, &sample, 1);
-}
-
-static const xt_tracker_client profiler_client = {
-    .span_size = sizeof(xt_span),
-    .batch = XT_LANE_BATCH,
-    .links_containers = true,
-    .settled = record_span,
-    .record = record_lane,
-};
-
-static void op_cancel(void *run, void *token)
-{
-    if (xt_span_own_lane(token))
-        ((xt_span *)token)->key = NULL;
-    xt_tracker_op_end(run, token);
+    exectime_site_info info = {.op = op, .backend = backend, .timed_by = backend};
+    xt_node *node;
+    xt_subject subject;
+    XT_TRY(xt_error_within(xt_catalog_find(catalog_of(run), &info, &node, &subject), "op %.*s",
+                           XT_MAX_NAME_BYTES, op->name));
+    *token = xt_op_begin(run, node->pool, &subject, is_warm(run, &node->warmup));
+    return NULL;
 }
 
 static void release_site(void *user, void *site)
@@ -76,30 +94,24 @@ static void release_site(void *user, void *site)
     free(site);
 }
 
-static void destroy(void *user)
+static void destroy(void *profiler)
 {
-    exectime_profiler *profiler = user;
-    xt_pending_collect(&profiler->tracker);
-    xt_shard_free(profiler->device_shard);
-    for (xt_lane *lane = profiler->tracker.made_lanes; lane; lane = lane->next_made)
-        xt_shard_free(lane->shard);
-    xt_tracker_release(&profiler->tracker);
-    xt_profiler_free_keys(profiler);
-    pthread_mutex_destroy(&profiler->mutex);
+    xt_sampler_release(profiler);
     free(profiler);
 }
 
 static const exectime_observer_vtable profiler_vtable = {
     .struct_size = sizeof profiler_vtable,
-    .prepare = xt_profiler_prepare,
+    .prepare = prepare,
     .run_begin = run_begin,
     .op_begin = op_begin,
-    .op_end = xt_tracker_op_end,
-    .run_end = xt_tracker_run_end,
-    .op_credit = xt_tracker_op_credit,
+    .op_end = xt_op_end,
+    .run_end = xt_run_end,
+    .op_credit = xt_op_credit,
     .release = release_site,
     .destroy = destroy,
-    .op_cancel = op_cancel,
+    .op_cancel = xt_op_cancel,
+    .run_cancel = xt_run_cancel,
 };
 
 exectime_status *exectime_profiler_new(exectime_store *store,
@@ -112,21 +124,26 @@ exectime_status *exectime_profiler_new(exectime_store *store,
         return xt_null_argument(__func__);
     exectime_profiler_options own;
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_profiler_options"));
-    exectime_profiler *made = calloc(1, sizeof *made);
+    if (own.workload)
+        XT_TRY(xt_text_check(own.workload, XT_MAX_NAME_BYTES, "the workload's name"));
+    exectime_profiler *made = xt_calloc_lines(sizeof *made);
     if (!made)
         return xt_no_memory();
-    made->store = store;
-    made->options = own;
-    pthread_mutex_init(&made->mutex, NULL);
-    xt_tracker_init(&made->tracker, &profiler_client, own.max_pending);
-    exectime_status *status = exectime_observer_new(&profiler_vtable, made, &made->observer);
+    xt_counter_set_up();
+    xt_sampler *sampler = &made->sampler;
+    made->sample_every = own.sample_every;
+    xt_tracker_init(&sampler->tracker, &xt_sampler_client, own.max_pending);
+    xt_catalog_init(&sampler->catalog, store, &sampler->tracker.pools, &own);
+    exectime_status *status =
+        exectime_observer_new(&profiler_vtable, made, &sampler->catalog.observer);
     if (status) {
         destroy(made);
-    } else {
-        made->observer->note_foreign_site = xt_tracker_note_foreign_site;
-        *profiler = made;
+        return status;
     }
-    return status;
+    sampler->catalog.observer->extras =
+        (xt_observer_extras){xt_tracker_note_foreign_site, op_next, op_begin_unprepared};
+    *profiler = made;
+    return NULL;
 }
 
 void exectime_profiler_free(exectime_profiler *profiler)
@@ -136,7 +153,7 @@ void exectime_profiler_free(exectime_profiler *profiler)
 
 exectime_observer *exectime_profiler_observer(exectime_profiler *profiler)
 {
-    return profiler ? profiler->observer : NULL;
+    return profiler ? profiler->sampler.catalog.observer : NULL;
 }
 
 void exectime_profiler_set_enabled(exectime_profiler *profiler, bool enabled)
@@ -151,12 +168,12 @@ exectime_status *exectime_profiler_flush(exectime_profiler *profiler, int64_t ti
         return xt_null_argument(__func__);
     if (timeout_ns < 0)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "%s: timeout_ns is negative", __func__);
-    size_t unfinished = xt_pending_wait(&profiler->tracker, timeout_ns);
+    size_t unfinished = xt_pending_wait(&profiler->sampler.tracker.pending, timeout_ns);
     if (unfinished)
         return xt_error(EXECTIME_ERROR_TIMEOUT,
                         "the flush timed out with samples still waiting for their device (%zu)",
                         unfinished);
-    return xt_losses_report(&profiler->tracker.losses, "samples were left out");
+    return xt_losses_report(&profiler->sampler.tracker.losses, "samples were left out");
 }
 
 exectime_status *exectime_profiler_get_counts(exectime_profiler *profiler,
@@ -164,13 +181,16 @@ exectime_status *exectime_profiler_get_counts(exectime_profiler *profiler,
 {
     if (!profiler || !counts)
         return xt_null_argument(__func__);
-    xt_tracker_disown(&profiler->tracker);
+    xt_sampler *sampler = &profiler->sampler;
     exectime_profiler_counts own = {
         .struct_size = sizeof own,
-        .recorded = atomic_load(&profiler->recorded),
-        .pending = atomic_load(&profiler->tracker.pending.count),
-        .dropped = xt_losses_total(&profiler->tracker.losses, XT_DROPPED),
-        .untrusted = xt_losses_total(&profiler->tracker.losses, XT_UNTRUSTED),
+        .recorded = sampler->added,
+        .pending = sampler->tracker.pending.count,
+        .dropped = xt_losses_total(&sampler->tracker.losses, XT_DROPPED),
+        .untrusted = xt_losses_total(&sampler->tracker.losses, XT_UNTRUSTED),
+        .folded_shapes = sampler->folded_shapes,
+        .folded_labels = sampler->folded_labels,
+        .open_runs = sampler->tracker.runs.open_count,
     };
     return XT_SIZED_WRITE(counts, own, "exectime_profiler_counts");
 }

@@ -2,12 +2,24 @@
 #ifndef XT_LOSSES_H
 #define XT_LOSSES_H
 
-#include "store/shard.h"
+#include "observer/lock.h"
+
+#include <exectime/status.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a message calls an op. */
+typedef struct xt_op_name {
+    const char *backend;
+    const char *op; /* or a transfer's destination */
+    bool transfer;
+} xt_op_name;
 
 typedef enum xt_loss { XT_DROPPED, XT_UNTRUSTED, XT_LOSS_KINDS } xt_loss;
 
 typedef struct xt_losses {
-    pthread_mutex_t mutex;
+    xt_lock lock;
     uint64_t total[XT_LOSS_KINDS];
     uint64_t unreported[XT_LOSS_KINDS];
     exectime_status *first_cause; /* of those unreported */
@@ -16,13 +28,16 @@ typedef struct xt_losses {
 void xt_losses_init(xt_losses *losses);
 void xt_losses_release(xt_losses *losses);
 
-/* Counts one, unless the sample was not wanted (a NULL key). The cause is `failure`, which this
- * consumes, or else `text`. */
-void xt_losses_add(xt_losses *losses, xt_loss kind, const xt_numbered_key *key,
-                   exectime_status *failure, const char *text);
+/* The name may be NULL. */
+void xt_losses_add(xt_losses *losses, xt_loss kind, uint64_t count, const xt_op_name *name,
+                   const char *cause);
 
-/* Counts ops whose keys are not at hand. */
-void xt_losses_add_unnamed(xt_losses *losses, xt_loss kind, uint64_t count, const char *cause);
+/* Counts one, and consumes `failure`. */
+void xt_losses_add_failure(xt_losses *losses, xt_loss kind, const xt_op_name *name,
+                           exectime_status *failure);
+
+/* For a forked child, which has one thread: its parent reports these. */
+void xt_losses_disown(xt_losses *losses);
 
 uint64_t xt_losses_total(xt_losses *losses, xt_loss kind);
 

@@ -1,41 +1,183 @@
-/* The begin and end of an op: the path that every nanosecond of overhead is on. */
+#include "observer/spans/ops.h"
+
 #include "libprofiler/base/array.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
-#include "observer/spans/tracker.h"
 
 #include <utlist.h>
 
-#define NOT_ENDED "it was not ended, on the thread where it began, within its run"
+#define LIKELY(condition) __builtin_expect(!!(condition), true)
+#define OUT_OF_LINE __attribute__((noinline))
 
-static inline void notice_fork(xt_tracker *tracker)
+/* A counter that is behind on one core shows as a step back, wherever the thread moves. */
+static inline int64_t read_ticks(xt_run *run, xt_lane *lane)
 {
-    if (__builtin_expect(xt_tracker_saw_fork(tracker), false))
-        xt_tracker_disown(tracker);
+    int64_t ticks = xt_ticks(run->began.of_counter);
+    if (!LIKELY(ticks >= lane->latest_ticks))
+        run->clock_ran_backwards = true;
+    lane->latest_ticks = ticks;
+    return ticks;
 }
 
-static xt_lane *find_lane(xt_tracked_run *run)
+static void leave(xt_tracker *tracker, xt_span *span)
+{
+    xt_span **link = &span->lane->thread->innermost;
+    if (*link != span)
+        xt_span_lose(span, &tracker->losses, XT_UNTRUSTED,
+                     "it ended before an op that began inside it");
+    while (*link != span)
+        link = &(*link)->parent;
+    *link = span->parent;
+    span->lane->open_count--;
+    span->lane = NULL;
+}
+
+static inline void add_reading(xt_lane *lane, const xt_span *span, int64_t elapsed, int64_t host_ns)
+{
+    lane->readings.items[lane->readings.count++] =
+        (xt_reading){span->subject, elapsed, span->nested_ns, host_ns};
+}
+
+static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
+{
+    bool in_ticks = span->pool->is_steady;
+    int64_t elapsed = 0;
+    if (in_ticks)
+        elapsed = lane->latest_ticks - span->began;
+    else if (xt_span_poll(span, &tracker->losses))
+        elapsed = span->ns;
+    else
+        xt_span_lose(span, &tracker->losses, XT_UNTRUSTED,
+                     "its timer is on the host, yet was not done once stopped");
+    span->host_ns = in_ticks ? xt_ns_from_double((double)elapsed * lane->tick_ns) : elapsed;
+    if (span->is_wanted && lane->readings.count == lane->readings.capacity &&
+        !xt_tracker_make_room(tracker, lane))
+        xt_span_lose(span, &tracker->losses, XT_DROPPED, "out of memory");
+    if (span->is_wanted)
+        add_reading(lane, span, elapsed, in_ticks ? XT_IN_TICKS : elapsed);
+    LL_PREPEND(lane->thread->spare[span->pool->number], span);
+}
+
+/* A steady span ends at its lane's latest ticks. */
+OUT_OF_LINE static void end_span(xt_tracker *tracker, xt_lane *lane, xt_span *span)
+{
+    if (!span->pool->is_steady)
+        span->pool->timer.stop(span->timer);
+    leave(tracker, span);
+    if (span->pool->timer.on_host) {
+        finish_on_host(tracker, lane, span);
+    } else {
+        span->host_ns = xt_now_ns() - span->began;
+        LL_PREPEND(lane->stopped, span);
+        lane->stopped_count++;
+    }
+    if (span->parent && span->parent->pool->timer.on_host)
+        span->parent->nested_ns = xt_add_ns(span->parent->nested_ns, span->host_ns);
+    if (lane->stopped_count >= tracker->client.batch)
+        xt_tracker_hand_over(tracker, lane);
+}
+
+static inline void end_steady(xt_run *run, xt_lane *lane, xt_span *span, int64_t ticks)
+{
+    xt_thread *thread = lane->thread;
+    if (!LIKELY(span->is_wanted && !span->parent && thread->innermost == span &&
+                lane->readings.count < lane->readings.capacity)) {
+        end_span(run->tracker, lane, span);
+        return;
+    }
+    add_reading(lane, span, ticks - span->began, XT_IN_TICKS);
+    thread->innermost = NULL;
+    lane->open_count--;
+    span->lane = NULL;
+    LL_PREPEND(thread->spare[span->pool->number], span);
+}
+
+void xt_op_end(void *run, void *token)
+{
+    xt_span *span = token;
+    /* From another thread nothing here is safe to touch: the op stays open until its run ends. */
+    xt_lane *lane = xt_op_own_lane(run, span);
+    if (LIKELY(lane && span->pool->is_steady))
+        end_steady(run, lane, span, read_ticks(run, lane));
+    else if (lane)
+        end_span(((xt_run *)run)->tracker, lane, span);
+}
+
+void xt_op_cancel(void *run, void *token)
+{
+    if (xt_op_own_lane(run, token))
+        ((xt_span *)token)->is_wanted = false;
+    xt_op_end(run, token);
+}
+
+void xt_close_open_ops(xt_tracker *tracker, xt_lane *lane, bool are_counted)
+{
+    for (xt_span *span = lane->thread->innermost, *parent; lane->open_count; span = parent) {
+        parent = span->parent;
+        if (span->lane != lane)
+            continue;
+        span->is_wanted &= !are_counted;
+        xt_span_lose(span, &tracker->losses, XT_UNTRUSTED, XT_NOT_ENDED);
+        end_span(tracker, lane, span);
+    }
+}
+
+/* A timer can only be stopped by its own thread, so abandoned ops wait until that comes back. */
+static xt_lane *add_lane(xt_run *run, const xt_op_name *first_op)
+{
+    xt_tracker *tracker = run->tracker;
+    xt_lane *abandoned;
+    xt_lane *lane = xt_lanes_add(&tracker->lanes, run, first_op, &abandoned);
+    for (xt_lane *each = abandoned; each; each = each->next) {
+        xt_close_open_ops(tracker, each, true);
+        xt_tracker_hand_over(tracker, each);
+        each->is_abandoned = false;
+    }
+    if (abandoned)
+        xt_lanes_give_back(&tracker->lanes, abandoned);
+    if (lane)
+        xt_close_open_ops(tracker, lane, false);
+    return lane;
+}
+
+static inline xt_lane *find_lane(xt_run *run)
 {
     pthread_t self = pthread_self();
     xt_lane *lane = atomic_load_explicit(&run->lanes, memory_order_acquire);
-    while (lane && !pthread_equal(lane->thread_id, self))
+    while (lane && !LIKELY(pthread_equal(lane->thread_id, self)))
         lane = lane->next;
-    return lane ? lane : xt_run_add_lane(run);
+    return lane;
+}
+
+static inline xt_span *take_spare(xt_thread *thread, const xt_span_pool *pool)
+{
+    xt_span *span = pool->number < thread->spare_capacity ? thread->spare[pool->number] : NULL;
+    if (span)
+        thread->spare[pool->number] = span->next;
+    return span;
 }
 
 static exectime_status *take_span(xt_tracker *tracker, xt_lane *lane, xt_span_pool *pool,
                                   xt_span **span)
 {
-    if (!lane)
+    /* Only a lane with room is ever spilled, which bounds the device spans of a forgotten run. */
+    if (!lane || (!lane->readings.capacity && !xt_tracker_make_room(tracker, lane)))
         return xt_no_memory();
-    if (pool->number >= lane->spare_capacity)
-        XT_TRY(XT_RESERVE(lane->spare, lane->spare_capacity, pool->number + 1));
-    *span = lane->spare[pool->number];
-    if (!*span)
-        return xt_span_take(tracker, pool, span);
-    lane->spare[pool->number] = (*span)->next;
-    return NULL;
+    xt_thread *thread = lane->thread;
+    XT_TRY(XT_RESERVE(thread->spare, thread->spare_capacity, pool->number + 1));
+    *span = take_spare(thread, pool);
+    return *span ? NULL : xt_span_take(&tracker->pools, pool, span);
+}
+
+static inline void enter(xt_lane *lane, xt_span *span, const xt_subject *subject, bool is_wanted)
+{
+    span->subject = *subject;
+    span->is_wanted = is_wanted;
+    span->lane = lane;
+    span->nested_ns = 0;
+    span->parent = lane->thread->innermost;
+    lane->thread->innermost = span;
+    lane->open_count++;
 }
 
 static bool includes(const xt_span_pool *outer, const xt_span_pool *inner)
@@ -45,125 +187,71 @@ static bool includes(const xt_span_pool *outer, const xt_span_pool *inner)
             outer->timer.poll == inner->timer.poll);
 }
 
-static void begin_on_device(const xt_tracker *tracker, xt_span *span)
+static void begin_on_device(xt_run *run, xt_span *span)
 {
-    span->container = tracker->client.links_containers ? span->parent : NULL;
+    span->container = run->tracker->client.links_containers ? span->parent : NULL;
     while (span->container && !includes(span->container->pool, span->pool))
         span->container = span->container->parent;
     if (span->container)
         atomic_fetch_add(&span->container->holds, 1);
     atomic_store_explicit(&span->holds, 1, memory_order_relaxed);
-    span->began_ns = xt_now_ns();
+    span->run = run;
+    xt_run_hold(run);
+    span->began = xt_now_ns();
 }
 
-xt_span *xt_tracker_op_begin(xt_tracked_run *run, xt_span_pool *pool, const xt_numbered_key *key)
+OUT_OF_LINE static xt_span *begin_span(xt_run *run, xt_lane *lane, xt_span_pool *pool,
+                                       const xt_subject *subject, bool is_wanted)
 {
-    xt_tracker *tracker = run->tracker;
-    notice_fork(tracker);
-    xt_lane *lane = find_lane(run);
+    lane = lane ? lane : add_lane(run, subject->name);
     xt_span *span;
-    exectime_status *failure = take_span(tracker, lane, pool, &span);
+    exectime_status *failure = take_span(run->tracker, lane, pool, &span);
     if (failure) {
-        xt_losses_add(&tracker->losses, XT_DROPPED, key, failure, NULL);
+        xt_losses_add_failure(&run->tracker->losses, XT_DROPPED, subject->name, failure);
         return NULL;
     }
-    span->key = key;
-    span->lane = lane;
-    span->nested_ns = 0;
-    span->parent = lane->thread->innermost;
-    lane->thread->innermost = span;
-    lane->open_count++;
+    enter(lane, span, subject, is_wanted);
     if (!pool->timer.on_host)
-        begin_on_device(tracker, span);
-    pool->timer.start(span->timer);
+        begin_on_device(run, span);
+    if (pool->is_steady)
+        span->began = read_ticks(run, lane);
+    else
+        pool->timer.start(span->timer);
     return span;
 }
 
-static void distrust(xt_tracker *tracker, xt_span *span, const char *cause)
+xt_span *xt_op_begin(xt_run *run, xt_span_pool *pool, const xt_subject *subject, bool is_wanted)
 {
-    xt_losses_add(&tracker->losses, XT_UNTRUSTED, span->key, NULL, cause);
-    span->key = NULL;
+    xt_lane *lane = find_lane(run);
+    xt_span *span = LIKELY(lane && pool->is_steady) ? take_spare(lane->thread, pool) : NULL;
+    if (!LIKELY(span))
+        return begin_span(run, lane, pool, subject, is_wanted);
+    enter(lane, span, subject, is_wanted);
+    span->began = read_ticks(run, lane);
+    return span;
 }
 
-static void leave(xt_tracker *tracker, xt_span *span)
+xt_span *xt_op_next(xt_run *run, xt_span *previous, xt_span_pool *pool, const xt_subject *subject,
+                    bool is_wanted)
 {
-    xt_span **link = &span->lane->thread->innermost;
-    if (*link != span)
-        distrust(tracker, span, "it ended before an op that began inside it");
-    while (*link != span)
-        link = &(*link)->parent;
-    *link = span->parent;
-    span->lane->open_count--;
-    span->lane = NULL;
-}
-
-static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
-{
-    if (!xt_span_poll(tracker, span)) {
-        distrust(tracker, span, "its timer is on the host, yet was not done once stopped");
-        span->ns = 0;
+    xt_lane *lane = xt_op_own_lane(run, previous);
+    /* Making room takes long enough to show in the next op's time. */
+    if (!LIKELY(lane && pool->is_steady && previous->pool == pool &&
+                lane->readings.count < lane->readings.capacity)) {
+        xt_op_end(run, previous);
+        return xt_op_begin(run, pool, subject, is_wanted);
     }
-    span->host_ns = span->ns;
-    if (span->key)
-        lane->samples[lane->sample_count++] = xt_span_sample(span);
-    LL_PREPEND(lane->spare[span->pool->number], span);
+    int64_t ticks = read_ticks(run, lane);
+    end_steady(run, lane, previous, ticks);
+    xt_span *span = take_spare(lane->thread, pool);
+    enter(lane, span, subject, is_wanted);
+    span->began = ticks;
+    return span;
 }
 
-static void await_device(xt_lane *lane, xt_span *span)
+void xt_op_credit(void *run, void *token, void *event)
 {
-    span->host_ns = xt_now_ns() - span->began_ns;
-    LL_PREPEND(lane->stopped, span);
-    lane->stopped_count++;
-}
-
-static inline void end_span(xt_tracker *tracker, xt_lane *lane, xt_span *span)
-{
-    span->pool->timer.stop(span->timer);
-    leave(tracker, span);
-    if (span->pool->timer.on_host)
-        finish_on_host(tracker, lane, span);
-    else
-        await_device(lane, span);
-    if (span->parent && span->parent->pool->timer.on_host)
-        span->parent->nested_ns = xt_add_ns(span->parent->nested_ns, span->host_ns);
-    if (lane->sample_count + lane->stopped_count >= tracker->client.batch)
-        xt_lane_hand_over(tracker, lane);
-}
-
-void xt_tracker_op_end(void *run, void *token)
-{
-    xt_span *span = token;
-    xt_tracker *tracker = ((xt_tracked_run *)run)->tracker;
-    notice_fork(tracker);
-    /* From another thread nothing here is safe to touch: the op stays open until its run ends. */
-    xt_lane *lane = xt_span_own_lane(span);
-    if (lane)
-        end_span(tracker, lane, span);
-}
-
-void xt_lane_abandon(xt_tracker *tracker, xt_lane *lane)
-{
-    xt_losses_add_unnamed(&tracker->losses, XT_UNTRUSTED, lane->open_count, NOT_ENDED);
-    lane->abandoned = true;
-}
-
-void xt_lane_close_open_ops(xt_tracker *tracker, xt_lane *lane)
-{
-    for (xt_span *span = lane->thread->innermost, *parent; span; span = parent) {
-        parent = span->parent;
-        if (span->lane != lane)
-            continue;
-        if (lane->abandoned)
-            span->key = NULL;
-        distrust(tracker, span, NOT_ENDED);
-        end_span(tracker, lane, span);
-    }
-    lane->abandoned = false;
-}
-
-void xt_tracker_op_credit(void *run, void *token, void *event)
-{
-    notice_fork(((xt_tracked_run *)run)->tracker);
+    (void)run;
     for (const xt_span *span = token; span; span = span->container)
         if (span->pool->timer.credit)
             span->pool->timer.credit(span->timer, event);

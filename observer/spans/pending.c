@@ -1,7 +1,7 @@
-/* The spans whose device has not finished yet. */
-#include "libprofiler/base/clock.h"
+#include "observer/spans/pending.h"
+
 #include "libprofiler/base/saturate.h"
-#include "observer/spans/tracker.h"
+#include "libprofiler/base/system.h"
 
 #include <utlist.h>
 
@@ -10,21 +10,34 @@
 /* All are polled when a quarter are new: a constant cost for each span, however long the list. */
 #define NEW_SHARE_FOR_SWEEP 4
 
-static void release_hold(xt_tracker *tracker, xt_span *span)
+void xt_pending_init(xt_pending *pending, const xt_pending_setup *setup)
+{
+    *pending = (xt_pending){.setup = *setup, .end = &pending->oldest};
+    pthread_mutex_init(&pending->mutex, NULL);
+}
+
+void xt_pending_release(xt_pending *pending)
+{
+    pthread_mutex_destroy(&pending->mutex);
+}
+
+static void release_hold(xt_pending *pending, xt_span *span)
 {
     if (atomic_fetch_sub(&span->holds, 1) > 1)
         return;
-    tracker->client.settled(tracker, span);
-    xt_span_give_back(tracker, span);
+    xt_run *run = span->run;
+    pending->setup.settled(span);
+    xt_span_give_back(pending->setup.pools, span);
+    xt_run_let_go(pending->setup.runs, run);
 }
 
-static void settle(xt_tracker *tracker, xt_span *span)
+static void settle(xt_pending *pending, xt_span *span)
 {
     if (span->container) {
         span->container->nested_ns = xt_add_ns(span->container->nested_ns, span->ns);
-        release_hold(tracker, span->container);
+        release_hold(pending, span->container);
     }
-    release_hold(tracker, span);
+    release_hold(pending, span);
 }
 
 static xt_span *unlink_span(xt_pending *pending, xt_span **link)
@@ -37,12 +50,11 @@ static xt_span *unlink_span(xt_pending *pending, xt_span **link)
     return span;
 }
 
-static void settle_finished(xt_tracker *tracker, size_t misses_allowed)
+static void settle_finished(xt_pending *pending, size_t misses_allowed)
 {
-    xt_pending *pending = &tracker->pending;
     for (xt_span **link = &pending->oldest; *link && misses_allowed;) {
-        if (xt_span_poll(tracker, *link)) {
-            settle(tracker, unlink_span(pending, link));
+        if (xt_span_poll(*link, pending->setup.losses)) {
+            settle(pending, unlink_span(pending, link));
         } else {
             link = &(*link)->next;
             misses_allowed--;
@@ -51,20 +63,18 @@ static void settle_finished(xt_tracker *tracker, size_t misses_allowed)
 }
 
 /* The newest go: with the oldest dropped, a device that lags would never finish any. */
-static void admit(xt_tracker *tracker, xt_span *span)
+static void admit(xt_pending *pending, xt_span *span)
 {
-    xt_pending *pending = &tracker->pending;
     span->arrival = ++pending->arrivals;
-    if (tracker->client.arrived)
-        tracker->client.arrived(tracker, span);
-    if (xt_span_poll(tracker, span)) {
-        settle(tracker, span);
-    } else if (pending->count >= tracker->max_pending) {
-        xt_losses_add(&tracker->losses, XT_DROPPED, span->key, NULL,
-                      "max_pending ops were already waiting for their device");
-        span->key = NULL;
+    if (pending->setup.arrived)
+        pending->setup.arrived(span);
+    if (xt_span_poll(span, pending->setup.losses)) {
+        settle(pending, span);
+    } else if (pending->count >= pending->setup.limit) {
+        xt_span_lose(span, pending->setup.losses, XT_DROPPED,
+                     "max_pending ops were already waiting for their device");
         span->ns = 0;
-        settle(tracker, span);
+        settle(pending, span);
     } else {
         span->next = NULL;
         *pending->end = span;
@@ -73,9 +83,8 @@ static void admit(xt_tracker *tracker, xt_span *span)
     }
 }
 
-void xt_pending_add(xt_tracker *tracker, xt_span *newest_first)
+void xt_pending_add(xt_pending *pending, xt_span *newest_first)
 {
-    xt_pending *pending = &tracker->pending;
     xt_span *oldest_first = NULL;
     xt_span *span, *next;
     size_t added = 0;
@@ -83,23 +92,24 @@ void xt_pending_add(xt_tracker *tracker, xt_span *newest_first)
         LL_PREPEND(oldest_first, span);
         added++;
     }
+    XT_DEFER_CANCEL();
     pthread_mutex_lock(&pending->mutex);
     uint64_t arrivals = pending->arrivals + added;
     bool sweep = (arrivals - pending->arrivals_at_sweep) * NEW_SHARE_FOR_SWEEP >= pending->count;
     if (sweep)
         pending->arrivals_at_sweep = arrivals;
-    settle_finished(tracker, sweep ? SIZE_MAX : QUICK_LOOK_MISSES);
+    settle_finished(pending, sweep ? SIZE_MAX : QUICK_LOOK_MISSES);
     LL_FOREACH_SAFE (oldest_first, span, next)
-        admit(tracker, span);
+        admit(pending, span);
     pthread_mutex_unlock(&pending->mutex);
 }
 
 /* Returns the last arrival. */
-static uint64_t hurry(xt_tracker *tracker)
+static uint64_t hurry(xt_pending *pending)
 {
-    xt_pending *pending = &tracker->pending;
+    XT_DEFER_CANCEL();
     pthread_mutex_lock(&pending->mutex);
-    settle_finished(tracker, SIZE_MAX);
+    settle_finished(pending, SIZE_MAX);
     for (const xt_span *span = pending->oldest; span; span = span->next)
         if (span->pool->timer.hurry)
             span->pool->timer.hurry(span->timer);
@@ -109,31 +119,29 @@ static uint64_t hurry(xt_tracker *tracker)
 }
 
 /* Returns how many spans up to that arrival are unfinished. */
-static size_t collect(xt_tracker *tracker, uint64_t last_awaited)
+static size_t collect(xt_pending *pending, uint64_t last_awaited)
 {
-    xt_pending *pending = &tracker->pending;
     size_t unfinished = 0;
+    XT_DEFER_CANCEL();
     pthread_mutex_lock(&pending->mutex);
-    settle_finished(tracker, SIZE_MAX);
+    settle_finished(pending, SIZE_MAX);
     for (const xt_span *span = pending->oldest; span; span = span->next)
         unfinished += span->arrival <= last_awaited;
     pthread_mutex_unlock(&pending->mutex);
     return unfinished;
 }
 
-void xt_pending_collect(xt_tracker *tracker)
+void xt_pending_collect(xt_pending *pending)
 {
-    xt_tracker_disown(tracker);
-    collect(tracker, 0);
+    collect(pending, 0);
 }
 
-size_t xt_pending_wait(xt_tracker *tracker, int64_t timeout_ns)
+size_t xt_pending_wait(xt_pending *pending, int64_t timeout_ns)
 {
-    xt_tracker_disown(tracker);
     xt_wait wait = xt_wait_begin(timeout_ns);
-    uint64_t last_awaited = hurry(tracker);
-    size_t unfinished = collect(tracker, last_awaited);
+    uint64_t last_awaited = hurry(pending);
+    size_t unfinished = collect(pending, last_awaited);
     while (unfinished && xt_wait_pause(&wait))
-        unfinished = collect(tracker, last_awaited);
+        unfinished = collect(pending, last_awaited);
     return unfinished;
 }

@@ -1,8 +1,9 @@
-/* Spans are made as they are needed, each with a timer from its backend, and used again. */
+#include "observer/spans/pools.h"
+
 #include "libprofiler/base/cache_line.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/measure/steady_timer.h"
 #include "libprofiler/model/backend.h"
-#include "observer/spans/tracker.h"
 
 #include <utlist.h>
 
@@ -35,9 +36,39 @@ const exectime_timer_vtable xt_idle_timer = {
     .poll = poll_nothing,
 };
 
-static exectime_status *add_span(xt_tracker *tracker, xt_span_pool *pool, xt_span **added)
+void xt_pools_init(xt_pools *pools, size_t span_size, void (*made)(xt_span *span))
 {
-    xt_span *span = xt_calloc_lines(tracker->client.span_size);
+    pools->span_size = span_size;
+    pools->made = made;
+    pools->inherited.timer = xt_idle_timer;
+    xt_lock_init(&pools->lock);
+}
+
+void xt_pools_release(xt_pools *pools)
+{
+    for (xt_span *span = pools->made_spans, *next; span; span = next) {
+        next = span->next_made;
+        span->pool->timer.destroy(span->timer);
+        free(span);
+    }
+    XT_HASH_FREE(pools->by_backend, free);
+    xt_lock_destroy(&pools->lock);
+}
+
+void xt_pools_disown(xt_pools *pools)
+{
+    for (xt_span *span = pools->made_spans; span; span = span->next_made) {
+        span->is_wanted = false;
+        if (!span->pool->timer.on_host) {
+            span->pool->spare = NULL;
+            span->pool = &pools->inherited;
+        }
+    }
+}
+
+static exectime_status *add_span(xt_pools *pools, xt_span_pool *pool, xt_span **added)
+{
+    xt_span *span = xt_calloc_lines(pools->span_size);
     if (!span)
         return xt_no_memory();
     exectime_status *status = pool->timer.create(pool->backend->user, &span->timer);
@@ -47,73 +78,83 @@ static exectime_status *add_span(xt_tracker *tracker, xt_span_pool *pool, xt_spa
                                exectime_backend_id(pool->backend));
     }
     span->pool = pool;
-    if (tracker->client.made)
-        tracker->client.made(tracker, span);
-    pthread_mutex_lock(&tracker->mutex);
-    LL_PREPEND2(tracker->made_spans, span, next_made);
+    if (pools->made)
+        pools->made(span);
+    xt_lock_take(&pools->lock);
+    LL_PREPEND2(pools->made_spans, span, next_made);
     pool->has_made_a_timer = true;
-    pthread_mutex_unlock(&tracker->mutex);
+    xt_lock_drop(&pools->lock);
     *added = span;
     return NULL;
 }
 
-exectime_status *xt_span_take(xt_tracker *tracker, xt_span_pool *pool, xt_span **span)
+exectime_status *xt_span_take(xt_pools *pools, xt_span_pool *pool, xt_span **span)
 {
-    pthread_mutex_lock(&tracker->mutex);
+    xt_lock_take(&pools->lock);
     *span = pool->spare;
     if (*span)
         pool->spare = (*span)->next;
-    pthread_mutex_unlock(&tracker->mutex);
-    return *span ? NULL : add_span(tracker, pool, span);
+    xt_lock_drop(&pools->lock);
+    return *span ? NULL : add_span(pools, pool, span);
 }
 
-void xt_span_give_back(xt_tracker *tracker, xt_span *span)
+void xt_span_give_back(xt_pools *pools, xt_span *span)
 {
-    pthread_mutex_lock(&tracker->mutex);
+    xt_lock_take(&pools->lock);
     LL_PREPEND(span->pool->spare, span);
-    pthread_mutex_unlock(&tracker->mutex);
+    xt_lock_drop(&pools->lock);
 }
 
-static xt_span_pool *add_pool(xt_tracker *tracker, const xt_span_pool *description)
+static xt_span_pool *add_pool(xt_pools *pools, const exectime_backend *backend,
+                              const exectime_timer_vtable *timer)
 {
     xt_span_pool *pool = xt_calloc_lines(sizeof *pool);
     if (!pool)
         return NULL;
-    *pool = *description;
-    pool->number = HASH_COUNT(tracker->pools);
-    HASH_ADD_PTR(tracker->pools, backend, pool);
+    pool->is_steady = xt_timer_is_steady(timer);
+    pool->number = HASH_COUNT(pools->by_backend);
+    pool->timer = *timer;
+    pool->backend = backend;
+    HASH_ADD_PTR(pools->by_backend, backend, pool);
     return XT_HASH_KEEP(pool);
 }
 
-exectime_status *xt_span_pool_find(xt_tracker *tracker, const exectime_backend *backend,
-                                   const exectime_timer_vtable *timer, xt_span_pool **pool)
+exectime_status *xt_pools_find(xt_pools *pools, const exectime_backend *backend,
+                               const exectime_timer_vtable *timer, xt_span_pool **pool)
 {
-    xt_tracker_disown(tracker);
-    pthread_mutex_lock(&tracker->mutex);
-    HASH_FIND_PTR(tracker->pools, &backend, *pool);
+    xt_lock_take(&pools->lock);
+    HASH_FIND_PTR(pools->by_backend, &backend, *pool);
     if (!*pool)
-        *pool = add_pool(tracker, &(xt_span_pool){.timer = *timer, .backend = backend});
+        *pool = add_pool(pools, backend, timer);
     bool has_a_timer = *pool && (*pool)->has_made_a_timer;
-    pthread_mutex_unlock(&tracker->mutex);
+    xt_lock_drop(&pools->lock);
     if (!*pool)
         return xt_no_memory();
     if (has_a_timer)
         return NULL;
     /* A factory that fails says so now, where an error can be returned, and not in a run. */
     xt_span *first;
-    XT_TRY(add_span(tracker, *pool, &first));
-    xt_span_give_back(tracker, first);
+    XT_TRY(add_span(pools, *pool, &first));
+    xt_span_give_back(pools, first);
     return NULL;
 }
 
-void xt_tracker_free_pools(xt_tracker *tracker)
+void xt_span_lose(xt_span *span, xt_losses *losses, xt_loss kind, const char *cause)
 {
-    bool inherited = xt_tracker_is_inherited(tracker);
-    for (xt_span *span = tracker->made_spans, *next; span; span = next) {
-        next = span->next_made;
-        if (!inherited || span->pool->timer.on_host)
-            span->pool->timer.destroy(span->timer);
-        free(span);
-    }
-    XT_HASH_FREE(tracker->pools, free);
+    if (span->is_wanted && !(span->run && span->run->is_cancelled))
+        xt_losses_add(losses, kind, 1, span->subject.name, cause);
+    span->is_wanted = false;
+}
+
+bool xt_span_poll(xt_span *span, xt_losses *losses)
+{
+    bool done = false;
+    exectime_status *failure = span->pool->timer.poll(span->timer, &done, &span->ns);
+    if (!failure && (!done || span->ns >= 0))
+        return done;
+    xt_span_lose(span, losses, XT_UNTRUSTED,
+                 failure ? exectime_status_message(failure) : "its clock ran backwards");
+    exectime_status_free(failure);
+    span->ns = 0;
+    return true;
 }

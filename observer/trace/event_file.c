@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -26,17 +28,36 @@ exectime_status *xt_event_file_check(const char *path)
     return xt_check_overwrite(path, "timeline", TIMELINE_START);
 }
 
+/* Locks the file before emptying it, so that a second writer spoils nothing. A pipe or a terminal
+ * has no content to spoil, and a file system without locks cannot tell. */
+static exectime_status *claim(int descriptor, const char *path)
+{
+    struct stat file;
+    if (fstat(descriptor, &file) == 0 && !S_ISREG(file.st_mode))
+        return NULL;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return xt_error(EXECTIME_ERROR_IO,
+                        "%s: another trace is writing this timeline: give each a path of its own",
+                        path);
+    if (ftruncate(descriptor, 0) != 0)
+        return xt_system_error(errno, "%s: cannot write the timeline", path);
+    return NULL;
+}
+
 exectime_status *xt_event_file_create(xt_event_file *file, const char *path)
 {
     XT_TRY(xt_event_file_check(path));
-    *file = (xt_event_file){.path = strdup(path), .process = getpid(), .empty = true};
+    *file = (xt_event_file){.path = strdup(path), .fork_count = xt_fork_count(), .empty = true};
     if (!file->path)
         return xt_no_memory();
-    file->descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (file->descriptor >= 0)
-        return NULL;
-    exectime_status *failure = xt_system_error(errno, "%s: cannot write the timeline", path);
-    free(file->path);
+    file->descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    exectime_status *failure = file->descriptor < 0
+                                   ? xt_system_error(errno, "%s: cannot write the timeline", path)
+                                   : claim(file->descriptor, path);
+    if (failure && file->descriptor >= 0)
+        close(file->descriptor);
+    if (failure)
+        free(file->path);
     return failure;
 }
 
@@ -72,7 +93,7 @@ static ssize_t write_unsignalled(int descriptor, const struct iovec *parts, size
 
 static void append(xt_event_file *file, struct iovec *parts, size_t count)
 {
-    if (file->failure || getpid() != file->process)
+    if (file->failure || xt_event_file_is_inherited(file))
         return;
     for (off_t whole_size = file->size; count;) {
         ssize_t result = write_unsignalled(file->descriptor, parts, count);
@@ -134,8 +155,12 @@ void xt_event_file_add(xt_event_file *file, const char *event, size_t length)
 
 exectime_status *xt_event_file_close(xt_event_file *file)
 {
-    xt_event_file_flush(file);
-    append(file, &(struct iovec){ARRAY_END, sizeof ARRAY_END - 1}, 1);
+    if (!xt_event_file_is_inherited(file)) {
+        xt_event_file_flush(file);
+        append(file, &(struct iovec){ARRAY_END, sizeof ARRAY_END - 1}, 1);
+        /* A forked child shares the lock, and closing alone would leave it with the child. */
+        flock(file->descriptor, LOCK_UN);
+    }
     if (close(file->descriptor) != 0)
         fail_to_write(file);
     free(file->path);

@@ -3,6 +3,8 @@
 #ifndef XT_EVENT_FILE_H
 #define XT_EVENT_FILE_H
 
+#include "libprofiler/base/fork.h"
+
 #include <exectime/status.h>
 
 #include <stdbool.h>
@@ -15,7 +17,7 @@
 typedef struct xt_event_file {
     char *path;
     int descriptor;
-    pid_t process;
+    unsigned fork_count;
     off_t size;
     bool empty;
     exectime_status *failure; /* the first; nothing is written after it */
@@ -26,7 +28,13 @@ typedef struct xt_event_file {
 /* Refuses a file that holds anything but a timeline. Creating checks that too. */
 exectime_status *xt_event_file_check(const char *path);
 
+/* Also refuses a file that another is still writing. */
 exectime_status *xt_event_file_create(xt_event_file *file, const char *path);
+
+static inline bool xt_event_file_is_inherited(const xt_event_file *file)
+{
+    return file->fork_count != xt_fork_count();
+}
 
 /* `event` is JSON on one line. */
 void xt_event_file_add(xt_event_file *file, const char *event, size_t length);

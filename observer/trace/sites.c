@@ -12,14 +12,14 @@ exectime_status *xt_trace_prepare(void *user, const exectime_site_info *info, vo
     const char *shape = info->shape ? info->shape : "";
     exectime_trace *trace = user;
     *site = NULL;
-    if (xt_tracker_is_inherited(&trace->tracker))
+    if (trace->tracker.is_inherited)
         return NULL;
     /* Only commands are of interest, and every op takes the way of a device's. */
     exectime_timer_vtable timer =
         info->timed_by->timer.watch_commands ? info->timed_by->timer : xt_idle_timer;
     timer.on_host = false;
     xt_span_pool *pool;
-    XT_TRY(xt_span_pool_find(&trace->tracker, info->timed_by, &timer, &pool));
+    XT_TRY(xt_pools_find(&trace->tracker.pools, info->timed_by, &timer, &pool));
     xt_trace_site *made =
         malloc(sizeof *made + strlen(op->name) + strlen(label) + strlen(shape) + 3);
     if (!made)
@@ -29,9 +29,8 @@ exectime_status *xt_trace_prepare(void *user, const exectime_site_info *info, vo
     stpcpy(own_shape, shape);
     atomic_init(&made->holders, 1);
     made->pool = pool;
-    made->key = (xt_numbered_key){.key.series = {.backend = info->backend->id,
-                                                 .name = info->to ? info->to->id : made->texts,
-                                                 .transfer = info->to != NULL}};
+    made->name =
+        (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts, info->to != NULL};
     made->slice = (xt_slice){
         .name = made->texts,
         .category = info->to ? "transfer" : "op",

@@ -2,16 +2,17 @@
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/json_put.h"
 #include "libprofiler/model/names.h"
 #include "observer/trace/event_file.h"
 #include "observer/trace/queue_rows.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A queue's rows pose as threads, with ids past the largest that Linux gives to a real one. */
 #define FIRST_ROW_THREAD 5000000
@@ -30,25 +31,8 @@ struct xt_timeline {
     pid_t named_threads[REMEMBERED_NAMES];
 };
 
-/* A JSON object in the making. */
-typedef struct fields {
-    json_object *object;
-    bool incomplete; /* for lack of memory */
-} fields;
-
-static void put(fields *into, const char *key, json_object *value)
-{
-    if (into->object && value &&
-        json_object_object_add_ex(into->object, key, value,
-                                  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT) ==
-            0)
-        return;
-    json_object_put(value);
-    into->incomplete = true;
-}
-
 /* Leaves out an absent text, cuts a long one, and shows malformed bytes as '?'. */
-static void put_cut_text(fields *into, const char *key, const char *text, size_t limit)
+static void put_cut_text(json_object **into, const char *key, const char *text, size_t limit)
 {
     if (!text || !text[0])
         return;
@@ -61,66 +45,58 @@ static void put_cut_text(fields *into, const char *key, const char *text, size_t
         text += length ? length : 1;
     }
     stpcpy(end, *text ? "..." : "");
-    put(into, key, json_object_new_string(shown));
+    xt_json_put(into, key, json_object_new_string(shown));
 }
 
-static void put_text(fields *into, const char *key, const char *text)
+static void put_text(json_object **into, const char *key, const char *text)
 {
     put_cut_text(into, key, text, MAX_SHOWN_NAME);
 }
 
 /* Microseconds with three decimals, from integers: exact, and the same in every locale. */
-static void put_time(fields *into, const char *key, int64_t ns)
+static void put_time(json_object **into, const char *key, int64_t ns)
 {
     char text[32];
     ns = ns > 0 ? ns : 0;
     snprintf(text, sizeof text, "%" PRId64 ".%03d", ns / XT_MICROSECOND,
              (int)(ns % XT_MICROSECOND));
-    put(into, key, json_object_new_double_s((double)ns / (double)XT_MICROSECOND, text));
+    xt_json_put(into, key, json_object_new_double_s((double)ns / (double)XT_MICROSECOND, text));
 }
 
-static void put_id(fields *into, const char *key, uint64_t number)
+static void put_id(json_object **into, const char *key, uint64_t number)
 {
     char text[24];
     snprintf(text, sizeof text, "0x%" PRIx64, number);
-    put(into, key, json_object_new_string(text));
+    xt_json_put(into, key, json_object_new_string(text));
 }
 
-static void put_arguments(fields *event, fields arguments)
+static json_object *begin_event(const xt_timeline *timeline, const char *phase, const char *name,
+                                int64_t thread)
 {
-    put(event, "args", arguments.object);
-    event->incomplete |= arguments.incomplete;
-}
-
-static fields begin_event(const xt_timeline *timeline, const char *phase, const char *name,
-                          int64_t thread)
-{
-    fields event = {.object = json_object_new_object()};
+    json_object *event = json_object_new_object();
     put_text(&event, "ph", phase);
     put_text(&event, "name", name && name[0] ? name : "?");
-    put(&event, "pid", json_object_new_int64(timeline->process));
-    put(&event, "tid", json_object_new_int64(thread));
+    xt_json_put(&event, "pid", json_object_new_int64(timeline->process));
+    xt_json_put(&event, "tid", json_object_new_int64(thread));
     return event;
 }
 
-static void end_event(xt_timeline *timeline, fields event)
+static void end_event(xt_timeline *timeline, json_object *event)
 {
-    size_t length;
-    const char *text = json_object_to_json_string_length(
-        event.object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-    if (text && !event.incomplete)
-        xt_event_file_add(&timeline->file, text, length);
+    const char *text = xt_json_text(event, false);
+    if (text)
+        xt_event_file_add(&timeline->file, text, strlen(text));
     else
         xt_event_file_fail(&timeline->file, xt_no_memory());
-    json_object_put(event.object);
+    json_object_put(event);
 }
 
 static void add_name(xt_timeline *timeline, const char *kind, int64_t thread, const char *name)
 {
-    fields event = begin_event(timeline, "M", kind, thread);
-    fields arguments = {.object = json_object_new_object()};
+    json_object *event = begin_event(timeline, "M", kind, thread);
+    json_object *arguments = json_object_new_object();
     put_text(&arguments, "name", name[0] ? name : "?");
-    put_arguments(&event, arguments);
+    xt_json_put(&event, "args", arguments);
     end_event(timeline, event);
 }
 
@@ -156,26 +132,26 @@ static void name_thread(xt_timeline *timeline, pid_t thread)
 static void add_slice(xt_timeline *timeline, int64_t thread, const xt_slice *slice,
                       const char *link_end)
 {
-    fields event = begin_event(timeline, "X", slice->name, thread);
+    json_object *event = begin_event(timeline, "X", slice->name, thread);
     put_text(&event, "cat", slice->category ? slice->category : "op");
     put_time(&event, "ts", slice->start_ns);
     put_time(&event, "dur", slice->end_ns - slice->start_ns);
     if (slice->link) {
         put_id(&event, "bind_id", slice->link);
-        put(&event, link_end, json_object_new_boolean(true));
+        xt_json_put(&event, link_end, json_object_new_boolean(true));
     }
-    fields arguments = {.object = json_object_new_object()};
+    json_object *arguments = json_object_new_object();
     put_text(&arguments, "label", slice->label);
     put_text(&arguments, "backend", slice->backend);
     put_text(&arguments, "to", slice->to);
     put_cut_text(&arguments, "shape", slice->shape, MAX_SHOWN_SHAPE);
     if (slice->size)
-        put(&arguments, "size", json_object_new_uint64(slice->size));
+        xt_json_put(&arguments, "size", json_object_new_uint64(slice->size));
     if (slice->work)
-        put(&arguments, "work", json_object_new_uint64(slice->work));
+        xt_json_put(&arguments, "work", json_object_new_uint64(slice->work));
     if (slice->quantized)
-        put(&arguments, "quantized", json_object_new_boolean(true));
-    put_arguments(&event, arguments);
+        xt_json_put(&arguments, "quantized", json_object_new_boolean(true));
+    xt_json_put(&event, "args", arguments);
     end_event(timeline, event);
 }
 
@@ -190,7 +166,7 @@ exectime_status *xt_timeline_create(const char *path, xt_timeline **timeline)
         free(made);
         return status;
     }
-    xt_timeline_speak_for(made, made->file.process, program_invocation_short_name);
+    xt_timeline_speak_for(made, getpid(), program_invocation_short_name);
     xt_event_file_flush(&made->file);
     if (made->file.failure)
         return xt_failed(xt_timeline_close(made));
@@ -240,22 +216,23 @@ void xt_timeline_add_launch(xt_timeline *timeline, pid_t thread, int64_t enqueue
     xt_timeline_add_to_queue(timeline, queue, &command);
 }
 
-static void add_run_edge(xt_timeline *timeline, const char *phase, uint64_t number, int64_t ns)
+static void add_run_edge(xt_timeline *timeline, const char *phase, const char *name,
+                         uint64_t number, int64_t ns)
 {
-    fields event = begin_event(timeline, phase, "run", timeline->process);
+    json_object *event = begin_event(timeline, phase, name, timeline->process);
     put_text(&event, "cat", "run");
     put_time(&event, "ts", ns);
     put_id(&event, "id", number);
-    fields arguments = {.object = json_object_new_object()};
-    put(&arguments, "number", json_object_new_uint64(number));
-    put_arguments(&event, arguments);
+    json_object *arguments = json_object_new_object();
+    xt_json_put(&arguments, "number", json_object_new_uint64(number));
+    xt_json_put(&event, "args", arguments);
     end_event(timeline, event);
 }
 
-void xt_timeline_add_run(xt_timeline *timeline, uint64_t number, int64_t start_ns, int64_t end_ns)
+void xt_timeline_add_run(xt_timeline *timeline, uint64_t number, const xt_slice *slice)
 {
-    add_run_edge(timeline, "b", number, start_ns);
-    add_run_edge(timeline, "e", number, end_ns);
+    add_run_edge(timeline, "b", slice->name, number, slice->start_ns);
+    add_run_edge(timeline, "e", slice->name, number, slice->end_ns);
 }
 
 void xt_timeline_flush(xt_timeline *timeline)
@@ -267,8 +244,10 @@ exectime_status *xt_timeline_close(xt_timeline *timeline)
 {
     if (!timeline)
         return NULL;
+    /* In a child, a thread that is gone may have been changing them. */
+    if (!xt_event_file_is_inherited(&timeline->file))
+        xt_queue_rows_clear(&timeline->rows);
     exectime_status *status = xt_event_file_close(&timeline->file);
-    xt_queue_rows_clear(&timeline->rows);
     free(timeline);
     return status;
 }

@@ -31,7 +31,7 @@ typedef struct xt_slice {
     uint64_t link;
 } xt_slice;
 
-/* Makes the file, or empties an earlier timeline. */
+/* Makes the file, or empties an earlier timeline that nobody is still writing. */
 exectime_status *xt_timeline_create(const char *path, xt_timeline **timeline);
 
 /* Later events belong to that process. Cheap to call for each of them. */
@@ -49,8 +49,8 @@ void xt_timeline_add_to_queue(xt_timeline *timeline, const char *queue, const xt
 void xt_timeline_add_launch(xt_timeline *timeline, pid_t thread, int64_t enqueued_ns,
                             const char *queue, const xt_slice *slice);
 
-/* One inference. Runs may overlap. */
-void xt_timeline_add_run(xt_timeline *timeline, uint64_t number, int64_t start_ns, int64_t end_ns);
+/* One inference, with the name and times of `slice`. Runs may overlap. */
+void xt_timeline_add_run(xt_timeline *timeline, uint64_t number, const xt_slice *slice);
 
 /* Writes what is buffered. After a failure nothing more is written, and closing reports it. */
 void xt_timeline_flush(xt_timeline *timeline);

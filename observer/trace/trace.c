@@ -3,7 +3,10 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
+#include "libprofiler/base/system.h"
 #include "observer/observer.h"
+#include "observer/spans/ops.h"
+#include "observer/spans/run_end.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,21 +17,36 @@
 
 typedef struct traced_op {
     xt_span span;
-    exectime_trace *trace;
     xt_trace_site *site; /* NULL while the span is spare */
     pid_t thread;
+    bool is_cancelled;
     uint64_t link;
 } traced_op;
+
+/* Runs a statement with the timeline locked. A write is where a thread could be cancelled. */
+#define WRITING(trace, statement)                                                                  \
+    do {                                                                                           \
+        XT_DEFER_CANCEL();                                                                         \
+        pthread_mutex_lock(&(trace)->writing);                                                     \
+        statement;                                                                                 \
+        pthread_mutex_unlock(&(trace)->writing);                                                   \
+    } while (0)
+
+static exectime_trace *trace_of(const xt_run *run)
+{
+    return (exectime_trace *)run->tracker;
+}
 
 /* A timer reports when it is polled, and may while a long op is open, to bound its own memory. */
 static void draw_command(void *user, const exectime_command *command)
 {
     const traced_op *op = user;
     /* The commands that an op gathers after it should have ended are not its own. */
-    if (!op->span.key || (op->span.lane && op->span.lane->abandoned))
+    if (!op->span.is_wanted || (op->span.lane && op->span.lane->is_abandoned))
         return;
+    exectime_trace *trace = trace_of(op->span.run);
     if (command->start_ns < 0 || command->end_ns < command->start_ns) {
-        xt_losses_add(&op->trace->tracker.losses, XT_UNTRUSTED, op->span.key, NULL,
+        xt_losses_add(&trace->tracker.losses, XT_UNTRUSTED, 1, op->span.subject.name,
                       "a command ended before it started");
         return;
     }
@@ -38,122 +56,139 @@ static void draw_command(void *user, const exectime_command *command)
     slice.start_ns = command->start_ns;
     slice.end_ns = command->end_ns;
     /* A credited command may be older than its op, and an arrow cannot point back in time. */
-    slice.link = command->start_ns >= op->span.began_ns ? op->link : 0;
+    slice.link = command->start_ns >= op->span.began ? op->link : 0;
     const char *queue = command->queue ? command->queue : op->span.pool->backend->id;
-    pthread_mutex_lock(&op->trace->writing);
-    xt_timeline_add_to_queue(op->trace->timeline, queue, &slice);
-    pthread_mutex_unlock(&op->trace->writing);
+    WRITING(trace, xt_timeline_add_to_queue(trace->timeline, queue, &slice));
 }
 
-static void watch_commands(xt_tracker *tracker, xt_span *span)
+static void watch_commands(xt_span *span)
 {
-    ((traced_op *)span)->trace = (exectime_trace *)tracker;
     if (span->pool->timer.watch_commands)
         span->pool->timer.watch_commands(span->timer, draw_command, span);
 }
 
-static void draw_op(xt_tracker *tracker, xt_span *span)
+static void draw_op(xt_span *span)
 {
-    exectime_trace *trace = (exectime_trace *)tracker;
+    exectime_trace *trace = trace_of(span->run);
     const traced_op *op = (traced_op *)span;
     xt_slice slice = op->site->slice;
-    slice.start_ns = span->began_ns;
-    slice.end_ns = span->began_ns + span->host_ns;
-    slice.link = op->link;
-    pthread_mutex_lock(&trace->writing);
-    xt_timeline_add_to_thread(trace->timeline, op->thread, &slice);
-    pthread_mutex_unlock(&trace->writing);
+    slice.category = op->is_cancelled ? "cancelled" : slice.category;
+    slice.start_ns = span->began;
+    slice.end_ns = span->began + span->host_ns;
+    slice.link = op->is_cancelled ? 0 : op->link;
+    WRITING(trace, xt_timeline_add_to_thread(trace->timeline, op->thread, &slice));
 }
 
-static void let_go_of_site(xt_tracker *tracker, xt_span *span)
+static void let_go_of_site(xt_span *span)
 {
     traced_op *op = (traced_op *)span;
-    xt_trace_release(tracker, op->site);
+    xt_trace_site *site = op->site;
     op->site = NULL;
-    span->key = NULL;
+    span->is_wanted = false;
+    xt_trace_release(NULL, site);
+}
+
+static void draw_run(xt_run *run, const xt_lane *lanes, const xt_moment *end)
+{
+    (void)lanes;
+    exectime_trace *trace = trace_of(run);
+    xt_slice slice = {.name = run->is_cancelled ? "cancelled run" : "run",
+                      .start_ns = run->began.ns,
+                      .end_ns = end->ns};
+    WRITING(trace, xt_timeline_add_run(trace->timeline, run->number, &slice);
+            xt_timeline_flush(trace->timeline));
 }
 
 static const xt_tracker_client trace_client = {
     .span_size = sizeof(traced_op),
+    .run_size = sizeof(xt_run),
     .batch = MAX_UNWRITTEN_OPS,
     .settled = let_go_of_site,
+    .ended = draw_run,
     .made = watch_commands,
     .arrived = draw_op,
 };
 
+static bool is_inherited(const void *run)
+{
+    return ((const xt_run *)run)->tracker->is_inherited;
+}
+
 static void *run_begin(void *user)
 {
     xt_tracker *tracker = user;
-    if (xt_tracker_is_inherited(tracker))
-        return NULL;
-    xt_tracked_run *run = xt_tracker_run_begin(tracker);
-    if (run)
-        run->start_ns = xt_now_ns();
-    else
-        xt_losses_add_unnamed(&tracker->losses, XT_DROPPED, 1, "there was no memory for its run");
-    return run;
+    return tracker->is_inherited ? NULL : xt_tracker_run_begin(tracker);
 }
 
-static void run_end(void *opaque_run)
+static void run_end(void *run)
 {
-    xt_tracked_run *run = opaque_run;
-    exectime_trace *trace = (exectime_trace *)run->tracker;
-    if (xt_tracker_is_inherited(&trace->tracker)) {
-        free(run);
-        return;
-    }
-    uint64_t number = run->number;
-    int64_t start_ns = run->start_ns;
-    int64_t end_ns = xt_now_ns();
-    xt_tracker_run_end(run);
-    pthread_mutex_lock(&trace->writing);
-    xt_timeline_add_run(trace->timeline, number, start_ns, end_ns);
-    xt_timeline_flush(trace->timeline);
-    pthread_mutex_unlock(&trace->writing);
+    if (!is_inherited(run))
+        xt_run_end(run);
 }
 
-static void *op_begin(void *opaque_run, void *opaque_site)
+static void run_cancel(void *run)
 {
-    xt_tracked_run *run = opaque_run;
+    if (!is_inherited(run))
+        xt_run_cancel(run);
+}
+
+static void *op_begin(void *run, void *opaque_site)
+{
     xt_trace_site *site = opaque_site;
-    if (!site || xt_tracker_saw_fork(run->tracker))
+    if (!site || is_inherited(run))
         return NULL;
     pid_t thread = gettid();
-    traced_op *op = (traced_op *)xt_tracker_op_begin(run, site->pool, &site->key);
+    traced_op *op =
+        (traced_op *)xt_op_begin(run, site->pool, &(xt_subject){.name = &site->name}, true);
     if (!op)
         return NULL;
     atomic_fetch_add(&site->holders, 1);
     op->site = site;
     op->thread = thread;
+    op->is_cancelled = false;
     op->link =
-        site->pool->timer.watch_commands ? atomic_fetch_add(&op->trace->link_count, 1) + 1 : 0;
+        site->pool->timer.watch_commands ? atomic_fetch_add(&trace_of(run)->link_count, 1) + 1 : 0;
     return op;
 }
 
-static void op_end(void *opaque_run, void *token)
+/* The op keeps its site until it is drawn, so ops that never repeat cost no lasting memory. */
+static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend,
+                                            const exectime_op *op, void **token)
 {
-    xt_tracked_run *run = opaque_run;
-    exectime_trace *trace = (exectime_trace *)run->tracker;
-    xt_lane *lane = xt_span_own_lane(token);
-    if (!lane || xt_tracker_saw_fork(run->tracker))
-        return;
-    xt_tracker_op_end(run, token);
-    if (lane->stopped) {
-        int64_t since_ns = lane->written_ns > run->start_ns ? lane->written_ns : run->start_ns;
-        if (lane->stopped->began_ns + lane->stopped->host_ns - since_ns < MAX_UNWRITTEN_NS)
-            return;
-        xt_lane_hand_over(run->tracker, lane);
-    }
-    pthread_mutex_lock(&trace->writing);
-    xt_timeline_flush(trace->timeline);
-    pthread_mutex_unlock(&trace->writing);
-    lane->written_ns = xt_now_ns();
+    exectime_observer *observer = trace_of(run)->observer;
+    exectime_site *site;
+    XT_TRY(xt_observer_prepare_op(observer, backend, op, true, &site));
+    *token = op_begin(run, site->own);
+    exectime_observer_release(observer, site);
+    return NULL;
 }
 
-static void op_credit(void *run, void *token, void *event)
+static void op_end(void *run, void *token)
 {
-    if (!xt_tracker_saw_fork(((xt_tracked_run *)run)->tracker))
-        xt_tracker_op_credit(run, token, event);
+    exectime_trace *trace = trace_of(run);
+    xt_lane *lane = is_inherited(run) ? NULL : xt_op_own_lane(run, token);
+    if (!lane)
+        return;
+    xt_op_end(run, token);
+    if (lane->stopped) {
+        int64_t began_ns = lane->run->began.ns, written_ns = lane->thread->written_ns;
+        int64_t since_ns = written_ns > began_ns ? written_ns : began_ns;
+        if (lane->stopped->began + lane->stopped->host_ns - since_ns < MAX_UNWRITTEN_NS)
+            return;
+        xt_tracker_hand_over(&trace->tracker, lane);
+    }
+    WRITING(trace, xt_timeline_flush(trace->timeline));
+    lane->thread->written_ns = xt_now_ns();
+}
+
+static void op_cancel(void *run, void *token)
+{
+    traced_op *op = token;
+    if (xt_op_own_lane(run, &op->span)) {
+        op->is_cancelled = true;
+        op->span.is_wanted = false;
+    }
+    op_end(run, token);
 }
 
 static const exectime_observer_vtable trace_observer = {
@@ -163,19 +198,23 @@ static const exectime_observer_vtable trace_observer = {
     .op_begin = op_begin,
     .op_end = op_end,
     .run_end = run_end,
-    .op_credit = op_credit,
+    .op_credit = xt_op_credit,
     .release = xt_trace_release,
+    .op_cancel = op_cancel,
+    .run_cancel = run_cancel,
 };
 
 /* The timeline goes after the timers, since one that was left open may still draw. */
 static exectime_status *free_trace(exectime_trace *trace)
 {
-    for (xt_span *span = trace->tracker.made_spans; span; span = span->next_made)
-        xt_trace_release(trace, ((traced_op *)span)->site);
+    bool is_own = !trace->tracker.is_inherited;
+    for (xt_span *span = trace->tracker.pools.made_spans; span; span = span->next_made)
+        let_go_of_site(span);
     xt_tracker_release(&trace->tracker);
     exectime_observer_free(trace->observer);
     exectime_status *unwritten = xt_timeline_close(trace->timeline);
-    pthread_mutex_destroy(&trace->writing);
+    if (is_own)
+        pthread_mutex_destroy(&trace->writing);
     free(trace);
     return unwritten;
 }
@@ -200,7 +239,9 @@ exectime_status *exectime_trace_open(const char *path, const exectime_trace_opti
     if (status) {
         exectime_status_free(free_trace(made));
     } else {
-        made->observer->note_foreign_site = xt_tracker_note_foreign_site;
+        made->observer->extras =
+            (xt_observer_extras){.note_foreign_site = xt_tracker_note_foreign_site,
+                                 .op_begin_unprepared = op_begin_unprepared};
         *trace = made;
     }
     return status;
@@ -214,11 +255,14 @@ exectime_observer *exectime_trace_observer(exectime_trace *trace)
 static exectime_status *wait_for_commands(exectime_trace *trace, int64_t timeout_ns)
 {
     xt_tracker *tracker = &trace->tracker;
-    size_t unfinished = xt_pending_wait(tracker, timeout_ns);
+    size_t unfinished = xt_pending_wait(&tracker->pending, timeout_ns);
     if (unfinished)
         return xt_error(EXECTIME_ERROR_TIMEOUT,
                         "the timeline lacks the unfinished commands of %zu ops, the first being %s",
                         unfinished, ((traced_op *)tracker->pending.oldest)->site->slice.name);
+    if (tracker->runs.open_count)
+        xt_losses_add(&tracker->losses, XT_UNTRUSTED, tracker->runs.open_count, NULL,
+                      "its run was never ended");
     return xt_losses_report(&tracker->losses, "ops are incomplete on the timeline");
 }
 
@@ -227,7 +271,7 @@ exectime_status *exectime_trace_close(exectime_trace *trace, int64_t timeout_ns)
     if (!trace)
         return NULL;
     exectime_status *gaps = NULL;
-    if (!xt_tracker_is_inherited(&trace->tracker))
+    if (!trace->tracker.is_inherited)
         gaps = wait_for_commands(trace, timeout_ns);
     if (timeout_ns < 0) {
         exectime_status_free(gaps);

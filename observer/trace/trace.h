@@ -16,7 +16,7 @@
 typedef struct xt_trace_site {
     atomic_size_t holders; /* the observer, and each span that is not yet spare */
     xt_span_pool *pool;
-    xt_numbered_key key; /* only to name the op in a loss */
+    xt_op_name name;
     xt_slice slice;
     char texts[];
 } xt_trace_site;
@@ -26,7 +26,9 @@ struct exectime_trace {
     exectime_observer *observer;
     atomic_uint_fast64_t link_count;
 
-    pthread_mutex_t writing; /* guards the timeline; no other lock is taken under it */
+    /* Guards the timeline, and no other lock is taken under it. A forked child never takes it, so
+     * fork() need not wait for a write. */
+    pthread_mutex_t writing;
     xt_timeline *timeline;
 };
 

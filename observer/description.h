@@ -1,0 +1,29 @@
+/* An op, or a part of one, as a run of words with a hash: what an index finds things by. */
+#ifndef XT_DESCRIPTION_H
+#define XT_DESCRIPTION_H
+
+#include <exectime/op.h>
+
+#define XT_USUAL_DESCRIPTION_WORDS 128
+
+/* Not to be copied, as it points into itself. */
+typedef struct xt_description {
+    uint64_t *words; /* NULL if there was no memory */
+    size_t length;
+    uint64_t hash;
+    uint64_t usual[XT_USUAL_DESCRIPTION_WORDS];
+} xt_description;
+
+/* Every description has the op's name, and addresses that say where it runs. */
+typedef enum xt_described { XT_LABEL = 1, XT_SHAPE = 2 } xt_described;
+#define XT_DESCRIBED_ADDRESSES 3
+
+/* Whether describing it is safe, which is far quicker to know than whether it is valid. */
+bool xt_op_can_be_described(const exectime_op *op);
+
+/* `parts` has bits of xt_described. */
+void xt_describe(xt_description *description, const void *const where[XT_DESCRIBED_ADDRESSES],
+                 const exectime_op *op, unsigned parts);
+void xt_description_release(xt_description *description);
+
+#endif

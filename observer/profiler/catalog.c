@@ -1,0 +1,267 @@
+#include "observer/profiler/catalog.h"
+
+#include "libprofiler/base/error.h"
+#include "libprofiler/model/backend.h"
+#include "libprofiler/model/op.h"
+#include "libprofiler/model/shape.h"
+#include "store/device_choice.h"
+
+#define DEFAULT_MAX_SHAPES 32768
+
+/* Runs that are under way may still use an earlier one. */
+typedef struct xt_device_list {
+    xt_workload_key key;
+    struct xt_device_list *earlier;
+    char text[];
+} xt_device_list;
+
+void xt_catalog_init(xt_catalog *catalog, exectime_store *store, xt_pools *pools,
+                     const exectime_profiler_options *options)
+{
+    catalog->store = store;
+    catalog->pools = pools;
+    catalog->warmup_runs = options->warmup_runs;
+    catalog->max_shapes = options->max_shapes ? options->max_shapes : DEFAULT_MAX_SHAPES;
+    stpcpy(catalog->workload, options->workload ? options->workload : "");
+    xt_lock_init(&catalog->lock);
+}
+
+void xt_catalog_release(xt_catalog *catalog)
+{
+    xt_lock_destroy(&catalog->lock);
+    xt_index_release(&catalog->nodes);
+    xt_index_release(&catalog->shapes);
+    xt_index_release(&catalog->folded_shapes);
+    for (xt_device_list *list = catalog->devices, *earlier; list; list = earlier) {
+        earlier = list->earlier;
+        free(list);
+    }
+}
+
+const xt_workload_key *xt_catalog_workload(const xt_catalog *catalog)
+{
+    const xt_device_list *list = catalog->devices;
+    return list ? &list->key : NULL;
+}
+
+/* Needs the lock. A device that the list has no room for is left out of it. */
+static bool list_device(xt_catalog *catalog, const char *id, const char *device)
+{
+    xt_device_list *earlier = catalog->devices;
+    char text[XT_MAX_DEVICES_BYTES + 1];
+    stpcpy(text, earlier ? earlier->text : "");
+    exectime_status_free(xt_devices_add(text, id, device));
+    if (earlier && strcmp(text, earlier->text) == 0)
+        return true;
+    xt_device_list *list = malloc(sizeof *list + strlen(text) + 1);
+    if (!list)
+        return false;
+    stpcpy(list->text, text);
+    list->key = (xt_workload_key){catalog->workload, list->text};
+    list->earlier = earlier;
+    catalog->devices = list;
+    return true;
+}
+
+/* `*device` gets the name that the store knows it by. */
+static exectime_status *use_backend(xt_catalog *catalog, exectime_backend *backend,
+                                    const char **device)
+{
+    *device = backend->device;
+    XT_TRY(xt_store_register(catalog->store, backend->id, device));
+    xt_lock_take(&catalog->lock);
+    bool listed = list_device(catalog, backend->id, *device);
+    xt_lock_drop(&catalog->lock);
+    return listed ? NULL : xt_no_memory();
+}
+
+/* Consumes `made`, and returns it or its like. NULL without memory. */
+static void *add_numbered(xt_catalog *catalog, xt_index *index, void *made, size_t *number)
+{
+    xt_lock_take(&catalog->lock);
+    *number = index == &catalog->nodes ? index->count
+                                       : catalog->shapes.count + catalog->folded_shapes.count;
+    void *known = xt_index_add(index, made);
+    xt_lock_drop(&catalog->lock);
+    if (known != made)
+        free(made);
+    return known;
+}
+
+/* A label never makes an op fail, so one that a store would refuse is mended. */
+static void copy_label(char copy[XT_MAX_NAME_BYTES + 1], const char *label)
+{
+    size_t length = label ? strnlen(label, XT_MAX_NAME_BYTES) : 0;
+    *(char *)mempcpy(copy, label ? label : "", length) = '\0';
+    exectime_status *unfit = xt_text_check(copy, XT_MAX_NAME_BYTES, "the label");
+    if (unfit)
+        xt_name_repair(copy);
+    exectime_status_free(unfit);
+}
+
+static exectime_status *add_node(xt_catalog *catalog, const exectime_site_info *info,
+                                 const xt_description *description, xt_node **node)
+{
+    const exectime_timer_vtable *timer;
+    void *timer_user;
+    xt_span_pool *pool;
+    const char *device, *to_device = "";
+    char label[XT_MAX_NAME_BYTES + 1];
+    XT_TRY(xt_name_check(info->op->name, "the op's name"));
+    XT_TRY(exectime_backend_timer(info->timed_by, &timer, &timer_user));
+    if (!xt_observer_hold_backend(catalog->observer, info->backend))
+        return xt_no_memory();
+    XT_TRY(xt_pools_find(catalog->pools, info->timed_by, timer, &pool));
+    XT_TRY(use_backend(catalog, info->backend, &device));
+    if (info->to)
+        XT_TRY(use_backend(catalog, info->to, &to_device));
+    copy_label(label, info->op->label);
+    xt_node *made =
+        xt_indexed_new(description, sizeof *made + strlen(info->op->name) + strlen(label) + 2);
+    if (!made)
+        return xt_no_memory();
+    char *own_label = stpcpy(made->texts, info->op->name) + 1;
+    stpcpy(own_label, label);
+    made->name =
+        (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts, info->to != NULL};
+    made->is_folded = strcmp(label, XT_FOLDED_LABEL) == 0;
+    made->layer.key = (xt_layer_key){own_label, made->texts, info->backend->id, device};
+    made->pool = pool;
+    made->to_device = to_device;
+    xt_warmup_init(&made->warmup, catalog);
+    *node = add_numbered(catalog, &catalog->nodes, made, &made->layer.number);
+    return *node ? NULL : xt_no_memory();
+}
+
+/* Leaves `*node` NULL if it is new and `may_add` is false. */
+static exectime_status *find_node(xt_catalog *catalog, const exectime_site_info *info, bool may_add,
+                                  xt_node **node)
+{
+    xt_description description;
+    xt_describe(&description, (const void *[]){info->backend, info->to, info->timed_by}, info->op,
+                XT_LABEL);
+    *node = xt_index_find(&catalog->nodes, &description);
+    exectime_status *status =
+        !*node && may_add ? add_node(catalog, info, &description, node) : NULL;
+    xt_description_release(&description);
+    return status;
+}
+
+static exectime_status *find_node_past_cap(xt_catalog *catalog, const exectime_site_info *info,
+                                           xt_node **node)
+{
+    exectime_op op = *info->op;
+    exectime_site_info folded = *info;
+    op.label = op.label && op.label[0] ? XT_FOLDED_LABEL : "";
+    folded.op = &op;
+    return find_node(catalog, &folded, true, node);
+}
+
+/* The op has been checked. */
+static exectime_status *add_shape(xt_catalog *catalog, xt_index *index, const xt_node *node,
+                                  const exectime_op *op, const xt_description *description,
+                                  const xt_shape **shape)
+{
+    char *text;
+    XT_TRY(xt_shape_format(op, &text));
+    xt_key key = {{node->name.backend, node->layer.key.device, node->name.op, node->to_device,
+                   node->name.transfer, op->quantized},
+                  op->size,
+                  text};
+    exectime_status *status = xt_key_check(&key);
+    xt_shape *made = status ? NULL : xt_indexed_new(description, sizeof *made + strlen(text) + 1);
+    if (made) {
+        stpcpy(made->text, text);
+        key.shape = made->text;
+        made->is_folded = index == &catalog->folded_shapes;
+        made->key = (xt_numbered_key){.work = op->work, .key = key};
+        *shape = add_numbered(catalog, index, made, &made->key.number);
+    }
+    free(text);
+    return status || *shape ? status : xt_no_memory();
+}
+
+static void describe_shape(xt_description *description, const exectime_site_info *info,
+                           const exectime_op *op)
+{
+    xt_describe(description, (const void *[]){info->backend, info->to, NULL}, op, XT_SHAPE);
+}
+
+static exectime_status *find_shape_past_cap(xt_catalog *catalog, const exectime_site_info *info,
+                                            const xt_node *node, const exectime_op *op,
+                                            const xt_shape **shape)
+{
+    exectime_op folded = {
+        .name = op->name,
+        .size = (uint64_t)xt_bucket_floor_ns(xt_bucket_index((int64_t)op->size)),
+        .quantized = op->quantized,
+    };
+    xt_description description;
+    describe_shape(&description, info, &folded);
+    *shape = xt_index_find(&catalog->folded_shapes, &description);
+    exectime_status *status =
+        *shape ? NULL
+               : add_shape(catalog, &catalog->folded_shapes, node, &folded, &description, shape);
+    xt_description_release(&description);
+    return status;
+}
+
+static xt_subject subject_of(const xt_node *node, const xt_shape *shape, uint64_t work,
+                             uint64_t size)
+{
+    return (xt_subject){&node->name, shape, work < INT64_MAX ? work : INT64_MAX, size};
+}
+
+static exectime_status *find_new_shape(xt_catalog *catalog, const exectime_site_info *info,
+                                       const xt_node *node, const xt_description *description,
+                                       xt_subject *subject)
+{
+    exectime_op op;
+    const xt_shape *shape = NULL;
+    XT_TRY(xt_op_read(info->op, &op));
+    /* A size past the limit is refused where a shape is added. */
+    if (catalog->shapes.count < catalog->max_shapes || op.size > INT64_MAX)
+        XT_TRY(add_shape(catalog, &catalog->shapes, node, &op, description, &shape));
+    else
+        XT_TRY(find_shape_past_cap(catalog, info, node, &op, &shape));
+    *subject = subject_of(node, shape, op.work, op.size);
+    return NULL;
+}
+
+exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *info,
+                                 xt_node **node, xt_subject *subject)
+{
+    XT_TRY(find_node(catalog, info, catalog->nodes.count < XT_MAX_LAYERS, node));
+    if (!*node)
+        XT_TRY(find_node_past_cap(catalog, info, node));
+    xt_description description;
+    describe_shape(&description, info, info->op);
+    const xt_shape *shape = xt_index_find(&catalog->shapes, &description);
+    exectime_status *status = NULL;
+    if (shape)
+        *subject = subject_of(*node, shape, shape->key.work, shape->key.key.size);
+    else
+        status = find_new_shape(catalog, info, *node, &description, subject);
+    xt_description_release(&description);
+    return status;
+}
+
+void xt_warmup_init(xt_warmup *warmup, const xt_catalog *catalog)
+{
+    *warmup = (xt_warmup){.last_run = catalog->warmup_runs ? UINT64_MAX : 0};
+}
+
+/* A run that began before the last warm-up run warms up too: it may be what compiles the kernel. */
+bool xt_warmup_includes(xt_warmup *warmup, xt_catalog *catalog, uint64_t run_number)
+{
+    xt_lock_take(&catalog->lock);
+    if (warmup->runs_seen < catalog->warmup_runs && run_number > warmup->newest_run_seen) {
+        warmup->newest_run_seen = run_number;
+        warmup->runs_seen++;
+    }
+    if (warmup->runs_seen == catalog->warmup_runs)
+        atomic_store(&warmup->last_run, warmup->newest_run_seen);
+    bool warms_up = run_number <= warmup->newest_run_seen;
+    xt_lock_drop(&catalog->lock);
+    return warms_up;
+}

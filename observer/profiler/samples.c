@@ -1,0 +1,267 @@
+#include "observer/profiler/samples.h"
+
+#include "libprofiler/base/array.h"
+#include "libprofiler/base/error.h"
+
+/* Threads share shards where one for each would take more than this. */
+#define MAX_BYTES_IN_SHARDS (3 * XT_MAX_SHARD_BYTES)
+
+/* The pending list's mutex guards what follows the xt_run. */
+typedef struct sampled_run {
+    xt_run run;
+    bool is_decided;                 /* until then, its samples are held back */
+    const xt_workload_key *workload; /* NULL if it is left out of latency and layers */
+    xt_readings from_devices;        /* moves only under the runs' lock, which fork() waits for */
+} sampled_run;
+
+static xt_sampler *sampler_of(const xt_run *run)
+{
+    return (xt_sampler *)run->tracker;
+}
+
+xt_run *xt_sampler_run_begin(xt_sampler *sampler)
+{
+    sampled_run *run = (sampled_run *)xt_tracker_run_begin(&sampler->tracker);
+    if (run) {
+        run->is_decided = false;
+        run->workload = NULL;
+    }
+    return (xt_run *)run;
+}
+
+static size_t limit_shards(xt_sampler *sampler)
+{
+    const xt_catalog *catalog = &sampler->catalog;
+    size_t bytes = xt_shard_bytes_for(catalog->shapes.count + catalog->folded_shapes.count,
+                                      catalog->nodes.count);
+    size_t limit = XT_MAX_SHARDS;
+    if (bytes > MAX_BYTES_IN_SHARDS / XT_MAX_SHARDS)
+        limit = MAX_BYTES_IN_SHARDS / bytes;
+    if (limit != sampler->shard_limit)
+        for (size_t i = atomic_exchange(&sampler->shard_limit, limit); i > limit; i--)
+            if (sampler->shards[i - 1])
+                xt_shard_shrink(sampler->shards[i - 1]);
+    return limit;
+}
+
+/* NULL without memory. */
+static xt_shard *shard_for(xt_sampler *sampler, size_t thread_number)
+{
+    _Atomic(xt_shard *) *place = &sampler->shards[thread_number % limit_shards(sampler)];
+    xt_shard *shard = *place;
+    if (shard)
+        return shard;
+    xt_shard *made = xt_shard_new(sampler->catalog.store);
+    if (atomic_compare_exchange_strong(place, &shard, made))
+        return made;
+    xt_shard_free(made);
+    return shard;
+}
+
+/* Samples on their way into one shard. */
+typedef struct delivery {
+    xt_run *run;
+    const xt_workload_key *workload;
+    double tick_ns; /* 0 if readings in ticks are not to be trusted */
+    xt_shard *shard;
+    uint64_t added;
+    uint64_t folded_shapes;
+    uint64_t folded_labels;
+    uint64_t lost[XT_LOSS_KINDS];
+    const xt_op_name *first_lost[XT_LOSS_KINDS];
+} delivery;
+
+static delivery begin_delivery(xt_run *run, const xt_workload_key *workload, double tick_ns,
+                               size_t thread_number)
+{
+    xt_shard *shard = shard_for(sampler_of(run), thread_number);
+    if (shard)
+        xt_shard_open(shard, workload);
+    return (delivery){.run = run, .workload = workload, .tick_ns = tick_ns, .shard = shard};
+}
+
+static void lose(delivery *to, xt_loss kind, const xt_op_name *name)
+{
+    if (!to->lost[kind]++)
+        to->first_lost[kind] = name;
+}
+
+static void deliver(delivery *to, const xt_reading *readings, size_t count)
+{
+    for (const xt_reading *reading = readings; count--; reading++) {
+        const xt_subject *subject = &reading->subject;
+        xt_sample sample = {.ns = reading->elapsed, .host_ns = reading->host_ns};
+        if (sample.host_ns == XT_IN_TICKS) {
+            if (to->tick_ns == 0) {
+                lose(to, XT_UNTRUSTED, subject->name);
+                continue;
+            }
+            sample.ns = sample.host_ns = (int64_t)((double)sample.ns * to->tick_ns + 0.5);
+        }
+        sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
+        const xt_node *node = xt_subject_node(subject);
+        const xt_shape *shape = subject->detail;
+        if (!to->shard || !xt_shard_add(to->shard, &shape->key, to->workload ? &node->layer : NULL,
+                                        &sample, subject->work, subject->bytes)) {
+            lose(to, XT_DROPPED, subject->name);
+            continue;
+        }
+        to->added++;
+        to->folded_shapes += shape->is_folded;
+        to->folded_labels += node->is_folded;
+    }
+}
+
+static void deliver_run(delivery *to, int64_t latency_ns, bool is_timed)
+{
+    if (to->workload && !to->run->is_inner &&
+        !(to->shard && xt_shard_add_run(to->shard, latency_ns, is_timed)))
+        lose(to, XT_DROPPED, NULL);
+}
+
+static void end_delivery(const delivery *to)
+{
+    static const char *const causes[] = {
+        [XT_DROPPED] = "out of memory",
+        [XT_UNTRUSTED] = "the processor's counter ran backwards or jumped during its run, so later "
+                         "runs use the steady clock"};
+    xt_sampler *sampler = sampler_of(to->run);
+    if (to->shard)
+        xt_shard_close(to->shard);
+    sampler->added += to->added;
+    if (to->folded_shapes)
+        sampler->folded_shapes += to->folded_shapes;
+    if (to->folded_labels)
+        sampler->folded_labels += to->folded_labels;
+    for (xt_loss kind = 0; kind < XT_LOSS_KINDS; kind++)
+        if (to->lost[kind])
+            xt_losses_add(&sampler->tracker.losses, kind, to->lost[kind], to->first_lost[kind],
+                          causes[kind]);
+}
+
+/* Stops holding the run's samples back. It needs the pending list's mutex, and returns whether the
+ * run has yet to be counted. */
+static bool decide(sampled_run *run)
+{
+    if (run->is_decided)
+        return false;
+    run->is_decided = true;
+    if (!run->run.is_partial)
+        run->workload = xt_catalog_workload(&sampler_of(&run->run)->catalog);
+    if (run->from_devices.count && !run->run.is_cancelled) {
+        delivery to = begin_delivery(&run->run, run->workload, 0, 0);
+        deliver(&to, run->from_devices.items, run->from_devices.count);
+        end_delivery(&to);
+    }
+    run->from_devices.count = 0;
+    return true;
+}
+
+/* A run that is spilled may never end, and so must not keep its room for the next one. */
+static bool lock_and_decide(xt_run *run, bool is_spilled)
+{
+    sampled_run *own = (sampled_run *)run;
+    pthread_mutex_lock(&run->tracker->pending.mutex);
+    bool is_uncounted = decide(own);
+    if (is_spilled) {
+        xt_lock_take(&run->tracker->runs.lock);
+        free(own->from_devices.items);
+        own->from_devices = (xt_readings){0};
+        xt_lock_drop(&run->tracker->runs.lock);
+    }
+    pthread_mutex_unlock(&run->tracker->pending.mutex);
+    return is_uncounted;
+}
+
+static double checked_tick_ns(const xt_run *run, const xt_moment *now)
+{
+    double tick_ns = run->clock_ran_backwards ? 0 : xt_tick_ns_between(&run->began, now);
+    if (tick_ns == 0)
+        xt_counter_distrust();
+    return tick_ns;
+}
+
+static void add_spilled(xt_run *run, const xt_thread *thread, const xt_readings *readings)
+{
+    sampled_run *own = (sampled_run *)run;
+    xt_moment now = xt_moment_now(run->began.of_counter);
+    bool is_uncounted = lock_and_decide(run, true);
+    if (run->is_cancelled)
+        return;
+    delivery to = begin_delivery(run, own->workload, checked_tick_ns(run, &now), thread->number);
+    deliver(&to, readings->items, readings->count);
+    deliver_run(&to, -1, is_uncounted);
+    end_delivery(&to);
+}
+
+static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
+{
+    double tick_ns = checked_tick_ns(run, end);
+    if (tick_ns == 0)
+        run->is_partial = true;
+    bool is_uncounted = lock_and_decide(run, false);
+    if (run->is_cancelled)
+        return;
+    delivery to = begin_delivery(run, ((sampled_run *)run)->workload, tick_ns,
+                                 lanes ? lanes->thread->number : 0);
+    for (const xt_lane *lane = lanes; lane; lane = lane->next)
+        deliver(&to, lane->readings.items, lane->readings.count);
+    deliver_run(&to, run->is_partial ? -1 : end->ns - run->began.ns, is_uncounted);
+    end_delivery(&to);
+}
+
+static bool hold_back(sampled_run *run, const xt_reading *reading)
+{
+    xt_readings *held = &run->from_devices;
+    if (held->count == held->capacity && held->count < XT_MAX_HELD_READINGS) {
+        xt_lock_take(&run->run.tracker->runs.lock);
+        exectime_status_free(XT_RESERVE(held->items, held->capacity, held->count + 1));
+        xt_lock_drop(&run->run.tracker->runs.lock);
+    }
+    if (held->count == held->capacity)
+        return false;
+    held->items[held->count++] = *reading;
+    return true;
+}
+
+static void add_settled(xt_span *span)
+{
+    sampled_run *run = (sampled_run *)span->run;
+    xt_reading reading = {span->subject, span->ns, span->nested_ns, span->host_ns};
+    if (!span->is_wanted || run->run.is_cancelled || (!run->is_decided && hold_back(run, &reading)))
+        return;
+    bool is_uncounted = decide(run);
+    delivery to = begin_delivery(&run->run, run->workload, 0, 0);
+    deliver(&to, &reading, 1);
+    if (is_uncounted)
+        deliver_run(&to, -1, true);
+    end_delivery(&to);
+}
+
+static void forget_parents_samples(xt_run *run)
+{
+    ((sampled_run *)run)->from_devices.count = 0;
+    ((sampled_run *)run)->workload = NULL;
+}
+
+const xt_tracker_client xt_sampler_client = {
+    .span_size = sizeof(xt_span),
+    .run_size = sizeof(sampled_run),
+    .batch = 256,
+    .links_containers = true,
+    .settled = add_settled,
+    .ended = add_ended,
+    .spilled = add_spilled,
+    .inherited = forget_parents_samples,
+};
+
+void xt_sampler_release(xt_sampler *sampler)
+{
+    xt_pending_collect(&sampler->tracker.pending);
+    for (size_t i = 0; i < XT_MAX_SHARDS; i++)
+        xt_shard_free(sampler->shards[i]);
+    for (xt_run *run = sampler->tracker.runs.made; run; run = run->next_made)
+        free(((sampled_run *)run)->from_devices.items);
+    xt_tracker_release(&sampler->tracker);
+    xt_catalog_release(&sampler->catalog);
+}
