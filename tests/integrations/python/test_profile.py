@@ -46,7 +46,8 @@ def test_profile_and_predict_a_model_as_it_was_exported(store, tmp_path, externa
         "--setting",
         "power=low",
     )
-    assert printed.stderr.count("warning") == 0
+    assert all(line.startswith("exectime profile: ") for line in printed.stderr.splitlines())
+    assert "warning" not in printed.stderr
     assert "net batch=2 side=32" in printed.stdout and "body" in printed.stdout
 
     [workload] = dump(store, "--by", "workload")

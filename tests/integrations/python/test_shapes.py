@@ -1,5 +1,6 @@
 """Finding a model's shapes without running it."""
 
+import gzip
 import json
 
 import exectime
@@ -71,6 +72,20 @@ def test_shapes_declared_for_another_size_do_not_count(tmp_path):
     onnx.save(model, tmp_path / "m.onnx")
     found = results(read_graph(tmp_path / "m.onnx", {"batch": 2, "length": 5}, provider=None))
     assert found["/layer/Softmax"] == (2, 5, 4, 8)
+
+
+def test_a_models_own_nodes_need_no_weights(tmp_path):
+    model = networks.convnet(tmp_path / "m.onnx", save_as_external_data=True, location="lost")
+    (tmp_path / "lost").unlink()
+    assert results(read_graph(model, {"batch": 2, "side": 8}, None))["/head/Gemm"] == (2, 40)
+
+
+def test_a_gzipped_model_and_one_too_large_for_one_file(tmp_path, monkeypatch):
+    model, dims = networks.convnet(tmp_path / "m.onnx"), {"batch": 2, "side": 8}
+    expected = results(read_graph(model, dims))
+    model.write_bytes(gzip.compress(model.read_bytes()))
+    monkeypatch.setattr(exectime.onnxruntime.runtime, "MAX_INLINE_ELEMENTS", 0)
+    assert results(read_graph(model, dims)) == expected
 
 
 def test_plan_reads_a_model_as_it_was_exported(store, tmp_path):

@@ -52,7 +52,9 @@ def profile(
     plain = runtime.open_session(path, options, provider)
     progress("Warming up")
     feed = find_feed(plain, path, original, shapes, given)
-    with contextlib.closing(Twins(plain, path, original, options, warn, settings)) as twins:
+    with contextlib.closing(
+        Twins(plain, runtime.source(path), original, options, warn, settings)
+    ) as twins:
         with runtime.refusals(f"{path}: ONNX Runtime cannot run it"):
             _take_turns(twins, feed, runs, progress)
         progress("Reading the profile")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gzip
+import math
 import os
 import re
 import subprocess
@@ -17,6 +19,7 @@ from .._native import Code, Error
 from ..profiler import Backend
 
 CPU = "CPUExecutionProvider"
+MAX_INLINE_ELEMENTS = 250_000_000
 _FATAL_ONLY = 4
 
 
@@ -36,9 +39,20 @@ def refusals(what: str) -> Iterator[None]:
         raise Error(f"{what}: {cause.strip()}", Code.UNSUPPORTED) from error
 
 
+def source(path: Path) -> str | bytes:
+    """What to give a session: the path, beside which it finds weights, unless that is gzipped."""
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.decompress(path.read_bytes()) if zipped else str(path)
+
+
 def load(path: Path) -> onnx.ModelProto:
     with refusals(f"{path}: cannot read it as an ONNX model"):
-        return onnx.load_model_from_string(path.read_bytes())
+        found = source(path)
+        model = onnx.load_model_from_string(path.read_bytes() if isinstance(found, str) else found)
+        if not model.HasField("graph"):
+            raise ValueError("it has no graph")
+        return model
 
 
 def find_provider(name: str) -> str:
@@ -72,7 +86,7 @@ def quiet_options(threads: int) -> Any:
 
 def open_session(path: Path, options: Any, provider: str) -> Any:
     with refusals(f"{path}: ONNX Runtime refuses it"):
-        session = onnxruntime.InferenceSession(str(path), options, providers=[provider])
+        session = onnxruntime.InferenceSession(source(path), options, providers=[provider])
     if provider not in session.get_providers():
         raise Error(f"{provider} is installed, but did not start", Code.UNSUPPORTED)
     return session
@@ -91,19 +105,14 @@ def changed(options: Any, **values: object) -> Iterator[Any]:
             setattr(options, name, value)
 
 
-@contextlib.contextmanager
-def saving(options: Any, original: onnx.ModelProto, path: Path) -> Iterator[Any]:
+def saving(
+    options: Any, original: onnx.ModelProto, path: Path
+) -> contextlib.AbstractContextManager[Any]:
     """Options under which a session saves its optimised graph, even one of more than 2 GiB."""
-    key = "session.optimized_model_external_initializers_file_name"
-    external = any(map(onnx.external_data_helper.uses_external_data, original.graph.initializer))
-    with changed(options, optimized_model_filepath=str(path), log_severity_level=_FATAL_ONLY):
-        if external:
-            options.add_session_config_entry(key, f"{path.name}.weights")
-        try:
-            yield options
-        finally:
-            if external:
-                options.add_session_config_entry(key, "")
+    if sum(math.prod(tensor.dims) for tensor in original.graph.initializer) > MAX_INLINE_ELEMENTS:
+        key = "session.optimized_model_external_initializers_file_name"
+        options.add_session_config_entry(key, f"{path.name}.weights")
+    return changed(options, optimized_model_filepath=str(path), log_severity_level=_FATAL_ONLY)
 
 
 def _name_gpu(number: str) -> str:

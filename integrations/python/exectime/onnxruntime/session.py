@@ -42,7 +42,7 @@ class Session:
         model = runtime.load(path) if path else onnx.load_model_from_string(session._model_bytes)
         self._twins = Twins(
             session,
-            path or session._model_bytes,
+            str(path) if path else session._model_bytes,
             model,
             session.get_session_options(),
             warnings.warn,

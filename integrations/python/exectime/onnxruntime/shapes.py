@@ -92,8 +92,10 @@ def _load_constants(model: onnx.ModelProto, folders: list[Path]) -> None:
         own = [t for t in graph.initializer if graph is not model.graph or not is_weight(t)]
         for tensor in [t for t in held + own if helper.uses_external_data(t)]:
             where = helper.ExternalDataInfo(tensor)
-            files = [folder / where.location for folder in folders]
-            with next(filter(Path.exists, files), files[-1]).open("rb") as file:
+            found = next(filter(Path.exists, (folder / where.location for folder in folders)), None)
+            if not found:
+                continue
+            with found.open("rb") as file:
                 file.seek(where.offset or 0)
                 tensor.raw_data = file.read(where.length or -1)
             tensor.ClearField("data_location")
@@ -118,17 +120,21 @@ def _fix_inputs(model: onnx.ModelProto, shapes: inputs.Shapes) -> None:
             value.type.tensor_type.ClearField("shape")
 
 
+def _is_left_out(tensor: onnx.TensorProto) -> bool:
+    return is_weight(tensor) or bool(onnx.external_data_helper.uses_external_data(tensor))
+
+
 def _as_probe(model: onnx.ModelProto) -> onnx.ModelProto:
     """The model with every tensor as an output, and with its weights as inputs, so that they are
     not needed."""
-    weights = [tensor for tensor in model.graph.initializer if is_weight(tensor)]
+    weights = list(filter(_is_left_out, model.graph.initializer))
     probe = onnx.ModelProto(
         ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions
     )
     graph = probe.graph
     graph.name = "probe"
     graph.node.extend(part for node in model.graph.node for part in _spelled_out(node))
-    graph.initializer.extend(t for t in model.graph.initializer if not is_weight(t))
+    graph.initializer.extend(t for t in model.graph.initializer if not _is_left_out(t))
     graph.sparse_initializer.extend(model.graph.sparse_initializer)
     graph.input.extend(model.graph.input)
     graph.input.extend(

@@ -28,7 +28,7 @@ class Twins:
     def __init__(
         self,
         plain: Any,
-        source: Path | bytes,
+        source: str | bytes,
         model: onnx.ModelProto,
         options: Any,
         warn: Callable[[str], object],
