@@ -6,7 +6,7 @@ cli_dep = declare_dependency(link_with: cli, dependencies: core_internal_dep)
 
 device_dependencies = []
 if opencl.found()
-  device_dependencies += [opencl_internal_dep, declare_dependency(compile_args: '-DXT_HAVE_OPENCL')]
+  device_dependencies += [opencl_tools_dep, declare_dependency(compile_args: '-DXT_HAVE_OPENCL')]
 endif
 
 subdir('commands')

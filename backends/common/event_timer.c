@@ -6,12 +6,21 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+/* Later ones fail at once, so that they do not pile up. */
+#define MAX_WAITING_BLIND_READINGS 4096
+
+/* How far a reading has come that ended before its backend had seen any command. An observer polls
+ * first, and hurries at a flush. The measuring loop hurries at once: it times single pieces of
+ * work, of which an empty one does take 0 ns. */
+typedef enum blind_reading { UNASKED, WAITING, FLUSHED, MEASURED } blind_reading;
+
 typedef struct xt_event_timer {
     xt_timed_device *device; /* gone once the timer is destroyed */
     xt_open_timers *(*open_timers)(void);
     pthread_mutex_t mutex; /* guards the reading, which other threads may credit */
     xt_reading reading;
-    bool destroyed;            /* also guarded: nothing may be reported to its owner any more */
+    blind_reading blind;          /* also guarded */
+    bool destroyed;               /* also guarded: nothing may be reported to its owner any more */
     struct xt_event_timer *outer; /* only the thread on which it is open uses this */
     /* The owner, and the thread on which it is open: an owner that destroys it from elsewhere
      * cannot take it off that thread's list. */
@@ -121,15 +130,30 @@ void xt_event_timer_start(void *opaque)
     if (!take_off_list(timer, open))
         atomic_fetch_add(&timer->holders, 1);
     xt_reading_reset(&timer->reading);
+    timer->blind = UNASKED;
     timer->outer = open->innermost;
     open->innermost = timer;
+}
+
+static exectime_status *poll_blindly(event_timer *timer, bool *done)
+{
+    if (timer->blind == UNASKED &&
+        atomic_load(&timer->device->blind_readings) < MAX_WAITING_BLIND_READINGS) {
+        atomic_fetch_add(&timer->device->blind_readings, 1);
+        timer->blind = WAITING;
+    }
+    *done = timer->blind != WAITING;
+    return *done ? exectime_status_new(EXECTIME_ERROR_TIMER, "%s", timer->device->blindness) : NULL;
 }
 
 exectime_status *xt_event_timer_poll(void *opaque, bool *done, int64_t *ns)
 {
     event_timer *timer = opaque;
     pthread_mutex_lock(&timer->mutex);
-    exectime_status *status = xt_reading_poll(&timer->reading, done, ns);
+    bool blind = timer->device->blindness && !atomic_load(&timer->device->saw_command) &&
+                 timer->blind != MEASURED;
+    exectime_status *status =
+        blind ? poll_blindly(timer, done) : xt_reading_poll(&timer->reading, done, ns);
     pthread_mutex_unlock(&timer->mutex);
     return status;
 }
@@ -138,6 +162,8 @@ void xt_event_timer_hurry(void *opaque)
 {
     event_timer *timer = opaque;
     pthread_mutex_lock(&timer->mutex);
+    if (timer->blind == UNASKED || timer->blind == WAITING)
+        timer->blind = timer->blind == WAITING ? FLUSHED : MEASURED;
     xt_reading_flush(&timer->reading);
     pthread_mutex_unlock(&timer->mutex);
 }

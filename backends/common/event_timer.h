@@ -23,6 +23,10 @@ typedef struct xt_timed_device {
     xt_open_timers *(*open_timers)(void); /* the calling thread's */
     _Atomic int64_t clock_offset;         /* starts as XT_NO_CLOCK_OFFSET */
     atomic_bool saw_command;              /* in any of the backend's timers */
+    /* Static, or NULL. Until a command is seen, a reading of 0 may only mean that they bypass the
+     * hook. So it waits for the first, and fails with this message at a flush. */
+    const char *blindness;
+    atomic_uint blind_readings;
 } xt_timed_device;
 
 /* The functions of an exectime_timer_vtable. Observers tell APIs apart by `poll`, so wrap it. */

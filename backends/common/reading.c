@@ -109,7 +109,8 @@ static void report(const xt_reading *reading, const held_command *command, const
         atomic_store(reading->clock_offset, offset);
 
     char queue[48];
-    snprintf(queue, sizeof queue, "%s queue %p", command->launch.event.api->name, command->launch.queue);
+    snprintf(queue, sizeof queue, "%s queue %p", command->launch.event.api->name,
+             command->launch.queue);
     exectime_command reported = {
         .struct_size = sizeof reported,
         .name = command->kernel_name ? command->kernel_name : command->launch.call,
@@ -126,7 +127,8 @@ static exectime_status *untrusted(const xt_launch *launch, const xt_outcome *out
     char code[48] = "";
     if (outcome->error)
         snprintf(code, sizeof code, " (%s error %d)", launch->event.api->name, outcome->error);
-    return exectime_status_new(EXECTIME_ERROR_TIMER, "a command (%s) %s%s", launch->call, outcome->fault, code);
+    return exectime_status_new(EXECTIME_ERROR_TIMER, "a command (%s) %s%s", launch->call,
+                               outcome->fault, code);
 }
 
 /* Adds a finished command to the sum and lets it go. One that cannot be trusted ends the reading.

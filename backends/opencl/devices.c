@@ -1,15 +1,21 @@
-/* clCreateCommandQueue is the one constructor that every driver has. */
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "backends/opencl/devices.h"
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_LISTED 64
+
+cl_icd_dispatch xt_cl;
+
+static void load(void)
+{
+    xt_opencl_load(true, &xt_cl);
+}
 
 exectime_status *xt_opencl_check(cl_int result, const char *call)
 {
@@ -21,9 +27,10 @@ exectime_status *xt_opencl_check(cl_int result, const char *call)
 static void describe(cl_platform_id platform, cl_device_id id, xt_opencl_device *device)
 {
     *device = (xt_opencl_device){.platform = platform, .id = id};
-    clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof device->type, &device->type, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_NAME, XT_MAX_NAME_BYTES, device->name, NULL);
-    clGetPlatformInfo(platform, CL_PLATFORM_NAME, XT_MAX_NAME_BYTES, device->platform_name, NULL);
+    xt_cl.clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof device->type, &device->type, NULL);
+    xt_cl.clGetDeviceInfo(id, CL_DEVICE_NAME, XT_MAX_NAME_BYTES, device->name, NULL);
+    xt_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, XT_MAX_NAME_BYTES, device->platform_name,
+                            NULL);
     xt_name_repair(device->name);
     xt_name_repair(device->platform_name);
 }
@@ -34,14 +41,17 @@ exectime_status *xt_opencl_list_devices(xt_opencl_device **devices, size_t *coun
     *count = 0;
     cl_platform_id platforms[MAX_LISTED];
     cl_uint platform_count = 0;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
     /* Loaders and drivers report an empty list as an error. */
-    if (clGetPlatformIDs(MAX_LISTED, platforms, &platform_count) != CL_SUCCESS)
+    if (!xt_cl.clGetPlatformIDs ||
+        xt_cl.clGetPlatformIDs(MAX_LISTED, platforms, &platform_count) != CL_SUCCESS)
         return NULL;
     size_t capacity = 0;
     for (cl_uint p = 0; p < platform_count && p < MAX_LISTED; p++) {
         cl_device_id ids[MAX_LISTED];
         cl_uint id_count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_LISTED, ids, &id_count))
+        if (xt_cl.clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_LISTED, ids, &id_count))
             continue;
         exectime_status *status = XT_RESERVE(*devices, capacity, *count + id_count);
         if (status) {
@@ -98,10 +108,11 @@ exectime_status *xt_opencl_open(const xt_opencl_device *device, xt_opencl_sessio
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                           (cl_context_properties)device->platform, 0};
     cl_int result;
-    session->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &result);
+    session->context = xt_cl.clCreateContext(properties, 1, &device->id, NULL, NULL, &result);
     XT_TRY(xt_opencl_check(result, "clCreateContext"));
-    session->queue =
-        clCreateCommandQueue(session->context, device->id, CL_QUEUE_PROFILING_ENABLE, &result);
+    /* The one constructor that every driver has. */
+    session->queue = xt_cl.clCreateCommandQueue(session->context, device->id,
+                                                CL_QUEUE_PROFILING_ENABLE, &result);
     if (result != CL_SUCCESS)
         xt_opencl_close(session);
     return xt_opencl_check(result, "clCreateCommandQueue");
@@ -110,9 +121,9 @@ exectime_status *xt_opencl_open(const xt_opencl_device *device, xt_opencl_sessio
 void xt_opencl_close(xt_opencl_session *session)
 {
     if (session->queue)
-        clReleaseCommandQueue(session->queue);
+        xt_cl.clReleaseCommandQueue(session->queue);
     if (session->context)
-        clReleaseContext(session->context);
+        xt_cl.clReleaseContext(session->context);
     session->queue = NULL;
     session->context = NULL;
 }
@@ -122,14 +133,15 @@ exectime_status *xt_opencl_build_kernel(const xt_opencl_session *session, const 
 {
     *kernel = NULL;
     cl_int result;
-    cl_program program = clCreateProgramWithSource(session->context, 1, &source, NULL, &result);
+    cl_program program =
+        xt_cl.clCreateProgramWithSource(session->context, 1, &source, NULL, &result);
     XT_TRY(xt_opencl_check(result, "clCreateProgramWithSource"));
     exectime_status *status = xt_opencl_check(
-        clBuildProgram(program, 1, &session->device.id, NULL, NULL, NULL), "clBuildProgram");
+        xt_cl.clBuildProgram(program, 1, &session->device.id, NULL, NULL, NULL), "clBuildProgram");
     if (!status) {
-        *kernel = clCreateKernel(program, name, &result);
+        *kernel = xt_cl.clCreateKernel(program, name, &result);
         status = xt_opencl_check(result, "clCreateKernel");
     }
-    clReleaseProgram(program);
+    xt_cl.clReleaseProgram(program);
     return xt_error_within(status, "kernel %s", name);
 }

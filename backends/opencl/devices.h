@@ -2,9 +2,12 @@
 #ifndef XT_OPENCL_DEVICES_H
 #define XT_OPENCL_DEVICES_H
 
+#include "backends/opencl/library.h"
 #include "libprofiler/model/names.h"
 
-#include <CL/cl.h>
+/* OpenCL's functions, once a device has been listed. Programs that call only these need no
+ * libOpenCL to start. */
+extern cl_icd_dispatch xt_cl;
 
 typedef struct xt_opencl_device {
     cl_platform_id platform;

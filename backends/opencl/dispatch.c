@@ -9,8 +9,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-typedef void (*any_function)(void);
-
 /* Never freed: another thread may be inside a hook at any time. */
 typedef struct driver {
     struct driver *older;
@@ -76,26 +74,43 @@ static driver *add_driver(cl_icd_dispatch *table, size_t size)
     return added;
 }
 
-/* The PROT_ flags of the mapping that holds `address`, or -1 if they cannot be read. */
+/* The PROT_ flags of the mapping that holds `address`, 0 if there is none, or -1 if that
+ * cannot be found out. */
 static int protection_of(const void *address)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return -1;
-    int protection = -1;
+    /* Android keeps a tag in the top byte of pointers into the heap. */
+    uint64_t place = (uintptr_t)address & UINT64_MAX >> 8;
+    int protection = 0;
     char *line = NULL;
     size_t capacity = 0;
-    while (protection < 0 && getline(&line, &capacity, maps) > 0) {
+    while (!protection && getline(&line, &capacity, maps) > 0) {
         char *rest;
-        uintptr_t first = strtoul(line, &rest, 16);
-        uintptr_t end = strtoul(rest + 1, &rest, 16);
-        if (first <= (uintptr_t)address && (uintptr_t)address < end)
-            protection =
-                PROT_READ | (rest[2] == 'w' ? PROT_WRITE : 0) | (rest[3] == 'x' ? PROT_EXEC : 0);
+        uint64_t first = strtoull(line, &rest, 16);
+        uint64_t end = strtoull(rest + 1, &rest, 16);
+        if (first <= place && place < end)
+            protection = (rest[1] == 'r' ? PROT_READ : 0) | (rest[2] == 'w' ? PROT_WRITE : 0) |
+                         (rest[3] == 'x' ? PROT_EXEC : 0);
     }
     free(line);
     fclose(maps);
     return protection;
+}
+
+static bool is_readable(const void *address)
+{
+    return (uintptr_t)address % sizeof(void *) == 0 && (protection_of(address) & PROT_READ);
+}
+
+bool xt_dispatch_exists(const void *object)
+{
+    if (!is_readable(object) || !is_readable(*(void *const *)object))
+        return false;
+    const void *function;
+    memcpy(&function, &xt_dispatch_of(object)->clGetPlatformInfo, sizeof function);
+    return protection_of(function) & PROT_EXEC;
 }
 
 static bool protect(const driver *known, int protection)
@@ -104,24 +119,20 @@ static bool protect(const driver *known, int protection)
     return mprotect((char *)known->table - into_page, into_page + known->size, protection) == 0;
 }
 
-static any_function *slot_of(cl_icd_dispatch *table, const xt_patch *patch)
+static const char *apply(driver *known, const xt_patch *patches, size_t count)
 {
-    return (any_function *)((char *)table + patch->offset);
-}
-
-static const char *apply(driver *known, const xt_patch *patches)
-{
-    if (*slot_of(&known->patched, patches))
+    if (*xt_dispatch_slot(&known->patched, patches->offset))
         return NULL;
     int protection = protection_of(known->table);
-    bool read_only = protection >= 0 && !(protection & PROT_WRITE);
-    if ((read_only || protection < 0) &&
+    bool read_only = protection > 0 && !(protection & PROT_WRITE);
+    if ((read_only || protection <= 0) &&
         !protect(known, (read_only ? protection : PROT_READ) | PROT_WRITE))
         return "its dispatch table cannot be made writable";
-    for (const xt_patch *patch = patches; patch->function; patch++) {
-        *slot_of(&known->patched, patch) = patch->function;
-        if (*slot_of(&known->originals, patch))
-            __atomic_store_n(slot_of(known->table, patch), patch->function, __ATOMIC_RELEASE);
+    for (const xt_patch *patch = patches; patch < patches + count; patch++) {
+        *xt_dispatch_slot(&known->patched, patch->offset) = patch->function;
+        if (*xt_dispatch_slot(&known->originals, patch->offset))
+            __atomic_store_n(xt_dispatch_slot(known->table, patch->offset), patch->function,
+                             __ATOMIC_RELEASE);
     }
     if (read_only)
         protect(known, protection);
@@ -129,11 +140,12 @@ static const char *apply(driver *known, const xt_patch *patches)
 }
 
 const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform,
-                              const void *object, const xt_patch *patches)
+                              const void *object, const xt_patch *patches, size_t count)
 {
     char text[1024] = "";
     /* Only the objects of an installable driver are known to begin with a table. */
-    if (get_info(platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof text, text, NULL) != CL_SUCCESS)
+    if (get_info(platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof text, text, NULL) != CL_SUCCESS ||
+        !xt_dispatch_exists(object))
         return "it is not an installable client driver (cl_khr_icd)";
     if (get_info(platform, CL_PLATFORM_VERSION, sizeof text, text, NULL) != CL_SUCCESS)
         return "it does not tell its version";
@@ -143,7 +155,7 @@ const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id 
     driver *known = find_driver(table);
     if (!known)
         known = add_driver(table, table_size(text));
-    const char *failure = known ? apply(known, patches) : "memory ran out";
+    const char *failure = known ? apply(known, patches, count) : "memory ran out";
     pthread_mutex_unlock(&patching);
     return failure;
 }

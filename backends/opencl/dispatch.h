@@ -2,12 +2,10 @@
 #ifndef XT_OPENCL_DISPATCH_H
 #define XT_OPENCL_DISPATCH_H
 
-#include <CL/cl_icd.h>
+#include "backends/opencl/library.h"
+
 #include <stddef.h>
 #include <stdint.h>
-
-/* The type of a pointer to an OpenCL function, with the headers of any year. */
-#define XT_CL(function) __typeof__(((cl_icd_dispatch *)0)->function)
 
 /* In slot 0 of a table, it says that the driver follows ICD 2.0. */
 #define XT_ICD2_TAG ((uintptr_t)UINT64_C(0x4F50454E434C3331))
@@ -21,23 +19,28 @@ static inline cl_icd_dispatch *xt_dispatch_of(const void *object)
     return words[0];
 }
 
+/* Whether a handle leads to such a table, as a vendor's own need not. It reads only what is mapped.
+ */
+bool xt_dispatch_exists(const void *object);
+
+typedef void (*xt_function)(void);
+
+/* What to put in one slot of a table. */
 typedef struct xt_patch {
     size_t offset;
-    void (*function)(void);
+    xt_function function;
 } xt_patch;
 
-/* The conditional has the compiler check the function's type against the slot's. */
-#define XT_PATCH(slot, function)                                                                   \
-    {                                                                                              \
-        offsetof(cl_icd_dispatch, slot),                                                           \
-            (void (*)(void))(1 ? (function) : (XT_CL(slot))0)         \
-    }
+static inline xt_function *xt_dispatch_slot(cl_icd_dispatch *table, size_t offset)
+{
+    return (xt_function *)((char *)table + offset);
+}
 
-/* Applies a list that ends in a NULL function to the table of `object`, which belongs to
- * `platform`. A list is applied to a table once. Slots that the platform lacks are left alone.
- * Returns NULL, or a static text that says why it could not be done. */
+/* Applies patches to the table of `object`, which belongs to `platform`. Each is applied to a table
+ * once. Slots that the platform lacks are left alone. Returns NULL, or a static text that says why
+ * it could not be done. */
 const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform,
-                              const void *object, const xt_patch *patches);
+                              const void *object, const xt_patch *patches, size_t count);
 
 /* The functions that the object's table held before it was patched. */
 const cl_icd_dispatch *xt_dispatch_originals(const void *object);

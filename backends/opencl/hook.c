@@ -7,10 +7,8 @@
 
 static _Atomic(const xt_listener *) the_listener;
 
-static _Thread_local struct {
-    bool in_driver; /* a driver may build one enqueue on another, which is the same command */
-    bool probing;
-} this_thread;
+/* A driver may build one enqueue on another, and a call may pass two hooks: it is one command. */
+static _Thread_local bool in_driver;
 
 typedef struct call {
     const cl_icd_dispatch *driver;
@@ -21,15 +19,15 @@ typedef struct call {
     int64_t before_ns;
 } call;
 
-static inline void begin_call(call *made, cl_command_queue queue, cl_event *event)
+static inline void begin_call(call *made, const cl_icd_dispatch *driver, cl_event *event)
 {
-    made->driver = xt_dispatch_originals(queue);
+    made->driver = driver;
     made->listener = atomic_load_explicit(&the_listener, memory_order_relaxed);
-    made->interest = this_thread.in_driver ? XT_INTEREST_NONE : made->listener->interest();
+    made->interest = in_driver ? XT_INTEREST_NONE : made->listener->interest();
     made->event = event;
     if (!made->interest)
         return;
-    this_thread.in_driver = true;
+    in_driver = true;
     made->own_event = NULL;
     if (!event)
         made->event = &made->own_event;
@@ -38,7 +36,7 @@ static inline void begin_call(call *made, cl_command_queue queue, cl_event *even
 
 static void end_call(const call *made, cl_int result, xt_enqueued *command)
 {
-    this_thread.in_driver = false;
+    in_driver = false;
     /* After a failure, the caller's event pointer holds whatever it held before. */
     if (result != CL_SUCCESS || !*made->event)
         return;
@@ -54,255 +52,184 @@ static void end_call(const call *made, cl_int result, xt_enqueued *command)
     const size_t *origin, const size_t *other_origin, const size_t *region, size_t row,            \
         size_t slice, size_t other_row, size_t other_slice
 #define RECTANGLE origin, other_origin, region, row, slice, other_row, other_slice
-#define SPREAD(...) __VA_ARGS__
 
-/* The body of a hook: (the slot, (its own arguments), the fields that describe the command). */
-#define FORWARD(slot, arguments, ...)                                                              \
-    call made;                                                                                     \
-    begin_call(&made, queue, event);                                                               \
-    cl_int result = made.driver->slot(queue, SPREAD arguments, wait_count, wait_list, made.event); \
-    if (made.interest)                                                                             \
-        end_call(&made, result, &(xt_enqueued){.launch.call = #slot, .launch.queue = queue, __VA_ARGS__});       \
-    return result
+/* (the function, (its own parameters), (their names), the fields that describe the command) */
+#define ENQUEUE(name, parameters, arguments, ...)                                                  \
+    XT_WRAP(name, (cl_command_queue queue, XT_SPREAD parameters, EVENT_PARAMETERS),                \
+            (queue, XT_SPREAD arguments, wait_count, wait_list, event))                            \
+    {                                                                                              \
+        call made;                                                                                 \
+        begin_call(&made, driver, event);                                                          \
+        cl_int result =                                                                            \
+            driver->name(queue, XT_SPREAD arguments, wait_count, wait_list, made.event);           \
+        if (made.interest)                                                                         \
+            end_call(&made, result,                                                                \
+                     &(xt_enqueued){.launch.call = #name, .launch.queue = queue, __VA_ARGS__});    \
+        return result;                                                                             \
+    }
 
 /* The same for the two that return a pointer. */
-#define FORWARD_MAP(slot, arguments, ...)                                                          \
-    call made;                                                                                     \
-    begin_call(&made, queue, event);                                                               \
-    cl_int result = CL_SUCCESS;                                                                    \
-    void *mapped =                                                                                 \
-        made.driver->slot(queue, SPREAD arguments, wait_count, wait_list, made.event, &result);    \
-    if (made.interest)                                                                             \
-        end_call(&made, result,                                                                    \
-                 &(xt_enqueued){.launch.call = #slot,                                                     \
-                                .launch.queue = queue,                                                    \
-                                .kind = XT_COMMAND_MAP,                                            \
-                                .pointer = mapped,                                                 \
-                                .map_flags = flags,                                                \
-                                __VA_ARGS__});                                                     \
-    if (error)                                                                                     \
-        *error = result;                                                                           \
-    return mapped
-
-static cl_int range_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                           const size_t *offset, const size_t *global, const size_t *local,
-                           EVENT_PARAMETERS)
-{
-    if (!kernel && this_thread.probing) {
-        this_thread.probing = false;
-        return CL_INVALID_KERNEL;
+#define ENQUEUE_MAP(name, parameters, arguments, ...)                                              \
+    XT_WRAP_MAKER(void *, name, (cl_command_queue queue, XT_SPREAD parameters, EVENT_PARAMETERS),  \
+                  (queue, XT_SPREAD arguments, wait_count, wait_list, event))                      \
+    {                                                                                              \
+        call made;                                                                                 \
+        begin_call(&made, driver, event);                                                          \
+        cl_int result = CL_SUCCESS;                                                                \
+        void *mapped =                                                                             \
+            driver->name(queue, XT_SPREAD arguments, wait_count, wait_list, made.event, &result);  \
+        if (made.interest)                                                                         \
+            end_call(&made, result,                                                                \
+                     &(xt_enqueued){.launch.call = #name,                                          \
+                                    .launch.queue = queue,                                         \
+                                    .kind = XT_COMMAND_MAP,                                        \
+                                    .blocking = blocking,                                          \
+                                    .pointer = mapped,                                             \
+                                    .map_flags = flags,                                            \
+                                    __VA_ARGS__});                                                 \
+        if (error)                                                                                 \
+            *error = result;                                                                       \
+        return mapped;                                                                             \
     }
-    FORWARD(clEnqueueNDRangeKernel, (kernel, dimensions, offset, global, local),
-            .kind = XT_COMMAND_KERNEL, .launch.kernel = kernel, .dimensions = dimensions,
-            .global_size = global, .local_size = local);
-}
 
-static cl_int task(cl_command_queue queue, cl_kernel kernel, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueTask, (kernel), .kind = XT_COMMAND_KERNEL, .launch.kernel = kernel);
-}
+ENQUEUE(clEnqueueNDRangeKernel,
+        (cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global,
+         const size_t *local),
+        (kernel, dimensions, offset, global, local), .kind = XT_COMMAND_KERNEL,
+        .launch.kernel = kernel, .dimensions = dimensions, .global_size = global,
+        .local_size = local)
 
-static cl_int native_kernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *),
-                            void *arguments, size_t size, cl_uint count, const cl_mem *buffers,
-                            const void **places, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueNativeKernel, (function, arguments, size, count, buffers, places),
-            .kind = XT_COMMAND_OTHER);
-}
+ENQUEUE(clEnqueueTask, (cl_kernel kernel), (kernel), .kind = XT_COMMAND_KERNEL,
+        .launch.kernel = kernel)
 
-static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
-                          size_t size, void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueReadBuffer, (buffer, blocking, offset, size, host), .kind = XT_COMMAND_READ,
-            .bytes = size);
-}
+ENQUEUE(clEnqueueNativeKernel,
+        (void(CL_CALLBACK * function)(void *), void *arguments, size_t size, cl_uint count,
+         const cl_mem *buffers, const void **places),
+        (function, arguments, size, count, buffers, places), .kind = XT_COMMAND_OTHER)
 
-static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
-                           size_t size, const void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueWriteBuffer, (buffer, blocking, offset, size, host), .kind = XT_COMMAND_WRITE,
-            .bytes = size);
-}
+ENQUEUE(clEnqueueReadBuffer,
+        (cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void *host),
+        (buffer, blocking, offset, size, host), .kind = XT_COMMAND_READ, .bytes = size,
+        .blocking = blocking)
 
-static cl_int copy_buffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
-                          size_t to_offset, size_t size, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueCopyBuffer, (from, to, from_offset, to_offset, size), .kind = XT_COMMAND_COPY,
-            .bytes = size);
-}
+ENQUEUE(clEnqueueWriteBuffer,
+        (cl_mem buffer, cl_bool blocking, size_t offset, size_t size, const void *host),
+        (buffer, blocking, offset, size, host), .kind = XT_COMMAND_WRITE, .bytes = size,
+        .blocking = blocking)
 
-static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
-                          size_t pattern_size, size_t offset, size_t size, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueFillBuffer, (buffer, pattern, pattern_size, offset, size),
-            .kind = XT_COMMAND_OTHER, .bytes = size);
-}
+ENQUEUE(clEnqueueCopyBuffer,
+        (cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size),
+        (from, to, from_offset, to_offset, size), .kind = XT_COMMAND_COPY, .bytes = size)
 
-static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                             RECTANGLE_PARAMETERS, void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueReadBufferRect, (buffer, blocking, RECTANGLE, host), .kind = XT_COMMAND_READ,
-            .region = region);
-}
+ENQUEUE(clEnqueueFillBuffer,
+        (cl_mem buffer, const void *pattern, size_t pattern_size, size_t offset, size_t size),
+        (buffer, pattern, pattern_size, offset, size), .kind = XT_COMMAND_OTHER, .bytes = size)
 
-static cl_int write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                              RECTANGLE_PARAMETERS, const void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueWriteBufferRect, (buffer, blocking, RECTANGLE, host), .kind = XT_COMMAND_WRITE,
-            .region = region);
-}
+ENQUEUE(clEnqueueReadBufferRect,
+        (cl_mem buffer, cl_bool blocking, RECTANGLE_PARAMETERS, void *host),
+        (buffer, blocking, RECTANGLE, host), .kind = XT_COMMAND_READ, .region = region,
+        .blocking = blocking)
 
-static cl_int copy_rectangle(cl_command_queue queue, cl_mem from, cl_mem to, RECTANGLE_PARAMETERS,
-                             EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueCopyBufferRect, (from, to, RECTANGLE), .kind = XT_COMMAND_COPY,
-            .region = region);
-}
+ENQUEUE(clEnqueueWriteBufferRect,
+        (cl_mem buffer, cl_bool blocking, RECTANGLE_PARAMETERS, const void *host),
+        (buffer, blocking, RECTANGLE, host), .kind = XT_COMMAND_WRITE, .region = region,
+        .blocking = blocking)
 
-static cl_int read_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
-                         const size_t *origin, const size_t *region, size_t row, size_t slice,
-                         void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueReadImage, (image, blocking, origin, region, row, slice, host),
-            .kind = XT_COMMAND_READ, .region = region, .image = image);
-}
+ENQUEUE(clEnqueueCopyBufferRect, (cl_mem from, cl_mem to, RECTANGLE_PARAMETERS),
+        (from, to, RECTANGLE), .kind = XT_COMMAND_COPY, .region = region)
 
-static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
-                          const size_t *origin, const size_t *region, size_t row, size_t slice,
-                          const void *host, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueWriteImage, (image, blocking, origin, region, row, slice, host),
-            .kind = XT_COMMAND_WRITE, .region = region, .image = image);
-}
+ENQUEUE(clEnqueueReadImage,
+        (cl_mem image, cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
+         size_t slice, void *host),
+        (image, blocking, origin, region, row, slice, host), .kind = XT_COMMAND_READ,
+        .region = region, .image = image, .blocking = blocking)
 
-static cl_int copy_image(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
-                         const size_t *to_origin, const size_t *region, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueCopyImage, (from, to, from_origin, to_origin, region), .kind = XT_COMMAND_COPY,
-            .region = region, .image = from);
-}
+ENQUEUE(clEnqueueWriteImage,
+        (cl_mem image, cl_bool blocking, const size_t *origin, const size_t *region, size_t row,
+         size_t slice, const void *host),
+        (image, blocking, origin, region, row, slice, host), .kind = XT_COMMAND_WRITE,
+        .region = region, .image = image, .blocking = blocking)
 
-static cl_int copy_image_to_buffer(cl_command_queue queue, cl_mem from, cl_mem to,
-                                   const size_t *origin, const size_t *region, size_t offset,
-                                   EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueCopyImageToBuffer, (from, to, origin, region, offset), .kind = XT_COMMAND_COPY,
-            .region = region, .image = from);
-}
+ENQUEUE(clEnqueueCopyImage,
+        (cl_mem from, cl_mem to, const size_t *from_origin, const size_t *to_origin,
+         const size_t *region),
+        (from, to, from_origin, to_origin, region), .kind = XT_COMMAND_COPY, .region = region,
+        .image = from)
 
-static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem from, cl_mem to, size_t offset,
-                                   const size_t *origin, const size_t *region, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueCopyBufferToImage, (from, to, offset, origin, region), .kind = XT_COMMAND_COPY,
-            .region = region, .image = to);
-}
+ENQUEUE(clEnqueueCopyImageToBuffer,
+        (cl_mem from, cl_mem to, const size_t *origin, const size_t *region, size_t offset),
+        (from, to, origin, region, offset), .kind = XT_COMMAND_COPY, .region = region,
+        .image = from)
 
-static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *color,
-                         const size_t *origin, const size_t *region, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueFillImage, (image, color, origin, region), .kind = XT_COMMAND_OTHER,
-            .region = region, .image = image);
-}
+ENQUEUE(clEnqueueCopyBufferToImage,
+        (cl_mem from, cl_mem to, size_t offset, const size_t *origin, const size_t *region),
+        (from, to, offset, origin, region), .kind = XT_COMMAND_COPY, .region = region, .image = to)
 
-static cl_int unmap(cl_command_queue queue, cl_mem memory, void *mapped, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueUnmapMemObject, (memory, mapped), .kind = XT_COMMAND_UNMAP, .pointer = mapped);
-}
+ENQUEUE(clEnqueueFillImage,
+        (cl_mem image, const void *color, const size_t *origin, const size_t *region),
+        (image, color, origin, region), .kind = XT_COMMAND_OTHER, .region = region, .image = image)
 
-static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *objects,
-                      cl_mem_migration_flags flags, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueMigrateMemObjects, (count, objects, flags), .kind = XT_COMMAND_OTHER);
-}
+ENQUEUE(clEnqueueUnmapMemObject, (cl_mem memory, void *mapped), (memory, mapped),
+        .kind = XT_COMMAND_UNMAP, .pointer = mapped)
 
-static cl_int svm_copy(cl_command_queue queue, cl_bool blocking, void *to, const void *from,
-                       size_t size, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueSVMMemcpy, (blocking, to, from, size), .kind = XT_COMMAND_SVM_COPY,
-            .bytes = size, .pointer = to, .source = from);
-}
+ENQUEUE(clEnqueueMigrateMemObjects,
+        (cl_uint count, const cl_mem *objects, cl_mem_migration_flags flags),
+        (count, objects, flags), .kind = XT_COMMAND_OTHER)
 
-static cl_int svm_fill(cl_command_queue queue, void *to, const void *pattern, size_t pattern_size,
-                       size_t size, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueSVMMemFill, (to, pattern, pattern_size, size), .kind = XT_COMMAND_OTHER,
-            .bytes = size);
-}
+ENQUEUE(clEnqueueSVMMemcpy, (cl_bool blocking, void *to, const void *from, size_t size),
+        (blocking, to, from, size), .kind = XT_COMMAND_SVM_COPY, .bytes = size, .pointer = to,
+        .source = from, .blocking = blocking)
 
-static cl_int svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void *mapped,
-                      size_t size, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueSVMMap, (blocking, flags, mapped, size), .kind = XT_COMMAND_MAP, .bytes = size,
-            .pointer = mapped, .map_flags = flags);
-}
+ENQUEUE(clEnqueueSVMMemFill, (void *to, const void *pattern, size_t pattern_size, size_t size),
+        (to, pattern, pattern_size, size), .kind = XT_COMMAND_OTHER, .bytes = size)
 
-static cl_int svm_unmap(cl_command_queue queue, void *mapped, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueSVMUnmap, (mapped), .kind = XT_COMMAND_UNMAP, .pointer = mapped);
-}
+ENQUEUE(clEnqueueSVMMap, (cl_bool blocking, cl_map_flags flags, void *mapped, size_t size),
+        (blocking, flags, mapped, size), .kind = XT_COMMAND_MAP, .bytes = size, .pointer = mapped,
+        .map_flags = flags, .blocking = blocking)
 
-static cl_int svm_migrate(cl_command_queue queue, cl_uint count, const void **pointers,
-                          const size_t *sizes, cl_mem_migration_flags flags, EVENT_PARAMETERS)
-{
-    FORWARD(clEnqueueSVMMigrateMem, (count, pointers, sizes, flags), .kind = XT_COMMAND_OTHER);
-}
+ENQUEUE(clEnqueueSVMUnmap, (void *mapped), (mapped), .kind = XT_COMMAND_UNMAP, .pointer = mapped)
 
-static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
-                        size_t offset, size_t size, EVENT_PARAMETERS, cl_int *error)
-{
-    FORWARD_MAP(clEnqueueMapBuffer, (buffer, blocking, flags, offset, size), .bytes = size);
-}
+ENQUEUE(clEnqueueSVMMigrateMem,
+        (cl_uint count, const void **pointers, const size_t *sizes, cl_mem_migration_flags flags),
+        (count, pointers, sizes, flags), .kind = XT_COMMAND_OTHER)
 
-static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags,
-                       const size_t *origin, const size_t *region, size_t *row, size_t *slice,
-                       EVENT_PARAMETERS, cl_int *error)
-{
-    FORWARD_MAP(clEnqueueMapImage, (image, blocking, flags, origin, region, row, slice),
-                .region = region, .image = image);
-}
+ENQUEUE_MAP(clEnqueueMapBuffer,
+            (cl_mem buffer, cl_bool blocking, cl_map_flags flags, size_t offset, size_t size),
+            (buffer, blocking, flags, offset, size), .bytes = size)
 
-static const xt_patch enqueues[] = {
-    XT_PATCH(clEnqueueNDRangeKernel, range_kernel),
-    XT_PATCH(clEnqueueTask, task),
-    XT_PATCH(clEnqueueNativeKernel, native_kernel),
-    XT_PATCH(clEnqueueReadBuffer, read_buffer),
-    XT_PATCH(clEnqueueWriteBuffer, write_buffer),
-    XT_PATCH(clEnqueueCopyBuffer, copy_buffer),
-    XT_PATCH(clEnqueueFillBuffer, fill_buffer),
-    XT_PATCH(clEnqueueReadBufferRect, read_rectangle),
-    XT_PATCH(clEnqueueWriteBufferRect, write_rectangle),
-    XT_PATCH(clEnqueueCopyBufferRect, copy_rectangle),
-    XT_PATCH(clEnqueueReadImage, read_image),
-    XT_PATCH(clEnqueueWriteImage, write_image),
-    XT_PATCH(clEnqueueCopyImage, copy_image),
-    XT_PATCH(clEnqueueCopyImageToBuffer, copy_image_to_buffer),
-    XT_PATCH(clEnqueueCopyBufferToImage, copy_buffer_to_image),
-    XT_PATCH(clEnqueueFillImage, fill_image),
-    XT_PATCH(clEnqueueUnmapMemObject, unmap),
-    XT_PATCH(clEnqueueMigrateMemObjects, migrate),
-    XT_PATCH(clEnqueueSVMMemcpy, svm_copy),
-    XT_PATCH(clEnqueueSVMMemFill, svm_fill),
-    XT_PATCH(clEnqueueSVMMap, svm_map),
-    XT_PATCH(clEnqueueSVMUnmap, svm_unmap),
-    XT_PATCH(clEnqueueSVMMigrateMem, svm_migrate),
-    XT_PATCH(clEnqueueMapBuffer, map_buffer),
-    XT_PATCH(clEnqueueMapImage, map_image),
-    {0},
-};
+ENQUEUE_MAP(clEnqueueMapImage,
+            (cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t *origin,
+             const size_t *region, size_t *row, size_t *slice),
+            (image, blocking, flags, origin, region, row, slice), .region = region, .image = image)
 
-const char *xt_hook_install(const xt_listener *listener, XT_CL(clGetPlatformInfo) get_info,
-                            cl_platform_id platform, const void *object)
+const xt_wrapper *const xt_enqueue_wrappers[] = {&wrap_clEnqueueNDRangeKernel,
+                                                 &wrap_clEnqueueTask,
+                                                 &wrap_clEnqueueNativeKernel,
+                                                 &wrap_clEnqueueReadBuffer,
+                                                 &wrap_clEnqueueWriteBuffer,
+                                                 &wrap_clEnqueueCopyBuffer,
+                                                 &wrap_clEnqueueFillBuffer,
+                                                 &wrap_clEnqueueReadBufferRect,
+                                                 &wrap_clEnqueueWriteBufferRect,
+                                                 &wrap_clEnqueueCopyBufferRect,
+                                                 &wrap_clEnqueueReadImage,
+                                                 &wrap_clEnqueueWriteImage,
+                                                 &wrap_clEnqueueCopyImage,
+                                                 &wrap_clEnqueueCopyImageToBuffer,
+                                                 &wrap_clEnqueueCopyBufferToImage,
+                                                 &wrap_clEnqueueFillImage,
+                                                 &wrap_clEnqueueUnmapMemObject,
+                                                 &wrap_clEnqueueMigrateMemObjects,
+                                                 &wrap_clEnqueueSVMMemcpy,
+                                                 &wrap_clEnqueueSVMMemFill,
+                                                 &wrap_clEnqueueSVMMap,
+                                                 &wrap_clEnqueueSVMUnmap,
+                                                 &wrap_clEnqueueSVMMigrateMem,
+                                                 &wrap_clEnqueueMapBuffer,
+                                                 &wrap_clEnqueueMapImage,
+                                                 NULL};
+
+void xt_hook_listen(const xt_listener *listener)
 {
     atomic_store(&the_listener, listener);
-    return xt_dispatch_patch(get_info, platform, object, enqueues);
-}
-
-bool xt_hook_is_live(XT_CL(clEnqueueNDRangeKernel) enqueue, cl_command_queue queue)
-{
-    size_t one = 1;
-    this_thread.probing = true;
-    enqueue(queue, NULL, 1, NULL, &one, NULL, 0, NULL, NULL);
-    bool reached = !this_thread.probing;
-    this_thread.probing = false;
-    return reached;
 }

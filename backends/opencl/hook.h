@@ -5,7 +5,7 @@
 #define XT_OPENCL_HOOK_H
 
 #include "backends/common/event.h"
-#include "backends/opencl/dispatch.h"
+#include "backends/opencl/wrapper.h"
 
 #include <stdbool.h>
 
@@ -24,6 +24,7 @@ typedef enum xt_command_kind {
 typedef struct xt_enqueued {
     xt_launch launch; /* its event's driver is a cl_icd_dispatch, without this hook */
     xt_command_kind kind;
+    bool blocking;
     cl_uint dimensions;
     const size_t *global_size;
     const size_t *local_size;
@@ -41,11 +42,9 @@ typedef struct xt_listener {
     void (*enqueued)(const xt_enqueued *command);
 } xt_listener;
 
-/* Hooks the table of `object`, as xt_dispatch_patch does. There is one listener for all tables. */
-const char *xt_hook_install(const xt_listener *listener, XT_CL(clGetPlatformInfo) get_info,
-                            cl_platform_id platform, const void *object);
+/* There is one listener for all drivers. Set it before any wrapper is put to use. */
+void xt_hook_listen(const xt_listener *listener);
 
-/* Whether a call of the loader's `enqueue` on this queue reaches the hook. Nothing is enqueued. */
-bool xt_hook_is_live(XT_CL(clEnqueueNDRangeKernel) enqueue, cl_command_queue queue);
+extern const xt_wrapper *const xt_enqueue_wrappers[];
 
 #endif

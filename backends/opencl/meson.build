@@ -1,6 +1,10 @@
+# Nothing here links libOpenCL: a vendor's may stand in its place, or there may be none.
+opencl_headers = opencl.partial_dependency(compile_args: true, includes: true)
+opencl_needs = [opencl_headers, threads, dependency('dl')]
+
 # The module of `exectime record` has its own copy of these.
-opencl_hook_sources = files('dispatch.c', 'event.c', 'hook.c')
-opencl_backend_sources = opencl_hook_sources + event_timer_sources + files('opencl_backend.c', 'timer.c')
+opencl_hook_sources = files('dispatch.c', 'event.c', 'hook.c', 'library.c', 'wrapper.c')
+opencl_backend_sources = opencl_hook_sources + event_timer_sources + files('loader_hook.c', 'opencl_backend.c', 'timer.c')
 
 subdir('record')
 
@@ -9,14 +13,15 @@ opencl_internal = static_library(
   opencl_backend_sources,
   'devices.c',
   include_directories: internal_includes,
-  dependencies: [opencl, threads],
+  dependencies: opencl_needs,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
-opencl_internal_dep = declare_dependency(
+opencl_tools_dep = declare_dependency(
   link_with: [opencl_internal, core_internal],
-  dependencies: [opencl, core_internal_dep],
+  dependencies: [opencl_needs, core_internal_dep],
 )
+opencl_internal_dep = declare_dependency(dependencies: [opencl_tools_dep, opencl])
 
 # Drivers keep pointers to the hook, so the library must never be unloaded.
 libexectime_opencl = library(
@@ -26,15 +31,14 @@ libexectime_opencl = library(
   include_directories: internal_includes,
   gnu_symbol_visibility: 'hidden',
   link_with: libexectime,
-  dependencies: [opencl, threads],
+  dependencies: opencl_needs,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete'],
   link_depends: 'exports.map',
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',
 )
-exectime_opencl_dep = declare_dependency(
-  link_with: libexectime_opencl,
-  dependencies: [exectime_dep, opencl],
-)
+exectime_opencl_direct_dep = declare_dependency(link_with: libexectime_opencl, dependencies: exectime_dep)
+exectime_opencl_dep = declare_dependency(dependencies: [exectime_opencl_direct_dep, opencl])
+meson.override_dependency('exectime-opencl-direct', exectime_opencl_direct_dep)
 meson.override_dependency('exectime-opencl', exectime_opencl_dep)

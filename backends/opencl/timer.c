@@ -2,11 +2,30 @@
 
 #include "backends/opencl/event.h"
 
+#include <stdlib.h>
+
 static _Thread_local xt_open_timers open_timers;
 
-xt_open_timers *xt_opencl_open_timers(void)
+static xt_open_timers *this_threads_timers(void)
 {
     return &open_timers;
+}
+
+xt_opencl_timed_device *xt_opencl_timed_device_new(const cl_icd_dispatch *direct)
+{
+    xt_opencl_timed_device *timed = calloc(1, sizeof *timed);
+    if (!timed)
+        return NULL;
+    timed->direct = direct;
+    timed->common.open_timers = this_threads_timers;
+    timed->common.clock_offset = XT_NO_CLOCK_OFFSET;
+    timed->common.blindness =
+        direct ? "none of the backend's ops has had an OpenCL command: fill the runtime's table "
+                 "through exectime_opencl_hook, or pass events to exectime_observer_op_credit"
+               : "none of the backend's ops has had an OpenCL command: if the runtime calls its "
+                 "driver through a table of its own, use exectime_opencl_hook; if another thread "
+                 "enqueues, pass the events to exectime_observer_op_credit";
+    return timed;
 }
 
 static xt_interest interest(void)
@@ -30,7 +49,8 @@ static void credit_timer(void *timer, void *event)
 {
     if (!event)
         return;
-    const cl_icd_dispatch *driver = xt_dispatch_originals(event);
+    const xt_opencl_timed_device *timed = (xt_opencl_timed_device *)xt_event_timer_device(timer);
+    const cl_icd_dispatch *driver = timed->direct ? timed->direct : xt_dispatch_originals(event);
     xt_launch launch = {.event = {&xt_opencl_events, driver, event}};
     driver->clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof launch.queue, &launch.queue, NULL);
     xt_event_timer_credit(timer, &launch);

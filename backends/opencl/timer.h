@@ -5,10 +5,15 @@
 #include "backends/common/event_timer.h"
 #include "backends/opencl/hook.h"
 
-/* Its `user` is an xt_timed_device with these open timers. */
-extern const exectime_timer_vtable xt_opencl_timer;
-xt_open_timers *xt_opencl_open_timers(void);
+typedef struct xt_opencl_timed_device {
+    xt_timed_device common;
+    const cl_icd_dispatch *direct; /* reads credited events; NULL behind a loader */
+} xt_opencl_timed_device;
 
+/* The timer's `user`, for free(). NULL without memory. */
+xt_opencl_timed_device *xt_opencl_timed_device_new(const cl_icd_dispatch *direct);
+
+extern const exectime_timer_vtable xt_opencl_timer;
 extern const xt_listener xt_opencl_timer_listener;
 
 #endif

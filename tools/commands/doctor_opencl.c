@@ -99,19 +99,20 @@ static exectime_status *make_kernel(const xt_opencl_session *session, cl_kernel 
 {
     XT_TRY(xt_opencl_build_kernel(session, kernel_source, "spin", kernel));
     cl_int result;
-    cl_mem buffer = clCreateBuffer(session->context, CL_MEM_WRITE_ONLY,
-                                   WORK_ITEMS * sizeof(cl_uint), NULL, &result);
+    cl_mem buffer = xt_cl.clCreateBuffer(session->context, CL_MEM_WRITE_ONLY,
+                                         WORK_ITEMS * sizeof(cl_uint), NULL, &result);
     XT_TRY(xt_opencl_check(result, "clCreateBuffer"));
-    return xt_opencl_check(clSetKernelArg(*kernel, 0, sizeof buffer, &buffer), "clSetKernelArg");
+    return xt_opencl_check(xt_cl.clSetKernelArg(*kernel, 0, sizeof buffer, &buffer),
+                           "clSetKernelArg");
 }
 
 static exectime_status *run_kernel(cl_command_queue queue, cl_kernel kernel, cl_event *event)
 {
     size_t items = WORK_ITEMS;
     XT_TRY(xt_opencl_check(
-        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, event),
+        xt_cl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, event),
         "clEnqueueNDRangeKernel"));
-    return xt_opencl_check(clFinish(queue), "clFinish");
+    return xt_opencl_check(xt_cl.clFinish(queue), "clFinish");
 }
 
 static exectime_status *read_event(cl_event event, int64_t host_ns, int64_t *ns)
@@ -120,7 +121,7 @@ static exectime_status *read_event(cl_event event, int64_t host_ns, int64_t *ns)
     const cl_profiling_info names[] = {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END};
     for (size_t i = 0; i < 2; i++)
         XT_TRY(xt_opencl_check(
-            clGetEventProfilingInfo(event, names[i], sizeof *stamps, &stamps[i], NULL),
+            xt_cl.clGetEventProfilingInfo(event, names[i], sizeof *stamps, &stamps[i], NULL),
             "clGetEventProfilingInfo"));
     *ns = (int64_t)(stamps[1] - stamps[0]);
     if (*ns <= 0 || *ns / 2 > host_ns)
@@ -161,8 +162,8 @@ static exectime_status *check_device(examination *exam)
                         xt_duration_text(hooked_ns).text, xt_duration_text(event_ns).text);
 
     size_t resolution = 0;
-    clGetDeviceInfo(session.device.id, CL_DEVICE_PROFILING_TIMER_RESOLUTION, sizeof resolution,
-                    &resolution, NULL);
+    xt_cl.clGetDeviceInfo(session.device.id, CL_DEVICE_PROFILING_TIMER_RESOLUTION,
+                          sizeof resolution, &resolution, NULL);
     snprintf(exam->finding.detail, sizeof exam->finding.detail,
              "resolution %s; the hook saw a kernel of %s",
              xt_duration_text((int64_t)resolution).text, xt_duration_text(hooked_ns).text);

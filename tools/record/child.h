@@ -10,8 +10,8 @@
 
 typedef struct record_child {
     pid_t process;
-    int status;      /* from waitpid, once it has ended */
-    int start_error; /* the errno of a command that could not be run */
+    int status;          /* from waitpid, once it has ended */
+    int start_error;     /* the errno of a command that could not be run */
     bool left_processes; /* it ended while some that it had started still ran */
     bool had_children;   /* this process had some already, from before an exec */
     pid_t witness;

@@ -1,8 +1,8 @@
 #include "tools/record/environment.h"
 
+#include "backends/common/record/channel.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
-#include "backends/common/record/channel.h"
 #include "tools/cli/cli.h"
 #include "tools/record/record_modules.h"
 

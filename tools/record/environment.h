@@ -3,7 +3,8 @@
 
 #include <exectime/status.h>
 
-/* Changes this process's environment, so that its children load the modules and find the channel. */
+/* Changes this process's environment, so that its children load the modules and find the channel.
+ */
 exectime_status *record_prepare_environment(const char *channel_path);
 
 /* Warns, for each device API, of what may have kept its module from being heard. */

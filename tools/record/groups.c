@@ -60,9 +60,10 @@ static exectime_status *describe(record_groups *groups, const record_command *co
     XT_TRY(keep_text(groups, command->name, &group->name));
     XT_TRY(keep_text(groups, command->shape, &group->key.shape));
     if (command->kind >= RECORD_TO_DEVICE)
-        XT_TRY(keep_device(
-            groups, command->kind == RECORD_BETWEEN_DEVICES ? command->to_device : groups->processor,
-            &other));
+        XT_TRY(keep_device(groups,
+                           command->kind == RECORD_BETWEEN_DEVICES ? command->to_device
+                                                                   : groups->processor,
+                           &other));
     group->labelled = command->label[0];
     group->kind = command->kind;
     group->work = command->work;

@@ -20,9 +20,9 @@ typedef struct record_group {
     record_kind kind;
     xt_key key;
     uint64_t work;
-    const char *name;   /* the command's, for a transfer too */
+    const char *name; /* the command's, for a transfer too */
     xt_layer_key layer;
-    xt_stats fresh;     /* what the store has not been given yet */
+    xt_stats fresh; /* what the store has not been given yet */
     struct record_group *next_fresh;
     uint64_t count;
     int64_t total_ns;

@@ -105,8 +105,10 @@ static exectime_status *take(record_intake *intake, record_message_room *room)
         return take_command(intake, room);
     if (message->kind == RECORD_RUN && intake->timeline) {
         xt_timeline_speak_for(intake->timeline, message->process, message->program);
-        xt_timeline_add_run(intake->timeline, intake->runs.marked.count + 1,
-                            message->timing.before_ns, message->timing.after_ns);
+        xt_slice slice = {.name = "run",
+                          .start_ns = message->timing.before_ns,
+                          .end_ns = message->timing.after_ns};
+        xt_timeline_add_run(intake->timeline, intake->runs.marked.count + 1, &slice);
     }
     return record_runs_note(&intake->runs, message);
 }

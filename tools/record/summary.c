@@ -55,8 +55,10 @@ static void print_times(const record_intake *intake)
 {
     const uint64_t *counts = intake->counts;
     const int64_t *ns = intake->total_ns;
-    uint64_t transfers = counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST] + counts[RECORD_BETWEEN_DEVICES];
-    int64_t transfer_ns = xt_add_ns(xt_add_ns(ns[RECORD_TO_DEVICE], ns[RECORD_TO_HOST]), ns[RECORD_BETWEEN_DEVICES]);
+    uint64_t transfers =
+        counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST] + counts[RECORD_BETWEEN_DEVICES];
+    int64_t transfer_ns =
+        xt_add_ns(xt_add_ns(ns[RECORD_TO_DEVICE], ns[RECORD_TO_HOST]), ns[RECORD_BETWEEN_DEVICES]);
     cli_note("%" PRIu64 " kernel%s in %s, %" PRIu64 " transfer%s in %s, %" PRIu64
              " other command%s in %s",
              counts[RECORD_KERNEL], cli_plural(counts[RECORD_KERNEL]),

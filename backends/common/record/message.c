@@ -5,7 +5,7 @@
 void record_pack(const record_command *command, const record_timing *timing,
                  record_message_room *room)
 {
-    const char *texts[RECORD_TEXTS] = {command->backend, command->device, command->name,
+    const char *texts[RECORD_TEXTS] = {command->backend, command->device,    command->name,
                                        command->shape,   command->to_device, command->label};
     char *end = room->texts;
     for (size_t i = 0; i < RECORD_TEXTS; i++) {

@@ -123,18 +123,18 @@ bool record_send_wait(uint64_t commands, int64_t now_ns)
                        &(record_timing){.thread = record_this_thread(), .after_ns = now_ns});
 }
 
-/* FNV-1a, and never 0. */
-static uint64_t hash_of(const char *text)
+uint64_t record_hash(uint64_t hash, const void *bytes, size_t size)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash | 1;
+    static const uint64_t basis = UINT64_C(0xcbf29ce484222325);
+    hash ^= basis;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash ^ basis;
 }
 
 void record_note(record_note_kind kind, uint64_t count, const char *text)
 {
-    uint64_t hash = hash_of(text);
+    uint64_t hash = record_hash(0, text, strlen(text)) | 1;
     for (record_channel_note *note = channel->notes; note < channel->notes + RECORD_MAX_NOTES;
          note++) {
         uint64_t held = 0;

@@ -38,4 +38,7 @@ bool record_send_wait(uint64_t commands, int64_t now_ns);
 /* For the summary, which shows each text once, with the sum of its counts. It never waits. */
 void record_note(record_note_kind kind, uint64_t count, const char *text);
 
+/* Goes on with a hash (FNV-1a) that starts as 0. */
+uint64_t record_hash(uint64_t hash, const void *bytes, size_t size);
+
 #endif

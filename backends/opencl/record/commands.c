@@ -1,25 +1,20 @@
 /* Turns each command that the hook sees into a sample that waits for its stamps. */
-#include "libprofiler/base/saturate.h"
 #include "backends/opencl/record/module.h"
 #include "backends/opencl/record/objects.h"
+#include "libprofiler/base/saturate.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-static const cl_icd_dispatch *driver_of(const xt_enqueued *command)
-{
-    return command->launch.event.driver;
-}
+#define SIZES_BYTES 160 /* for the longest "global[...],local[...]-> " */
 
 static uint64_t bytes_of(const xt_enqueued *command)
 {
     if (!command->region)
         return command->bytes;
+    const cl_icd_dispatch *driver = command->launch.event.driver;
     size_t pixel = 1;
     if (command->image)
-        driver_of(command)->clGetImageInfo(command->image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel,
-                                        NULL);
+        driver->clGetImageInfo(command->image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
     uint64_t bytes = pixel;
     for (size_t i = 0; i < 3; i++)
         bytes = xt_multiply_count(bytes, command->region[i]);
@@ -93,10 +88,6 @@ static void describe(const xt_enqueued *command, record_command *sample)
     sample->kind = RECORD_OTHER;
     sample->bytes = bytes_of(command);
     switch (command->kind) {
-    case XT_COMMAND_KERNEL:
-        sample->kind = RECORD_KERNEL;
-        sample->bytes = record_argument_bytes(command->launch.kernel);
-        return;
     case XT_COMMAND_MAP:
         remember_mapping(command, sample->bytes);
         if (!(command->map_flags & CL_MAP_WRITE_INVALIDATE_REGION))
@@ -133,43 +124,49 @@ static void enqueued(const xt_enqueued *command)
     const xt_launch *launch = &command->launch;
     if (launch->shared)
         launch->event.api->retain(&launch->event);
-    char device[RECORD_TEXT_BYTES + 1];
-    char shape[RECORD_TEXT_BYTES + 1] = "";
-    record_timing timing = {.thread = record_this_thread(),
-                            .queue = record_describe_queue(driver_of(command), launch->queue, device),
-                            .before_ns = launch->before_ns,
-                            .after_ns = launch->after_ns};
-    char *name = launch->kernel ? launch->event.api->kernel_name(&launch->event, launch->kernel) : NULL;
-    record_command sample = {.backend = "opencl", .device = device, .shape = shape, .name = name && name[0] ? name : launch->call};
-    describe(command, &sample);
-    if (launch->kernel)
-        put_shape(shape, command);
-    record_collect_later(&launch->event, &sample, &timing);
-    free(name);
-    /* It may have been a blocking one, which many programs use in place of clFinish. */
-    if (command->kind == XT_COMMAND_READ || command->kind == XT_COMMAND_WRITE ||
-        command->kind == XT_COMMAND_MAP || command->kind == XT_COMMAND_SVM_COPY)
+    record_identity identity;
+    record_identify(launch, &identity);
+    char shape[SIZES_BYTES + RECORD_VARIANT_BYTES + 1];
+    record_command sample = {.backend = "opencl", .device = identity.device, .name = launch->call};
+    if (launch->kernel) {
+        char *end = put_shape(shape, command);
+        if (identity.variant[0])
+            *end++ = ' ';
+        stpcpy(end, identity.variant);
+        sample.kind = RECORD_KERNEL;
+        sample.name = identity.name[0] ? identity.name : launch->call;
+        sample.shape = shape;
+        sample.bytes = identity.bytes;
+    } else {
+        describe(command, &sample);
+    }
+    record_collect_later(&launch->event, &sample,
+                         &(record_timing){.thread = record_this_thread(),
+                                          .queue = identity.queue,
+                                          .before_ns = launch->before_ns,
+                                          .after_ns = launch->after_ns});
+    /* Many programs wait for a result in place of calling clFinish. */
+    if (command->blocking && sample.kind == RECORD_TO_HOST)
+        record_collect_after_wait();
+    else if (command->blocking)
         record_collect_finished();
 }
 
 const xt_listener record_listener = {interest, enqueued};
 
-static cl_int finish(cl_command_queue queue)
+XT_WRAP(clFinish, (cl_command_queue queue), (queue))
 {
-    cl_int result = xt_dispatch_originals(queue)->clFinish(queue);
+    cl_int result = driver->clFinish(queue);
     record_collect_after_wait();
     return result;
 }
 
-static cl_int wait_for_events(cl_uint count, const cl_event *events)
+XT_WRAPPER(cl_int, return, return CL_INVALID_PLATFORM, false, events[0], clWaitForEvents,
+           (cl_uint count, const cl_event *events), (count, events))
 {
-    cl_int result = xt_dispatch_originals(events[0])->clWaitForEvents(count, events);
+    cl_int result = driver->clWaitForEvents(count, events);
     record_collect_after_wait();
     return result;
 }
 
-const xt_patch record_wait_patches[] = {
-    XT_PATCH(clFinish, finish),
-    XT_PATCH(clWaitForEvents, wait_for_events),
-    {0},
-};
+const xt_wrapper *const record_wait_wrappers[] = {&wrap_clFinish, &wrap_clWaitForEvents, NULL};

@@ -1,178 +1,154 @@
-/* The way in. Every queue needs a context, so hooking a platform when the program makes one sees
- * all of its commands, and never starts OpenCL, or a platform, that it would not have started. */
+/* The way in. Every queue needs a context, so hooking a driver when the program makes one sees all
+ * of its commands, and never starts OpenCL, or a platform, that it would not have started.
+ *
+ * Behind a loader, the driver's table is patched, which sees calls from any code in the process.
+ * Where calls do not pass through a table, the library's stand-ins take over. */
 #include "backends/opencl/record/module.h"
-
 #include "backends/opencl/record/objects.h"
+#include "libprofiler/base/array.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef void(CL_CALLBACK *notify_fn)(const char *, const void *, size_t, void *);
+static _Thread_local const cl_icd_dispatch *probed; /* whose wrapper the probe met last */
 
-#define FROM_DEVICES_PARAMETERS                                                                    \
-    const cl_context_properties *properties, cl_uint num_devices, const cl_device_id *devices,     \
-        notify_fn pfn_notify, void *user_data, cl_int *errcode_ret
-#define FROM_DEVICES(function)                                                                     \
-    (__extension__(XT_CL(clCreateContext))(function))(properties, num_devices, devices,            \
-                                                      pfn_notify, user_data, errcode_ret)
-#define FROM_TYPE_PARAMETERS                                                                       \
-    const cl_context_properties *properties, cl_device_type device_type, notify_fn pfn_notify,     \
-        void *user_data, cl_int *errcode_ret
-#define FROM_TYPE(function)                                                                        \
-    (__extension__(XT_CL(clCreateContextFromType))(function))(properties, device_type, pfn_notify, \
-                                                              user_data, errcode_ret)
-
-#define LOOK_UP(library, name) (__extension__(XT_CL(name)) record_real_dlsym(library, #name))
-
-/* The library that holds an address. It is never closed: hooks and held events need it. */
-static void *library_of(const void *address)
+XT_WRAP(clGetContextInfo,
+        (cl_context context, cl_context_info name, size_t size, void *value, size_t *needed),
+        (context, name, size, value, needed))
 {
-    Dl_info place;
-    return dladdr(address, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    probed = driver;
+    return driver->clGetContextInfo(context, name, size, value, needed);
 }
 
-static cl_platform_id platform_of(void *loader, cl_context context)
+static const xt_wrapper *const probe_wrappers[] = {&wrap_clGetContextInfo, NULL};
+
+static const xt_wrapper *const *const lists[] = {
+    probe_wrappers,          record_queue_wrappers, record_argument_wrappers,
+    record_program_wrappers, record_wait_wrappers,  record_extension_wrappers,
+    xt_enqueue_wrappers};
+
+/* The driver in whose wrappers the library's calls end up, or NULL. */
+static const cl_icd_dispatch *probe(const cl_icd_dispatch *library, cl_context context)
 {
-    XT_CL(clGetContextInfo) context_info = LOOK_UP(loader, clGetContextInfo);
-    XT_CL(clGetDeviceInfo) device_info = LOOK_UP(loader, clGetDeviceInfo);
+    size_t size;
+    probed = NULL;
+    library->clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size);
+    return probed;
+}
+
+/* Whether it only passes calls on to a library whose stand-ins record them. */
+static bool is_front(const cl_icd_dispatch *library, cl_context context)
+{
+    const cl_icd_dispatch *behind = probe(library, context);
+    for (size_t i = 0; i < XT_MAX_LIBRARIES; i++)
+        if (behind == &xt_wrapped_libraries[i].functions)
+            return true;
+    return false;
+}
+
+static cl_platform_id platform_of(const cl_icd_dispatch *library, cl_context context)
+{
     size_t size = 0;
-    if (!context_info || !device_info ||
-        context_info(context, CL_CONTEXT_DEVICES, 0, NULL, &size) || !size)
+    if (library->clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size) || !size)
         return NULL;
     cl_platform_id platform = NULL;
     cl_device_id *devices = malloc(size);
-    if (devices && !context_info(context, CL_CONTEXT_DEVICES, size, devices, NULL))
-        device_info(devices[0], CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    if (devices && !library->clGetContextInfo(context, CL_CONTEXT_DEVICES, size, devices, NULL))
+        library->clGetDeviceInfo(devices[0], CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     free(devices);
     return platform;
 }
 
-static bool hook_table(XT_CL(clGetPlatformInfo) get_info, cl_platform_id platform, void *object)
+static bool patch_tables(const cl_icd_dispatch *library, cl_context context)
 {
-    return !xt_dispatch_patch(get_info, platform, object, record_queue_patches) &&
-           !xt_dispatch_patch(get_info, platform, object, record_argument_patches) &&
-           !xt_dispatch_patch(get_info, platform, object, record_wait_patches) &&
-           !xt_hook_install(&record_listener, get_info, platform, object);
+    XT_CL(clGetPlatformInfo) get_info = library->clGetPlatformInfo;
+    cl_platform_id platform = get_info ? platform_of(library, context) : NULL;
+    if (!platform || xt_wrappers_patch(probe_wrappers, get_info, platform, context) ||
+        !probe(library, context))
+        return false;
+    for (size_t i = 0; i < XT_LENGTH(lists); i++)
+        if (xt_wrappers_patch(lists[i], get_info, platform, context) ||
+            xt_wrappers_patch(lists[i], get_info, platform, platform))
+            return false;
+    return true;
 }
 
-static bool hook_context(void *loader, cl_context context)
+static bool can_time(const cl_icd_dispatch *library)
 {
-    XT_CL(clGetPlatformInfo) get_info = LOOK_UP(loader, clGetPlatformInfo);
-    cl_platform_id platform = platform_of(loader, context);
-    return get_info && platform && hook_table(get_info, platform, context) &&
-           hook_table(get_info, platform, platform);
+    return library->clGetCommandQueueInfo && library->clGetEventInfo &&
+           library->clGetEventProfilingInfo && library->clGetImageInfo &&
+           library->clGetKernelInfo && library->clGetMemObjectInfo && library->clGetProgramInfo &&
+           library->clReleaseEvent && library->clRetainEvent;
+}
+
+static bool hook(xt_wrapped_library *library, cl_context context)
+{
+    const cl_icd_dispatch *functions = &library->functions;
+    if (library->direct)
+        return true;
+    if (!functions->clGetContextInfo || !functions->clGetDeviceInfo)
+        return false;
+    if (is_front(functions, context) || patch_tables(functions, context)) {
+        library->patched = true;
+        return true;
+    }
+    /* A call must not meet the wrappers twice. */
+    library->direct = !library->patched && can_time(functions);
+    return library->direct;
 }
 
 static void start(void)
 {
     pthread_atfork(record_objects_lock, record_objects_unlock, record_objects_unlock);
     record_collector_start();
+    xt_hook_listen(&record_listener);
 }
 
-static cl_context adopt(const void *constructor, cl_context context)
+/* The constructors are never put in a table, so `driver` is a wrapped library's first member. */
+static cl_context adopt(const cl_icd_dispatch *driver, cl_context context)
 {
     if (!context || !record_connect())
         return context;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_mutex_t hooking = PTHREAD_MUTEX_INITIALIZER;
     pthread_once(&once, start);
-    void *loader = library_of(constructor);
-    if (loader && hook_context(loader, context))
+    pthread_mutex_lock(&hooking);
+    bool hooked = hook((xt_wrapped_library *)driver, context);
+    pthread_mutex_unlock(&hooking);
+    if (hooked) {
         record_note(RECORD_SAW_DEVICE, 1, "the program made an OpenCL context but no queue");
-    else
+    } else {
         record_note(RECORD_CANNOT_SEE, 1, "the program's OpenCL driver could not be hooked");
+        record_note(RECORD_WARNING, 1,
+                    "an OpenCL context went unrecorded: its driver could not be hooked");
+    }
     return context;
 }
 
-static bool is_ours(const void *symbol)
+typedef void(CL_CALLBACK *notify_fn)(const char *, const void *, size_t, void *);
+
+XT_WRAPPER(cl_context, return, XT_FAIL_TO_MAKE, true, properties, clCreateContext,
+           (const cl_context_properties *properties, cl_uint count, const cl_device_id *devices,
+            notify_fn notify, void *user, cl_int *error),
+           (properties, count, devices, notify, user, error))
 {
-    static const char here;
-    Dl_info theirs;
-    Dl_info ours;
-    return dladdr(symbol, &theirs) && dladdr(&here, &ours) && theirs.dli_fbase == ours.dli_fbase;
+    return adopt(driver, driver->clCreateContext(properties, count, devices, notify, user, error));
 }
 
-static void *find_in(void *library, const char *name)
+XT_WRAPPER(cl_context, return, XT_FAIL_TO_MAKE, true, properties, clCreateContextFromType,
+           (const cl_context_properties *properties, cl_device_type type, notify_fn notify,
+            void *user, cl_int *error),
+           (properties, type, notify, user, error))
 {
-    void *symbol = library ? record_real_dlsym(library, name) : NULL;
-    return symbol && !is_ours(symbol) ? symbol : NULL;
+    return adopt(driver, driver->clCreateContextFromType(properties, type, notify, user, error));
 }
 
-/* What the caller would have bound to. A plug-in, such as a Python extension, has its loader in a
- * scope of its own, which RTLD_NEXT does not search. */
-static void *displaced(const char *name, const void *caller, cl_int *error)
+const xt_wrapper *record_find_wrapper(const char *name)
 {
-    void *symbol = record_real_dlsym(RTLD_NEXT, name);
-    if (!symbol)
-        symbol = find_in(library_of(caller), name);
-    if (!symbol)
-        symbol = find_in(dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
-    dlerror();
-    if (!symbol && error)
-        *error = CL_INVALID_PLATFORM;
-    return symbol;
-}
-
-RECORD_EXPORT cl_context clCreateContext(FROM_DEVICES_PARAMETERS)
-{
-    void *real = displaced(__func__, __builtin_return_address(0), errcode_ret);
-    return real ? adopt(real, FROM_DEVICES(real)) : NULL;
-}
-
-RECORD_EXPORT cl_context clCreateContextFromType(FROM_TYPE_PARAMETERS)
-{
-    void *real = displaced(__func__, __builtin_return_address(0), errcode_ret);
-    return real ? adopt(real, FROM_TYPE(real)) : NULL;
-}
-
-/* A process may hold several loaders, as when a Python wheel brings its own. Each gets a pair of
- * stand-ins, because a function pointer can carry nothing else. */
-#define MAX_LOADERS 4
-static _Atomic(void *) from_devices[MAX_LOADERS];
-static _Atomic(void *) from_type[MAX_LOADERS];
-
-#define DEFINE_STAND_INS(n)                                                                        \
-    static cl_context from_devices_##n(FROM_DEVICES_PARAMETERS)                                    \
-    {                                                                                              \
-        void *real = atomic_load(&from_devices[n]);                                                \
-        return adopt(real, FROM_DEVICES(real));                                                    \
-    }                                                                                              \
-    static cl_context from_type_##n(FROM_TYPE_PARAMETERS)                                          \
-    {                                                                                              \
-        void *real = atomic_load(&from_type[n]);                                                   \
-        return adopt(real, FROM_TYPE(real));                                                       \
-    }
-
-DEFINE_STAND_INS(0)
-DEFINE_STAND_INS(1)
-DEFINE_STAND_INS(2)
-DEFINE_STAND_INS(3)
-
-/* MAX_LOADERS if there is no room. */
-static size_t claim(_Atomic(void *) *slots, void *symbol)
-{
-    size_t slot = is_ours(symbol) ? MAX_LOADERS : 0;
-    for (; slot < MAX_LOADERS; slot++) {
-        void *held = NULL;
-        if (atomic_compare_exchange_strong(&slots[slot], &held, symbol) || held == symbol)
-            break;
-    }
-    return slot;
-}
-
-void *record_stand_in(const char *name, void *symbol)
-{
-    static const XT_CL(clCreateContext) devices_stand_ins[MAX_LOADERS] = {
-        from_devices_0, from_devices_1, from_devices_2, from_devices_3};
-    static const XT_CL(clCreateContextFromType) type_stand_ins[MAX_LOADERS] = {
-        from_type_0, from_type_1, from_type_2, from_type_3};
-    size_t slot;
-    if (strcmp(name, "clCreateContext") == 0 && (slot = claim(from_devices, symbol)) < MAX_LOADERS)
-        return __extension__(void *) devices_stand_ins[slot];
-    if (strcmp(name, "clCreateContextFromType") == 0 &&
-        (slot = claim(from_type, symbol)) < MAX_LOADERS)
-        return __extension__(void *) type_stand_ins[slot];
-    return symbol;
+    static const xt_wrapper *const constructors[] = {&wrap_clCreateContext,
+                                                     &wrap_clCreateContextFromType, NULL};
+    const xt_wrapper *found = xt_wrappers_find(constructors, name);
+    for (size_t i = 0; !found && i < XT_LENGTH(lists); i++)
+        found = xt_wrappers_find(lists[i], name);
+    return found;
 }

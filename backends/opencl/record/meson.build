@@ -4,11 +4,16 @@ record_modules += {
       'arguments.c',
       'commands.c',
       'contexts.c',
+      'extensions.c',
+      'identity.c',
       'lookup.c',
       'objects.c',
       'queues.c',
+      'real_dlsym.c',
+      'variants.c',
     ),
-    'dependencies': opencl.partial_dependency(compile_args: true, includes: true),
+    'dependencies': opencl_headers,
+    'c_args': ['-DXT_EXPORT_WRAPPERS'],
     'variables': ['LD_PRELOAD'],
     'silence': 'no process made an OpenCL context. If the program should have, check that it finds a device '
       + '(OpenCV takes only GPUs, without OPENCV_OPENCL_DEVICE=:CPU:), and that it is not static, setuid, '

@@ -44,7 +44,8 @@ static void forget(record_object *object)
 {
     tdelete(object, &tree, compare);
     free(object->values);
-    free(object->device);
+    free(object->name);
+    free(object->variant);
     free(object);
 }
 
@@ -78,7 +79,7 @@ bool record_object_reserve(record_object *object, size_t value_count)
 {
     if (value_count <= object->value_count)
         return true;
-    uint64_t *values = reallocarray(object->values, value_count, sizeof *values);
+    uint64_t *values = realloc(object->values, value_count * sizeof *values);
     if (!values)
         return false;
     memset(values + object->value_count, 0, (value_count - object->value_count) * sizeof *values);

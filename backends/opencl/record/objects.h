@@ -11,6 +11,8 @@ typedef enum record_object_type {
     RECORD_OBJECT_SVM, /* found by any address inside it */
     RECORD_OBJECT_MAPPING,
     RECORD_OBJECT_KERNEL,
+    RECORD_OBJECT_PROGRAM, /* only one without a source; kept until its address is used again */
+    RECORD_OBJECT_NAME,    /* of kernels, at an address that is a hash of it */
     RECORD_OBJECT_QUEUE
 } record_object_type;
 
@@ -21,12 +23,16 @@ typedef struct record_object {
     uint64_t bytes;
     bool written; /* a mapping's */
 
-    /* A kernel's bytes for each argument, or the properties that a queue was asked to have. */
+    /* For each argument of a kernel, 1 + its bytes, or 0 if it was not seen being set. Or the
+     * properties that a queue was asked to have. */
     uint64_t *values;
     size_t value_count;
 
+    char *name;      /* a kernel's, or that of a queue's device */
+    char *variant;   /* a kernel's, or the options that a program's parts were compiled with */
+    uint64_t origin; /* a hash of what a program was made from, or the first kernel of a name */
+
     uint32_t number; /* the rest are a queue's */
-    char *device;
     bool profiling_added;
     bool made_from_list;
 } record_object;

@@ -59,10 +59,10 @@ static bool lacks_profiling(cl_command_queue_properties flags)
     return !(flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) && record_is_listening();
 }
 
-static cl_command_queue create_queue(cl_context context, cl_device_id device,
-                                     cl_command_queue_properties flags, cl_int *error)
+XT_WRAP_MAKER(cl_command_queue, clCreateCommandQueue,
+              (cl_context context, cl_device_id device, cl_command_queue_properties flags),
+              (context, device, flags))
 {
-    const cl_icd_dispatch *driver = xt_dispatch_originals(context);
     cl_command_queue queue = NULL;
     if (lacks_profiling(flags))
         queue =
@@ -101,10 +101,10 @@ static bool add_profiling(const cl_queue_properties *list, size_t length,
     return lacking;
 }
 
-static cl_command_queue create_queue_with(cl_context context, cl_device_id device,
-                                          const cl_queue_properties *list, cl_int *error)
+XT_WRAP_MAKER(cl_command_queue, clCreateCommandQueueWithProperties,
+              (cl_context context, cl_device_id device, const cl_queue_properties *list),
+              (context, device, list))
 {
-    const cl_icd_dispatch *driver = xt_dispatch_originals(context);
     cl_queue_properties changed[MAX_PROPERTIES] = {0};
     size_t length = list_length(list);
     cl_command_queue queue = NULL;
@@ -146,10 +146,11 @@ static bool tell_list(cl_command_queue queue, size_t size, void *value, size_t *
     return changed;
 }
 
-static cl_int queue_info(cl_command_queue queue, cl_command_queue_info name, size_t size,
-                         void *value, size_t *needed)
+XT_WRAP(clGetCommandQueueInfo,
+        (cl_command_queue queue, cl_command_queue_info name, size_t size, void *value,
+         size_t *needed),
+        (queue, name, size, value, needed))
 {
-    const cl_icd_dispatch *driver = xt_dispatch_originals(queue);
     cl_int result;
     size_t ignored;
     /* Before OpenCL 3.0, a driver refuses that name. */
@@ -163,10 +164,10 @@ static cl_int queue_info(cl_command_queue queue, cl_command_queue_info name, siz
     return result;
 }
 
-static cl_int profiling_info(cl_event event, cl_profiling_info name, size_t size, void *value,
-                             size_t *needed)
+XT_WRAP(clGetEventProfilingInfo,
+        (cl_event event, cl_profiling_info name, size_t size, void *value, size_t *needed),
+        (event, name, size, value, needed))
 {
-    const cl_icd_dispatch *driver = xt_dispatch_originals(event);
     cl_command_queue queue = NULL;
     driver->clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof queue, &queue, NULL);
     if (queue && hides_profiling(queue))
@@ -174,69 +175,25 @@ static cl_int profiling_info(cl_event event, cl_profiling_info name, size_t size
     return driver->clGetEventProfilingInfo(event, name, size, value, needed);
 }
 
-static cl_int retain_queue(cl_command_queue queue)
+XT_WRAP(clRetainCommandQueue, (cl_command_queue queue), (queue))
 {
     record_object_retain(RECORD_OBJECT_QUEUE, queue);
-    return xt_dispatch_originals(queue)->clRetainCommandQueue(queue);
+    return driver->clRetainCommandQueue(queue);
 }
 
-static cl_int release_queue(cl_command_queue queue)
+XT_WRAP(clReleaseCommandQueue, (cl_command_queue queue), (queue))
 {
     note_release(queue);
     record_object_release(RECORD_OBJECT_QUEUE, queue);
-    cl_int result = xt_dispatch_originals(queue)->clReleaseCommandQueue(queue);
+    cl_int result = driver->clReleaseCommandQueue(queue);
     record_collect_finished();
     return result;
 }
 
-/* Command buffers bypass the table, and their events can read 0, so their use is only reported. */
-static void *extension_address(cl_platform_id platform, const char *name)
-{
-    void *address =
-        xt_dispatch_originals(platform)->clGetExtensionFunctionAddressForPlatform(platform, name);
-    if (address && strcmp(name, "clEnqueueCommandBufferKHR") == 0)
-        record_note(RECORD_WARNING, 1,
-                    "the program looked up clEnqueueCommandBufferKHR: commands in command buffers "
-                    "are not recorded");
-    return address;
-}
-
-const xt_patch record_queue_patches[] = {
-    XT_PATCH(clCreateCommandQueue, create_queue),
-    XT_PATCH(clCreateCommandQueueWithProperties, create_queue_with),
-    XT_PATCH(clGetCommandQueueInfo, queue_info),
-    XT_PATCH(clGetEventProfilingInfo, profiling_info),
-    XT_PATCH(clRetainCommandQueue, retain_queue),
-    XT_PATCH(clReleaseCommandQueue, release_queue),
-    XT_PATCH(clGetExtensionFunctionAddressForPlatform, extension_address),
-    {0},
-};
-
-uint32_t record_describe_queue(const cl_icd_dispatch *driver, cl_command_queue queue,
-                               char device[RECORD_TEXT_BYTES + 1])
-{
-    static uint32_t queues_numbered;
-    record_objects_lock();
-    const record_object *described = record_object_find(RECORD_OBJECT_QUEUE, queue);
-    uint32_t number = described && described->device ? described->number : 0;
-    if (number)
-        stpcpy(device, described->device);
-    record_objects_unlock();
-    if (number)
-        return number;
-
-    /* The driver is never called with the lock held: it may be in a callback that wants it. */
-    cl_device_id id;
-    memset(device, 0, RECORD_TEXT_BYTES + 1);
-    if (!driver->clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof id, &id, NULL))
-        driver->clGetDeviceInfo(id, CL_DEVICE_NAME, RECORD_TEXT_BYTES, device, NULL);
-    record_objects_lock();
-    record_object *known = record_object_obtain(RECORD_OBJECT_QUEUE, queue);
-    if (known && !known->device) {
-        known->device = strdup(device);
-        known->number = ++queues_numbered;
-    }
-    number = known ? known->number : 0;
-    record_objects_unlock();
-    return number;
-}
+const xt_wrapper *const record_queue_wrappers[] = {&wrap_clCreateCommandQueue,
+                                                   &wrap_clCreateCommandQueueWithProperties,
+                                                   &wrap_clGetCommandQueueInfo,
+                                                   &wrap_clGetEventProfilingInfo,
+                                                   &wrap_clRetainCommandQueue,
+                                                   &wrap_clReleaseCommandQueue,
+                                                   NULL};

@@ -1,4 +1,8 @@
-/* The OpenCL backend, in libexectime-opencl. */
+/* The OpenCL backend, in libexectime-opencl. That library does not link libOpenCL.
+ *
+ * An op's time is the sum of END - START over the commands that its thread enqueues between begin
+ * and end, on any queue, and over the events that are credited to it. Until one of a backend's ops
+ * has had a command, its ops get no time, and a flush says so. */
 #ifndef EXECTIME_OPENCL_H
 #define EXECTIME_OPENCL_H
 
@@ -12,8 +16,8 @@ extern "C" {
  * their version, to the program. */
 struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier): the name is OpenCL's */
 
-/* A backend whose device is the queue's. An op's time is the sum of END - START over the commands
- * that its thread enqueues between begin and end, on any queue. A NULL id means "opencl".
+/* For a program that calls OpenCL through an ICD loader: a backend whose device is the queue's. A
+ * NULL id means "opencl".
  *
  * The first call hooks the enqueue functions of every platform, for the life of the process. The
  * hook only passes calls on while no op is open on their thread.
@@ -24,6 +28,25 @@ struct _cl_command_queue; /* NOLINT(bugprone-reserved-identifier): the name is O
 EXECTIME_API exectime_status *exectime_opencl_backend_new(const char *id,
                                                           struct _cl_command_queue *queue,
                                                           exectime_backend **backend);
+
+/* Gives an OpenCL library's function of that name, or NULL if it has none. dlsym is one, with what
+ * dlopen returned as `library`. It is called only during the call that it is passed to. */
+typedef void *(*exectime_opencl_lookup_fn)(void *library, const char *name);
+
+/* For a runtime that keeps its own table of OpenCL functions: what to put there in place of
+ * lookup(library, name). An enqueue function comes back hooked, and any other as it is. The hooked
+ * ones are valid while the library is loaded. A process can hook 8 libraries. */
+EXECTIME_API void *exectime_opencl_hook(exectime_opencl_lookup_fn lookup, void *library,
+                                        const char *name);
+
+/* The backend for such a runtime. It needs no loader and changes nothing in the driver: it sees the
+ * commands that go through hooked functions, and credited events. Free it, and the observers that
+ * use it, before the library is closed. Otherwise as exectime_opencl_backend_new. */
+EXECTIME_API exectime_status *exectime_opencl_direct_backend_new(const char *id,
+                                                                 struct _cl_command_queue *queue,
+                                                                 exectime_opencl_lookup_fn lookup,
+                                                                 void *library,
+                                                                 exectime_backend **backend);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 #include "tests/backends/opencl/fake_driver.h"
 
-#include "backends/opencl/dispatch.h"
+#include "backends/opencl/library.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -149,7 +149,10 @@ static cl_kernel create_kernel(cl_program program, const char *name, cl_int *err
 
 static cl_int kernel_info(cl_kernel kernel, INFO)
 {
-    return ANSWER_TEXT(((object *)kernel)->name);
+    if (name == CL_KERNEL_NUM_ARGS)
+        return ANSWER(cl_uint, strcmp(((object *)kernel)->name, "unified") == 0);
+    return name == CL_KERNEL_FUNCTION_NAME ? ANSWER_TEXT(((object *)kernel)->name)
+                                           : CL_INVALID_VALUE;
 }
 
 static cl_int retain(void *held)

@@ -4,6 +4,7 @@
  *   "fails"      ends with an error status, and has stamps all the same
  *   "backwards"  has its END before its START
  *   "held"       stays queued until its queue is flushed or finished
+ *   "unified"    has an argument, which is never set in a way that a hook could see
  *   "refused"    is not accepted by the enqueue
  *
  * Its dispatch table is read-only, and ends with OpenCL 1.2, in front of an unreadable page. */

@@ -92,6 +92,27 @@ START_TEST(a_true_zero_is_stored)
 }
 END_TEST
 
+START_TEST(an_op_without_commands_takes_no_time_once_another_has_had_one)
+{
+    rig_end(&fake, rig_begin(&fake, "Reshape"));
+    exectime_observer_run_end(fake.run);
+    exectime_observer_run_begin(exectime_profiler_observer(fake.profiler), &fake.run);
+    exectime_token *token = rig_begin(&fake, "Conv");
+    launch("good", 5, 1);
+    rig_end(&fake, token);
+    ck_assert_int_eq(rig_time_of(&fake, "Reshape"), 0);
+}
+END_TEST
+
+START_TEST(a_backend_that_never_sees_a_command_stores_nothing)
+{
+    for (int i = 0; i < (_i ? 10000 : 1); i++)
+        rig_end(&fake, rig_begin(&fake, "Conv"));
+    assert_fails(rig_flush(&fake, XT_SECOND), EXECTIME_ERROR_TIMER, "has had an OpenCL command");
+    ck_assert_uint_eq(test_entry(fake.store, "Conv").count, 0);
+}
+END_TEST
+
 static const struct {
     const char *kernel;
     cl_command_queue_properties properties;
@@ -343,6 +364,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_backend_is_named_after_its_device);
     tcase_add_test(tests, a_thousand_kernels_of_999_ns_take_999_us);
     tcase_add_test(tests, a_true_zero_is_stored);
+    tcase_add_test(tests, an_op_without_commands_takes_no_time_once_another_has_had_one);
+    tcase_add_loop_test(tests, a_backend_that_never_sees_a_command_stores_nothing, 0, 2);
     tcase_add_loop_test(tests, one_bad_command_spoils_its_op_and_no_other, 0, 6);
     tcase_add_test(tests, an_unprofiled_queue_is_refused_with_the_fix);
     tcase_add_test(tests, a_refused_enqueue_leaves_the_event_pointer_and_the_sum_alone);

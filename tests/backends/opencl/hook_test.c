@@ -28,19 +28,30 @@ static cl_platform_id fake_platform(void)
     return device.platform;
 }
 
+static cl_int no_info(cl_platform_id platform, cl_platform_info name, size_t size, void *value,
+                      size_t *needed)
+{
+    (void)platform, (void)name, (void)size, (void)value, (void)needed;
+    return CL_INVALID_VALUE;
+}
+
 /* An ICD 2.0 driver's object, with a loader that fills in the second word, and one that does not.
  */
 START_TEST(under_icd_2_the_loaders_own_table_is_patched)
 {
-    static cl_icd_dispatch drivers = {.clEnqueueNDRangeKernel = refuse};
-    static cl_icd_dispatch loaders = {.clEnqueueNDRangeKernel = refuse};
+    static cl_icd_dispatch drivers = {.clGetPlatformInfo = no_info,
+                                      .clEnqueueNDRangeKernel = refuse};
+    static cl_icd_dispatch loaders = {.clGetPlatformInfo = no_info,
+                                      .clEnqueueNDRangeKernel = refuse};
     memcpy(&drivers, &(uintptr_t){XT_ICD2_TAG}, sizeof(uintptr_t));
     cl_icd_dispatch *object[] = {&drivers, _i ? &loaders : NULL};
     cl_command_queue queue = (cl_command_queue)object;
-    ck_assert_ptr_null(xt_hook_install(&idle, clGetPlatformInfo, fake_platform(), object));
+    xt_hook_listen(&idle);
+    ck_assert_ptr_null(
+        xt_wrappers_patch(xt_enqueue_wrappers, clGetPlatformInfo, fake_platform(), object));
 
-    ck_assert(xt_hook_is_live(loaders.clEnqueueNDRangeKernel, queue) == _i);
-    ck_assert(xt_hook_is_live(drivers.clEnqueueNDRangeKernel, queue) == !_i);
+    ck_assert((loaders.clEnqueueNDRangeKernel != refuse) == _i);
+    ck_assert((drivers.clEnqueueNDRangeKernel != refuse) == !_i);
     ck_assert_int_eq(object[_i]->clEnqueueNDRangeKernel(queue, NULL, 0, 0, 0, 0, 0, 0, 0),
                      CL_OUT_OF_RESOURCES);
     ck_assert(!object[_i]->clEnqueueReadBuffer);
@@ -59,11 +70,22 @@ START_TEST(a_hook_that_calls_bypass_is_an_error)
     assert_ok(exectime_opencl_backend_new(NULL, queue, &backend));
     exectime_backend_free(backend);
 
-    table.clEnqueueNDRangeKernel = refuse;
+    table = *xt_dispatch_originals(fake.session.queue);
     assert_fails(exectime_opencl_backend_new(NULL, queue, &backend), EXECTIME_ERROR_TIMER,
                  "link with an ICD loader");
     clReleaseCommandQueue(queue);
     rig_close(&fake);
+}
+END_TEST
+
+START_TEST(a_queue_that_leads_to_no_table_is_refused)
+{
+    static const void *numbers[4] = {(void *)8};
+    static const void *no_functions[4] = {numbers};
+    void *handles[] = {(void *)7, (void *)4096, numbers, no_functions};
+    exectime_backend *backend;
+    assert_fails(exectime_opencl_backend_new(NULL, handles[_i], &backend), EXECTIME_ERROR_TIMER,
+                 "exectime_opencl_direct_backend_new");
 }
 END_TEST
 
@@ -98,6 +120,7 @@ Suite *test_suite(void)
     Suite *suite = test_suite_new("opencl-hook", &tests);
     tcase_add_loop_test(tests, under_icd_2_the_loaders_own_table_is_patched, 0, 2);
     tcase_add_test(tests, a_hook_that_calls_bypass_is_an_error);
+    tcase_add_loop_test(tests, a_queue_that_leads_to_no_table_is_refused, 0, 4);
     tcase_add_test(tests, alignment_keeps_distances_and_follows_drift);
     tcase_add_test(tests, a_device_is_picked_by_part_of_its_name);
     return suite;

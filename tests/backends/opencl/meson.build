@@ -1,6 +1,12 @@
 fake_driver = shared_module('fake-driver', 'fake_driver.c',
   include_directories: internal_includes,
-  dependencies: opencl.partial_dependency(compile_args: true, includes: true),
+  dependencies: opencl_headers,
+)
+# Unsanitized, as a vendor's would be: Python loads it too.
+vendor_library = shared_library('vendor-opencl', 'vendor_library.c',
+  dependencies: opencl_needs,
+  c_args: unsanitized,
+  link_args: unsanitized,
 )
 opencl_rig = files('rig.c')
 
@@ -14,6 +20,12 @@ check_tests += {
     'sources': [files('hook_test.c'), opencl_rig],
     'dependencies': opencl_internal_dep,
     'depends': fake_driver,
+  },
+  'opencl-direct': {
+    'sources': [files('direct_test.c'), timer_conformance],
+    'dependencies': opencl_tools_dep,
+    'depends': vendor_library,
+    'timeout': 300,
   },
   'opencl-device': {
     'sources': [files('device_test.c'), opencl_rig, timer_conformance],
@@ -35,13 +47,24 @@ if clblast_for_tests.found()
   }
 endif
 
-opencl_example = executable(
+opencl_examples = [executable(
   'opencl-example',
   meson.project_source_root() / 'examples/opencl.c',
   dependencies: exectime_opencl_dep,
-)
+)]
+if add_languages('cpp', native: false, required: false)
+  opencl_examples += executable(
+    'opencl-table',
+    meson.project_source_root() / 'examples/opencl_table.cpp',
+    cpp_args: ['-DCL_TARGET_OPENCL_VERSION=300'],
+    dependencies: [exectime_opencl_direct_dep, opencl_needs],
+  )
+endif
 
 script_tests += {
-  'opencl-example': {'file': files('test_example.py'), 'depends': [opencl_example, programs['exectime-dump']]},
+  'opencl-example': {
+    'file': files('test_example.py'),
+    'depends': [opencl_examples, vendor_library, record_module_targets, programs['exectime'], programs['exectime-dump']],
+  },
   'opencl-icd2': {'file': files('test_icd2.py'), 'timeout': 300, 'suite': 'unsanitized'},
 }

@@ -31,3 +31,11 @@ def test_record(icd2, tmp_path):
     client = BUILD / "tests/tools/record/client"
     run("exectime", "record", store, "--", client, "open", "kernels=7", "finish", env=icd2)
     assert [entry["count"] for entry in dump(store) if entry.get("op") == "add"] == [7]
+
+
+def test_unified_shared_memory_has_its_size(icd2, tmp_path):
+    store = tmp_path / "profile.db"
+    client = BUILD / "tests/tools/record/client"
+    said = run("exectime", "record", store, "--", client, "open", "usm", env=icd2).stderr
+    assert [entry["size"] for entry in dump(store)] == [1024 + 4096 - 512]
+    assert "warning" not in said

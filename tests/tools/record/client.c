@@ -65,6 +65,16 @@ static void open_device(const char *name)
     queue = clCreateCommandQueue(session.context, device.id, 0, NULL);
 }
 
+static void set_arguments(void)
+{
+    for (cl_uint i = 0; i < 2; i++)
+        MUST(clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]));
+    MUST(clRetainKernel(kernel));
+    MUST(clReleaseKernel(kernel));
+    MUST(clSetKernelArg(kernel, 2, sizeof(cl_ulong), &(cl_ulong){0xdeadbeef}));
+    MUST(clSetKernelArg(kernel, 3, sizeof(cl_mem), NULL));
+}
+
 static void open_with_kernel(const char *name)
 {
     open_device(name);
@@ -73,12 +83,44 @@ static void open_with_kernel(const char *name)
         buffers[i] = clCreateBuffer(session.context, CL_MEM_READ_WRITE, BYTES << i, NULL, NULL);
         MUST(clRetainMemObject(buffers[i]));
         MUST(clReleaseMemObject(buffers[i]));
-        MUST(clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]));
     }
-    MUST(clRetainKernel(kernel));
-    MUST(clReleaseKernel(kernel));
-    MUST(clSetKernelArg(kernel, 2, sizeof(cl_ulong), &(cl_ulong){0xdeadbeef}));
-    MUST(clSetKernelArg(kernel, 3, sizeof(cl_mem), NULL));
+    set_arguments();
+}
+
+static cl_program new_program(const char *first_line)
+{
+    return clCreateProgramWithSource(session.context, 2, (const char *[]){first_line, source}, NULL,
+                                     NULL);
+}
+
+static void take_kernel(cl_program program)
+{
+    drop_kernel();
+    kernel = clCreateKernel(program, "add", NULL);
+    MUST(clReleaseProgram(program));
+    set_arguments();
+}
+
+static void build_with(const char *options)
+{
+    cl_program program = new_program("\n");
+    MUST(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+    take_kernel(program);
+}
+
+static void link_with(const char *options)
+{
+    cl_program part = new_program("\n");
+    MUST(clCompileProgram(part, 0, NULL, options, 0, NULL, NULL, NULL, NULL));
+    take_kernel(clLinkProgram(session.context, 0, NULL, NULL, 1, &part, NULL, NULL, NULL));
+    MUST(clReleaseProgram(part));
+}
+
+static void edit(void)
+{
+    cl_program program = new_program("#define STEPS 2\n");
+    MUST(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    take_kernel(program);
 }
 
 static void choose_kernel(const char *name)
@@ -174,6 +216,12 @@ static void write_and_wait(void)
     MUST(clEnqueueWriteBuffer(queue, buffers[0], CL_TRUE, 0, sizeof host, host, 0, NULL, &last));
 }
 
+static void read_and_wait(void)
+{
+    static char host[100];
+    MUST(clEnqueueReadBuffer(queue, buffers[0], CL_TRUE, 0, sizeof host, host, 0, NULL, NULL));
+}
+
 static void ask_after_release(void)
 {
     cl_ulong end;
@@ -191,6 +239,19 @@ static void svm(void)
     launch(ITEMS, NULL, NULL);
     finish();
     clSVMFree(session.context, shared);
+}
+
+static void usm(void)
+{
+    char *(*allocate)(cl_context, const void *, size_t, cl_uint, cl_int *);
+    cl_int (*set_pointer)(cl_kernel, cl_uint, const void *);
+    cl_platform_id platform = session.device.platform;
+    *(void **)&allocate = clGetExtensionFunctionAddressForPlatform(platform, "clHostMemAllocINTEL");
+    *(void **)&set_pointer =
+        clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL");
+    MUST(set_pointer(kernel, 1, allocate(session.context, NULL, 4096, 0, NULL) + 512));
+    launch(ITEMS, NULL, NULL);
+    finish();
 }
 
 static void print_view_of(cl_command_queue seen)
@@ -293,6 +354,11 @@ static const struct {
     {"device", open_device, NULL},
     {"open", open_with_kernel, NULL},
     {"kernel", choose_kernel, NULL},
+    {"build", build_with, NULL},
+    {"link", link_with, NULL},
+    {"edit", NULL, edit},
+    {"read", NULL, read_and_wait},
+    {"usm", NULL, usm},
     {"kernels", kernels, NULL},
     {"threads", threads, NULL},
     {"shapes", shapes, NULL},

@@ -8,6 +8,8 @@ record_needs = [
   record_module_targets,
   fake_driver,
   executable('client', 'client.c', dependencies: [opencl_internal_dep, dependency('dl')]),
+  executable('vendor_client', 'client.c', dependencies: opencl_tools_dep, link_with: vendor_library),
+  opencl_examples,
 ]
 
 if clblast_for_tests.found()
@@ -24,7 +26,7 @@ if fs.exists('/usr/include/opencv4/opencv2/dnn.hpp') and add_languages('cpp', na
   )
 endif
 
-foreach name : ['samples', 'process', 'clients']
+foreach name : ['samples', 'workloads', 'process', 'direct', 'clients']
   script_tests += {
     'record-' + name: {'file': files('test_@0@.py'.format(name)), 'depends': record_needs, 'timeout': 400},
   }

@@ -159,3 +159,11 @@ def test_a_trace_replaces_only_an_earlier_one_and_only_if_the_command_runs(store
     assert trace.read_bytes() == before
     trace_to(trace)
     assert trace.read_bytes() != before
+
+
+def test_a_program_that_becomes_a_daemon_is_told_to_stay_in_the_foreground(store, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    said = record(store, "sh", "-c", 'setsid cat "$0" >/dev/null 2>&1 &', gate).stderr
+    gate.write_text("")
+    assert "keep it in the foreground" in said and "OpenCL context" not in said
+    assert "foreground" not in record(store, "sh", "-c", "true & wait").stderr

@@ -1,6 +1,7 @@
 """What `exectime record` stores, and what it says of the rest."""
 
 import json
+import time
 
 import pytest
 from programs import SANITIZED, dump, run
@@ -133,3 +134,43 @@ def test_a_blocking_write_is_collected_at_once(store):
 
 def test_profiling_stays_hidden_after_a_queue_is_released(store):
     assert record(store, CLIENT, "open", "write", "released").stdout == "-7\n"
+
+
+def variants(store):
+    return {entry["shape"].partition("-> ")[2]: entry["count"] for entry in dump(store)}
+
+
+@pytest.mark.parametrize("step", ["build", "link"])
+def test_kernels_of_one_name_are_kept_apart_by_their_options(store, step):
+    steps = [f"{step}=-DSTEPS=1", "kernels=2", f"{step}= -DSTEPS=2  -I /", "kernels=3"]
+    record(store, CLIENT, "open", *steps, f"{step}=-DSTEPS=1", "kernels=4", "finish")
+    assert variants(store) == {"-DSTEPS=1": 6, "-DSTEPS=2": 3}
+
+
+def test_long_options_that_differ_only_at_their_end_are_kept_apart(store):
+    common = " ".join(f"-DUNUSED_{i}" for i in range(200))
+    steps = [step for n in (1, 2) for step in (f"build={common} -DSTEPS={n}", f"kernels={n}")]
+    record(store, CLIENT, "open", *steps, "finish")
+    assert sorted(variants(store).values()) == [1, 2]
+    assert all(len(variant) <= 240 for variant in variants(store))
+
+
+def test_kernels_of_one_name_are_kept_apart_by_their_source(store):
+    record(store, CLIENT, "open", "kernels=1", "edit", "kernels=2", "open", "kernels=4", "finish")
+    found = variants(store)
+    assert found.pop("") == 5
+    assert [(variant[:5], count) for variant, count in found.items()] == [("code=", 2)]
+
+
+def test_arguments_that_were_set_unseen_are_warned_of(store, fake_driver):
+    said = record(store, CLIENT, fake_driver, "kernel=unified", "kernels=1", "finish").stderr
+    assert "are left out of their sizes" in said
+
+
+def test_samples_are_dated_and_have_the_hosts_time(tmp_path, fake_driver):
+    store = tmp_path / "profile.json"
+    record(store, CLIENT, fake_driver, "kernel=good", "kernels=100", "finish")
+    [entry] = json.loads(store.read_text())["entries"]
+    assert len(entry["recent"]) == 64
+    assert all(abs(when_us / 1e6 - time.time()) < 600 for when_us, _ in entry["recent"])
+    assert entry["host_histogram"] and entry["host_ns"] != entry["total_ns"]

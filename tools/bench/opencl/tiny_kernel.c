@@ -65,7 +65,7 @@ static exectime_status *bare_round(void *user, double *cost)
     cl_int result = CL_SUCCESS;
     for (size_t i = 0; i < BATCH && !result; i++)
         result = launch(self, NULL);
-    return end_round(start_ns, result ? result : clFinish(self->session.queue), cost);
+    return end_round(start_ns, result ? result : xt_cl.clFinish(self->session.queue), cost);
 }
 
 static exectime_status *floor_round(void *user, double *cost)
@@ -76,12 +76,14 @@ static exectime_status *floor_round(void *user, double *cost)
     cl_int result = CL_SUCCESS;
     for (size_t i = 0; i < BATCH && !result; i++)
         result = launch(self, &events[i]);
-    result = result ? result : clFinish(self->session.queue);
+    result = result ? result : xt_cl.clFinish(self->session.queue);
     for (size_t i = 0; i < BATCH && events[i]; i++) {
         cl_ulong stamp;
-        clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_START, sizeof stamp, &stamp, NULL);
-        clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_END, sizeof stamp, &stamp, NULL);
-        clReleaseEvent(events[i]);
+        xt_cl.clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_START, sizeof stamp, &stamp,
+                                      NULL);
+        xt_cl.clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_END, sizeof stamp, &stamp,
+                                      NULL);
+        xt_cl.clReleaseEvent(events[i]);
     }
     return end_round(start_ns, result, cost);
 }
@@ -101,7 +103,7 @@ static exectime_status *observed_round(rig *self, bool timed, double *cost)
         result = launch(self, NULL);
         exectime_observer_op_end(run, token);
     }
-    result = result ? result : clFinish(self->session.queue);
+    result = result ? result : xt_cl.clFinish(self->session.queue);
     exectime_observer_run_end(run);
     if (timed)
         XT_TRY(exectime_profiler_flush(self->profiler, 10 * XT_SECOND));
@@ -141,10 +143,11 @@ static exectime_status *prepare_peer(rig *self, const char *path)
     if (!create_kernel || !self->peer_enqueue || !self->peer_finish)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "%s is not an OpenCL library", path);
     cl_program program = NULL;
-    clGetKernelInfo(self->kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
+    xt_cl.clGetKernelInfo(self->kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
     self->peer_kernel = create_kernel(program, "tiny", NULL);
-    return xt_opencl_check(clSetKernelArg(self->peer_kernel, 0, sizeof self->buffer, &self->buffer),
-                           "the peer's kernel");
+    return xt_opencl_check(
+        xt_cl.clSetKernelArg(self->peer_kernel, 0, sizeof self->buffer, &self->buffer),
+        "the peer's kernel");
 }
 
 static exectime_status *prepare_kernel(rig *self, const char *device_name)
@@ -155,11 +158,12 @@ static exectime_status *prepare_kernel(rig *self, const char *device_name)
     XT_TRY(xt_opencl_build_kernel(&self->session, "kernel void tiny(global int *n) { ++*n; }",
                                   "tiny", &self->kernel));
     cl_int result;
-    self->buffer =
-        clCreateBuffer(self->session.context, CL_MEM_READ_WRITE, sizeof(cl_int), NULL, &result);
+    self->buffer = xt_cl.clCreateBuffer(self->session.context, CL_MEM_READ_WRITE, sizeof(cl_int),
+                                        NULL, &result);
     XT_TRY(xt_opencl_check(result, "clCreateBuffer"));
-    return xt_opencl_check(clSetKernelArg(self->kernel, 0, sizeof self->buffer, &self->buffer),
-                           "clSetKernelArg");
+    return xt_opencl_check(
+        xt_cl.clSetKernelArg(self->kernel, 0, sizeof self->buffer, &self->buffer),
+        "clSetKernelArg");
 }
 
 static exectime_status *prepare_profiler(rig *self)
@@ -211,11 +215,11 @@ exectime_status *bench_opencl(bench *results)
     exectime_store_free(self.store);
     exectime_backend_free(self.backend);
     if (self.buffer)
-        clReleaseMemObject(self.buffer);
+        xt_cl.clReleaseMemObject(self.buffer);
     if (self.peer_kernel)
-        clReleaseKernel(self.peer_kernel);
+        xt_cl.clReleaseKernel(self.peer_kernel);
     if (self.kernel)
-        clReleaseKernel(self.kernel);
+        xt_cl.clReleaseKernel(self.kernel);
     xt_opencl_close(&self.session);
     return status;
 }

@@ -1,0 +1,80 @@
+"""The runs, layers and settings of a recording. A fake kernel takes 256 ns."""
+
+import json
+import shutil
+
+import pytest
+from programs import dump, run
+from recording import CLIENT, op_counts, record
+
+RUN = ["kernel=conv", "kernels=3", "kernel=relu", "kernels=1", "finish"]
+
+
+def record_with(store, options, *steps):
+    return run("exectime", "record", store, *options, "--", CLIENT, *steps)
+
+
+def layers(store):
+    return {row["layer"]: (row["count"], row["per_run_ns"]) for row in dump(store, "--by", "layer")}
+
+
+def test_what_repeats_between_waits_is_a_run_and_setting_up_is_left_out(store, fake_driver):
+    setup = ["kernel=pack", "kernels=2", "finish"]
+    said = record_with(store, ["--workload", "net"], fake_driver, *setup, *RUN * 5).stderr
+    [workload] = dump(store, "--by", "workload")
+    assert (workload["workload"], workload["runs"], workload["ops_ns"]) == ("net", 5, 4 * 256)
+    assert workload["median_ns"] > 0 and "5 runs, with a median of" in said
+    assert layers(store) == {"conv": (15, 3 * 256), "relu": (5, 256)}
+    assert op_counts(store) == {"pack": 2, "conv": 15, "relu": 5}
+
+
+def test_a_blocking_read_ends_a_run(store):
+    record(store, CLIENT, "open", *["write", "kernels=2", "read"] * 4)
+    assert dump(store, "--by", "workload")[0]["runs"] == 4
+    counts = {layer: count for layer, (count, _) in layers(store).items()}
+    assert counts == {"copy to device": 4, "add": 8, "copy to host": 4}
+
+
+def test_waits_inside_a_run_are_not_taken_for_its_end(store, tmp_path, fake_driver):
+    steps = [fake_driver, *["kernel=conv", "kernels=9", "finish", *RUN[2:]] * 4]
+    record_with(store, [], *steps)
+    assert not dump(store, "--by", "workload")[0]["runs"]
+    assert {layer: count for layer, (count, _) in layers(store).items()} == {"conv": 36, "relu": 4}
+    record_with(counted := tmp_path / "counted.db", ["--runs", 4], *steps)
+    assert layers(counted) == {"conv": (36, 9 * 256), "relu": (4, 256)}
+
+
+def test_a_recording_without_runs_does_not_spoil_the_time_per_run(store, fake_driver):
+    record_with(store, [], fake_driver, *RUN * 2)
+    assert "only entries were added" in record_with(store, [], fake_driver, *RUN).stderr
+    assert layers(store) == {"conv": (6, 3 * 256), "relu": (2, 256)}
+    assert op_counts(store) == {"conv": 9, "relu": 3}
+
+
+def test_settings_keep_recordings_apart(store, fake_driver):
+    for power in ["low", "high"]:
+        record_with(store, ["--setting", f"power={power}"], fake_driver, *RUN * 2)
+    devices = {entry["device"] for entry in dump(store)}
+    assert devices == {"Fake device [power=low]", "Fake device [power=high]"}
+    assert [row["runs"] for row in dump(store, "--by", "workload")] == [2, 2]
+    assert (
+        run("exectime", "record", store, "--setting", "low", "--", "echo", "ran", status=2).stdout
+        == ""
+    )
+
+
+def test_a_store_that_knows_the_processor_by_its_former_name_keeps_that(tmp_path):
+    def host_in(store):
+        record(store, CLIENT, "open", "write")
+        [entry] = dump(store)
+        return entry["device"], entry["count"]
+
+    name, _ = host_in(new := tmp_path / "new.json")
+    former = name.split(" (family")[0]
+    if former == name:
+        pytest.skip("only x86 processors have a family in their name")
+    old = shutil.copy(new, tmp_path / "old.json")
+    contents = json.loads(new.read_text().replace(name, former))
+    contents.pop("checksum", None)
+    old.write_text(json.dumps(contents))
+    assert host_in(old) == (former, 2)
