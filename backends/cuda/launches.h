@@ -1,0 +1,76 @@
+/* Follows each launch from the driver's call to CUPTI's records of it, for one client in the
+ * process: the timer, or the module of `exectime record`. It needs only libc. */
+#ifndef XT_CUDA_LAUNCHES_H
+#define XT_CUDA_LAUNCHES_H
+
+#include "backends/cuda/libraries.h"
+#include "libprofiler/base/hash.h"
+
+#include <stdatomic.h>
+
+typedef enum xt_cuda_call {
+    XT_CALL_OTHER,
+    XT_CALL_KERNEL, /* gives exactly one record */
+    XT_CALL_BATCH,  /* a graph, copy or fill, which gives any number */
+    XT_CALL_WAIT,
+    XT_CALL_BEGIN_CAPTURE,
+    XT_CALL_END_CAPTURE
+} xt_cuda_call;
+
+/* A client's own launch begins with this, and is one block for free(). */
+typedef struct xt_cuda_launch {
+    atomic_int holders;
+    xt_cuda_call call;
+    const char *
+        fault; /* static; completes "a command ..." and "they ...". Read it once it has finished. */
+    bool captured; /* into a graph, so that nothing ran */
+
+    /* These belong to activity.c. */
+    UT_hash_handle hh;
+    uint32_t correlation;
+    uint64_t return_number; /* 0 while the call is in the driver */
+    uint64_t newest_buffer; /* when it returned */
+    uint64_t drops_before;
+} xt_cuda_launch;
+
+/* A kernel, copy or fill that ran. Times are on CLOCK_MONOTONIC. */
+typedef struct xt_cuda_command {
+    enum { XT_CUDA_KERNEL, XT_CUDA_COPY, XT_CUDA_FILL } kind;
+    uint64_t start_ns, end_ns;
+    uint32_t device, stream;
+    const char *symbol; /* a kernel's, mangled */
+    int32_t grid[3], block[3];
+    uint64_t bytes; /* copied or filled */
+    CUpti_ActivityMemcpyKind direction;
+    uint32_t to_device;
+} xt_cuda_command;
+
+typedef struct xt_cuda_client {
+    /* On the calling thread, before the call: a zeroed launch, or NULL to ignore it. */
+    xt_cuda_launch *(*begin)(xt_cuda_call call);
+    /* On the calling thread, after a call that succeeded. It may have finished already. */
+    void (*returned)(xt_cuda_launch *launch, const CUpti_CallbackData *call);
+    /* These two come from any thread, one at a time, and must not call CUDA. */
+    void (*ran)(xt_cuda_launch *launch, const xt_cuda_command *command);
+    void (*finished)(xt_cuda_launch *launch);
+    bool follows_waits;
+} xt_cuda_client;
+
+static inline void xt_cuda_launch_release(xt_cuda_launch *launch)
+{
+    if (atomic_fetch_sub(&launch->holders, 1) == 1)
+        free(launch);
+}
+
+/* attachment.c. One thread at a time may call these, after xt_cuda_load, and never from within a
+ * call to CUDA but for attaching in an injection. */
+
+bool xt_cuda_attach(const xt_cuda_client *client, xt_cuda_failure *failure);
+/* Launches that have not finished get a fault. */
+void xt_cuda_detach(void);
+/* Takes the records that are ready, without waiting for the device. */
+void xt_cuda_collect(void);
+/* At exit: also those that share a buffer with an unfinished one. */
+void xt_cuda_collect_for_good(void);
+
+#endif

@@ -1,0 +1,75 @@
+/* The module of `exectime record` for CUDA. The driver loads it during cuInit. */
+#include "backends/common/record/recorder.h"
+#include "backends/cuda/record/queue.h"
+#include "backends/cuda/record/ranges.h"
+#include "libprofiler/base/clock.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* What a program that crashes loses, at most, of the kernels that had finished. */
+#define COLLECT_EVERY_NS (20 * XT_MILLISECOND)
+
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+static bool ended;
+static pid_t attached_process;
+
+static void *collect_until_exit(void *unused)
+{
+    for (bool going = true; going;) {
+        nanosleep(&(struct timespec){.tv_nsec = COLLECT_EVERY_NS}, NULL);
+        pthread_mutex_lock(&collecting);
+        going = !ended;
+        if (going && record_cuda_is_waiting()) {
+            xt_cuda_collect();
+            record_cuda_send_finished();
+        }
+        pthread_mutex_unlock(&collecting);
+    }
+    return unused;
+}
+
+static void collect_at_exit(void)
+{
+    /* A forked child has its parent's launches, and no CUDA. */
+    if (getpid() != attached_process)
+        return;
+    pthread_mutex_lock(&collecting);
+    ended = true;
+    xt_cuda_collect_for_good();
+    record_cuda_send_finished();
+    record_ranges_send_runs();
+    pthread_mutex_unlock(&collecting);
+}
+
+/* The thread blocks every signal, so that none goes to it in place of the program's own. */
+static void start_collecting(void)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, collect_until_exit, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    atexit(collect_at_exit);
+}
+
+RECORD_EXPORT int InitializeInjection(void);
+
+/* It never reports failure, which could fail the program's cuInit. */
+int InitializeInjection(void)
+{
+    if (attached_process || !record_connect())
+        return 1;
+    attached_process = getpid();
+    xt_cuda_failure failure;
+    if (!xt_cuda_load(&failure) || !xt_cuda_attach(&record_cuda_client, &failure)) {
+        record_note(RECORD_CANNOT_SEE, 1, failure.text);
+        return 1;
+    }
+    record_note(RECORD_SAW_DEVICE, 1, "CUDA was started, but no kernel finished on it");
+    start_collecting();
+    return 1;
+}

@@ -1,0 +1,171 @@
+#include "backends/cuda/timer.h"
+
+#include "backends/cuda/kernel_name.h"
+#include "libprofiler/base/clock.h"
+#include "libprofiler/base/saturate.h"
+
+#include <exectime/cuda.h>
+
+/* CUPTI gives back only full buffers by itself, so polls ask for the rest, this often. */
+#define COLLECT_EVERY_NS (100 * XT_MILLISECOND)
+#define HURRIED_COLLECT_EVERY_NS (100 * XT_MICROSECOND)
+
+typedef struct timed_launch {
+    xt_cuda_launch launch;
+    int64_t before_ns;
+    uint64_t start_ns;
+    int64_t busy_ns;
+    atomic_bool finished; /* publishes the two above, and the fault */
+    atomic_bool hurried;
+} timed_launch;
+
+static _Thread_local struct {
+    xt_open_timers open;
+    uint64_t launch_count;
+    bool in_callback;
+} this_thread;
+
+static _Atomic int64_t collected_ns;
+
+xt_open_timers *xt_cuda_open_timers(void)
+{
+    return &this_thread.open;
+}
+
+uint64_t exectime_cuda_launch_count(void)
+{
+    return this_thread.launch_count;
+}
+
+static void collect_if_due(const timed_launch *timed)
+{
+    int64_t pause_ns = atomic_load(&timed->hurried) ? HURRIED_COLLECT_EVERY_NS : COLLECT_EVERY_NS;
+    if (this_thread.in_callback || xt_now_ns() - atomic_load(&collected_ns) < pause_ns)
+        return;
+    xt_cuda_try_to_collect();
+    atomic_store(&collected_ns, xt_now_ns());
+}
+
+/* A graph reads as one command, as long as its kernels and copies together. */
+static xt_outcome read_launch(const xt_event *event, bool timeline)
+{
+    (void)timeline;
+    const timed_launch *timed = event->handle;
+    if (!atomic_load(&timed->finished))
+        collect_if_due(timed);
+    if (!atomic_load(&timed->finished))
+        return (xt_outcome){0};
+    uint64_t start_ns = timed->start_ns ? timed->start_ns : (uint64_t)timed->before_ns;
+    return (xt_outcome){.timed = !timed->launch.fault,
+                        .fault = timed->launch.fault,
+                        .stamps = {.start = start_ns, .end = start_ns + (uint64_t)timed->busy_ns}};
+}
+
+static void retain_launch(const xt_event *event)
+{
+    atomic_fetch_add(&((xt_cuda_launch *)event->handle)->holders, 1);
+}
+
+static void release_launch(const xt_event *event)
+{
+    xt_cuda_launch_release(event->handle);
+}
+
+static bool hurry_launch(const xt_event *event, void *queue)
+{
+    (void)queue;
+    atomic_store(&((timed_launch *)event->handle)->hurried, true);
+    return false;
+}
+
+static char *name_kernel(const xt_event *event, void *symbol)
+{
+    (void)event;
+    const char *parameters;
+    return xt_cuda_kernel_name(symbol, &parameters);
+}
+
+static const xt_event_api api = {"CUDA",         read_launch,  retain_launch,
+                                 release_launch, hurry_launch, name_kernel};
+
+static void add_to_open_timers(timed_launch *timed, xt_launch launch)
+{
+    launch.event = (xt_event){.api = &api, .handle = timed};
+    launch.before_ns = launch.after_ns = timed->before_ns;
+    retain_launch(&launch.event);
+    this_thread.launch_count++;
+    this_thread.in_callback = true;
+    xt_open_timers_add(&this_thread.open, &launch);
+    this_thread.in_callback = false;
+}
+
+/* These stand for what was not followed, so that its ops never read as zero. Each holds itself. */
+static timed_launch while_detached = {
+    .launch = {.holders = 1, .fault = "could not be seen, since CUPTI was detached"},
+    .finished = true};
+static timed_launch without_memory = {
+    .launch = {.holders = 1, .fault = "could not be followed, for lack of memory"},
+    .finished = true};
+
+static xt_cuda_launch *begin(xt_cuda_call call)
+{
+    (void)call;
+    xt_interest interest = xt_open_timers_interest(&this_thread.open);
+    if (interest == XT_INTEREST_NONE)
+        return NULL;
+    timed_launch *timed = malloc(sizeof *timed);
+    if (!timed) {
+        add_to_open_timers(&without_memory, (xt_launch){.call = "a launch"});
+        return NULL;
+    }
+    *timed = (timed_launch){.before_ns = interest == XT_INTEREST_TIMELINE ? xt_now_ns() : 0};
+    return &timed->launch;
+}
+
+static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
+{
+    const char *symbol = launch->call == XT_CALL_KERNEL ? call->symbolName : NULL;
+    add_to_open_timers(
+        (timed_launch *)launch,
+        (xt_launch){.call = call->functionName, .queue = call->context, .kernel = (void *)symbol});
+}
+
+static void ran(xt_cuda_launch *launch, const xt_cuda_command *command)
+{
+    timed_launch *timed = (timed_launch *)launch;
+    if (!timed->start_ns || command->start_ns < timed->start_ns)
+        timed->start_ns = command->start_ns;
+    timed->busy_ns = xt_add_ns(timed->busy_ns, (int64_t)(command->end_ns - command->start_ns));
+}
+
+static void finished(xt_cuda_launch *launch)
+{
+    atomic_store(&((timed_launch *)launch)->finished, true);
+}
+
+const xt_cuda_client xt_cuda_timer_client = {begin, returned, ran, finished, false};
+
+static void start_timer(void *timer)
+{
+    xt_event_timer_start(timer);
+    if (!xt_cuda_is_attached())
+        add_to_open_timers(&while_detached, (xt_launch){.call = "any launch"});
+}
+
+/* Observers tell timers apart by this function's address. */
+static exectime_status *poll_timer(void *timer, bool *done, int64_t *ns)
+{
+    return xt_event_timer_poll(timer, done, ns);
+}
+
+const exectime_timer_vtable xt_cuda_timer = {
+    .struct_size = sizeof xt_cuda_timer,
+    .across_backends = true,
+    .create = xt_event_timer_create,
+    .destroy = xt_event_timer_destroy,
+    .start = start_timer,
+    .stop = xt_event_timer_stop,
+    .poll = poll_timer,
+    .hurry = xt_event_timer_hurry,
+    .watch_commands = xt_event_timer_watch,
+};

@@ -1,0 +1,92 @@
+/* A CUDA program that knows nothing of exectime. Its argument picks what it does. */
+#include "tests/backends/cuda/gpu.h"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MS 1000000
+#define RUNS 5
+
+static void plain(void)
+{
+    gpu_upload(4096);
+    gpu_fill(1024);
+    gpu_download(2048);
+    for (int run = 0; run < RUNS; run++) {
+        gpu_spin(0, MS);
+        gpu_spin(0, MS);
+        gpu_wait(0);
+    }
+}
+
+static void ranges(void)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t head = {.version = NVTX_VERSION,
+                                  .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                  .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                  .message.registered = nvtxDomainRegisterStringA(domain, "head")};
+    for (int run = 0; run < RUNS; run++) {
+        nvtxRangePushA("step");
+        nvtxRangePushW(L"entr\u00e9e");
+        gpu_spin(0, MS);
+        nvtxRangePop();
+        nvtxRangeId_t body = nvtxRangeStartA("body");
+        gpu_spin(0, 3 * MS);
+        nvtxRangeEnd(body);
+        nvtxDomainRangePushEx(domain, &head);
+        gpu_spin(0, 2 * MS);
+        nvtxDomainRangePop(domain);
+        gpu_wait(0);
+        nvtxRangePop();
+    }
+}
+
+static void two_ranges(bool take_turns)
+{
+    for (int i = 0; i < 2 * RUNS; i++) {
+        nvtxRangePushA((take_turns ? i % 2 : i / RUNS) ? "second" : "first");
+        gpu_spin(0, MS);
+        nvtxRangePop();
+    }
+    gpu_wait(0);
+}
+
+static void graph(void)
+{
+    gpu_begin_capture(0);
+    for (int i = 0; i < 3; i++)
+        gpu_spin(0, MS);
+    CUgraphExec ready = gpu_end_capture(0);
+    for (int run = 0; run < RUNS; run++) {
+        gpu_launch_graph(ready, 0);
+        gpu_wait(0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *what = argc > 1 ? argv[1] : "";
+    if (!gpu_open())
+        return 77;
+    if (strcmp(what, "ranges") == 0)
+        ranges();
+    else if (strcmp(what, "turns") == 0 || strcmp(what, "phases") == 0)
+        two_ranges(what[0] == 't');
+    else if (strcmp(what, "graph") == 0)
+        graph();
+    else
+        plain();
+    if (strcmp(what, "unfinished") == 0)
+        gpu_spin(0, LONG_KERNEL_NS);
+    if (strcmp(what, "fork") == 0 && fork() == 0)
+        return 0;
+    wait(NULL);
+    puts("done");
+    return 0;
+}
