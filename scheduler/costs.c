@@ -14,7 +14,6 @@ typedef struct known_costs {
 
 typedef struct lookup {
     xt_problem *problem;
-    int64_t cap;
     known_costs *ops;
     known_costs *moves;
 } lookup;
@@ -41,7 +40,8 @@ static known_costs *find_or_add(known_costs **table, const uint64_t head[3], con
     return XT_HASH_KEEP(added);
 }
 
-static exectime_status *expect_op(const lookup *asking, const exectime_op *op, xt_op_costs *costs)
+static exectime_status *expect_op(const lookup *asking, const exectime_node *node,
+                                  xt_op_costs *costs)
 {
     xt_problem *problem = asking->problem;
     if (!XT_ARENA_NEW(&problem->arena, costs->estimates, problem->backend_count) ||
@@ -50,30 +50,43 @@ static exectime_status *expect_op(const lookup *asking, const exectime_op *op, x
     for (size_t backend = 0; backend < problem->backend_count; backend++) {
         exectime_estimate *estimate = &costs->estimates[backend];
         estimate->struct_size = sizeof *estimate;
-        XT_TRY(exectime_store_expect(problem->store, problem->places[backend], op, estimate));
+        XT_TRY((problem->guess ? exectime_store_guess : exectime_store_expect)(
+            problem->store, problem->places[backend], node->op, estimate));
         if (estimate->basis == EXECTIME_BASIS_UNSUPPORTED)
             continue;
-        costs->cost[backend] = xt_min(estimate->cost_ns, asking->cap);
+        if (node->unshaped)
+            *estimate = (exectime_estimate){.struct_size = sizeof *estimate};
+        costs->cost[backend] = xt_min(estimate->cost_ns, problem->cost_cap);
         costs->supported |= xt_only(backend);
         if (estimate->basis != EXECTIME_BASIS_UNKNOWN)
             costs->known |= xt_only(backend);
         if (estimate->basis != EXECTIME_BASIS_MEASURED)
             costs->unmeasured |= xt_only(backend);
     }
-    costs->allowed = costs->known ? costs->known : costs->supported;
-    costs->least_cost = asking->cap;
-    XT_EACH_PLACE (backend, costs->allowed)
-        costs->least_cost = xt_min(costs->least_cost, costs->cost[backend]);
+    xt_op_allow(costs, costs->known ? costs->known : costs->supported);
+    return NULL;
+}
+
+exectime_status *xt_problem_confine(xt_problem *problem, size_t task, xt_place_set allowed)
+{
+    xt_op_costs *own;
+    if (!XT_ARENA_NEW(&problem->arena, own, 1))
+        return xt_no_memory();
+    *own = *problem->tasks[task].op;
+    xt_op_allow(own, allowed);
+    problem->tasks[task].op = own;
     return NULL;
 }
 
 static exectime_status *look_up_op(lookup *asking, xt_task *task)
 {
     xt_problem *problem = asking->problem;
-    const exectime_op *op = exectime_graph_node(problem->graph, task->node)->op;
+    const exectime_node *node = exectime_graph_node(problem->graph, task->node);
+    const exectime_op *op = node->op;
     char *shape;
     XT_TRY(xt_shape_format(op, &shape));
-    const uint64_t head[] = {op->size, op->quantized, op->work};
+    const uint64_t head[] = {op->size, node->unshaped ? 2U + op->quantized : op->quantized,
+                             op->work};
     known_costs *known = find_or_add(&asking->ops, head, op->name, shape);
     free(shape);
     if (!known)
@@ -84,7 +97,7 @@ static exectime_status *look_up_op(lookup *asking, xt_task *task)
     if (!XT_ARENA_NEW(&problem->arena, task->op, 1))
         return xt_no_memory();
     known->costs = task->op;
-    return expect_op(asking, op, task->op);
+    return expect_op(asking, node, task->op);
 }
 
 exectime_status *xt_problem_expect_move(const xt_problem *problem, const xt_flow *flow, size_t from,
@@ -97,7 +110,8 @@ exectime_status *xt_problem_expect_move(const xt_problem *problem, const xt_flow
                                           value->quantized, estimate));
     *charged =
         estimate->basis == EXECTIME_BASIS_UNKNOWN || estimate->basis == EXECTIME_BASIS_UNSUPPORTED
-            ? XT_DEFAULT_MOVE_NS + (int64_t)(value->size / XT_DEFAULT_MOVE_BYTES_PER_NS)
+            ? EXECTIME_DEFAULT_TRANSFER_NS +
+                  (int64_t)(value->size / EXECTIME_DEFAULT_TRANSFER_BYTES_PER_NS)
             : estimate->cost_ns;
     return NULL;
 }
@@ -119,7 +133,8 @@ static exectime_status *expect_moves(const lookup *asking, const xt_flow *flow)
             int64_t charged;
             XT_TRY(xt_problem_expect_move(problem, flow, from, to, &estimate, &charged));
             bool shunned = estimate.basis == EXECTIME_BASIS_UNSUPPORTED;
-            costs->cost[from * count + to] = shunned ? asking->cap : xt_min(charged, asking->cap);
+            costs->cost[from * count + to] =
+                shunned ? problem->cost_cap : xt_min(charged, problem->cost_cap);
             if (!shunned && estimate.basis != EXECTIME_BASIS_MEASURED)
                 costs->unmeasured[from] |= xt_only(to);
         }
@@ -167,7 +182,8 @@ exectime_status *xt_problem_look_up_costs(xt_problem *problem)
     /* No sum that a planner forms has more terms, and bounds add a few such sums. */
     size_t terms = (1 + problem->task_count + problem->read_count + problem->flow_count) *
                    problem->place_count;
-    lookup asking = {.problem = problem, .cap = INT64_MAX / 4 / (int64_t)terms};
+    problem->cost_cap = INT64_MAX / 4 / (int64_t)terms;
+    lookup asking = {.problem = problem};
     exectime_status *status = look_up_all(&asking);
     XT_HASH_FREE(asking.ops, free);
     XT_HASH_FREE(asking.moves, free);

@@ -48,7 +48,7 @@ static exectime_status *plan(const xt_problem *problem, xt_arena *arena, xt_sche
         !XT_ARENA_NEW(arena, tails, problem->task_count * problem->backend_count))
         return xt_no_memory();
     /* Where transfers are dear, list schedulers stray, and the best sum is the better start. */
-    XT_TRY(xt_plan_sequential(problem, 1, placement));
+    XT_TRY(xt_plan_sequential(problem, XT_FULL_EFFORT / 4, placement));
     XT_TRY(xt_try_lists(problem, placement, best));
     xt_optimistic_tails(problem, XT_MOVE_EXACT, tails);
     bounds least = find_bounds(problem, tails);

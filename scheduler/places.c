@@ -32,6 +32,17 @@ static exectime_status *find_place(const xt_problem *problem, const char *name, 
     return NULL;
 }
 
+exectime_status *xt_problem_find_backend(const xt_problem *problem, const char *name,
+                                         size_t *backend)
+{
+    xt_store_lock(problem->store);
+    exectime_status *status = find_place(problem, name, backend);
+    xt_store_unlock(problem->store);
+    if (!status && *backend >= problem->backend_count)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "%s is not one of the plan's backends", name);
+    return status;
+}
+
 static exectime_status *add_backend(xt_problem *problem, const char *name, bool may_repeat,
                                     xt_arena *names)
 {

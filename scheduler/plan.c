@@ -1,10 +1,27 @@
 #include "scheduler/plan.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 #include "libprofiler/base/sized.h"
 #include "scheduler/planners.h"
 
 #include <stdlib.h>
+
+static exectime_status *count_bytes(exectime_plan *plan, xt_problem *problem,
+                                    const uint8_t *backends)
+{
+    xt_place_set *homes;
+    if (!XT_ARENA_NEW(&problem->arena, homes, problem->load_count))
+        return xt_no_memory();
+    for (size_t task = 0; task < problem->task_count; task++)
+        for (size_t i = 0; i < problem->tasks[task].load_count; i++)
+            homes[problem->tasks[task].loads[i]] |= xt_only(backends[task]);
+    for (size_t load = 0; load < problem->load_count; load++)
+        XT_EACH_PLACE (backend, homes[load])
+            plan->bytes_used[backend] =
+                xt_add_count(plan->bytes_used[backend], problem->loads[load].bytes);
+    return NULL;
+}
 
 static exectime_status *fill_plan(exectime_plan *plan, xt_problem *problem,
                                   const exectime_plan_options *options)
@@ -18,12 +35,8 @@ static exectime_status *fill_plan(exectime_plan *plan, xt_problem *problem,
     xt_schedule schedule;
     if (!xt_schedule_init(&schedule, problem, &problem->arena))
         return xt_no_memory();
-    if (options->profiling)
-        xt_plan_profiling(problem, schedule.backends, &plan->summary);
-    else if (options->executor == EXECTIME_EXECUTOR_PARALLEL)
-        XT_TRY(xt_plan_parallel(problem, &schedule));
-    else
-        XT_TRY(xt_plan_sequential(problem, XT_FULL_EFFORT, schedule.backends));
+    XT_TRY(xt_plan_within_limits(problem, options, &schedule, &plan->summary));
+    XT_TRY(count_bytes(plan, problem, schedule.backends));
     return xt_plan_add_steps(plan, problem, &schedule, options->executor);
 }
 
@@ -41,7 +54,7 @@ exectime_status *exectime_plan_new(exectime_store *store, const exectime_graph *
     exectime_plan *made = calloc(1, sizeof *made);
     if (!made)
         return xt_no_memory();
-    xt_problem problem = {.store = store, .graph = graph};
+    xt_problem problem = {.store = store, .graph = graph, .guess = own.guess};
     exectime_status *status = fill_plan(made, &problem, &own);
     xt_arena_release(&problem.arena);
     if (status)
@@ -66,6 +79,11 @@ const exectime_plan_summary *exectime_plan_get_summary(const exectime_plan *plan
 const char *exectime_plan_backend(const exectime_plan *plan, size_t number)
 {
     return plan && number < plan->backend_count ? plan->backends[number] : NULL;
+}
+
+uint64_t exectime_plan_bytes_used(const exectime_plan *plan, size_t backend)
+{
+    return plan && backend < XT_MAX_BACKENDS ? plan->bytes_used[backend] : 0;
 }
 
 size_t exectime_plan_step_count(const exectime_plan *plan)

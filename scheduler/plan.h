@@ -9,6 +9,7 @@ struct exectime_plan {
     exectime_plan_summary summary;
     const char **backends;
     size_t backend_count;
+    uint64_t bytes_used[XT_MAX_BACKENDS];
     exectime_step *steps; /* as they were made: each after what it needs */
     size_t step_count;
     const exectime_step **by_start;

@@ -10,14 +10,19 @@ static inline int64_t xt_budgeted_tasks(const xt_problem *problem)
     return xt_min(xt_max((int64_t)problem->task_count, 300), 2000);
 }
 
-/* The placement with the least sum of ops and transfers that `effort` finds, from 1 up. */
+/* The placement with the least sum of ops and transfers that `effort` finds, from 1 up. It knows
+ * nothing of capacities, and may break a tie where it is not exact. */
 exectime_status *xt_plan_sequential(const xt_problem *problem, unsigned effort, uint8_t *backends);
-#define XT_FULL_EFFORT 4
+#define XT_FULL_EFFORT 120
 
 exectime_status *xt_plan_parallel(const xt_problem *problem, xt_schedule *best);
 
 /* Counts what is unmeasured into the summary, and places tasks to measure the most of it. */
 void xt_plan_profiling(xt_problem *problem, uint8_t *backends, exectime_plan_summary *summary);
+
+/* Runs the planner that the options ask for, and keeps its result within capacities and ties. */
+exectime_status *xt_plan_within_limits(xt_problem *problem, const exectime_plan_options *options,
+                                       xt_schedule *schedule, exectime_plan_summary *summary);
 
 /* The stages of xt_plan_parallel. Each replaces `best` only with a better schedule. */
 

@@ -6,12 +6,8 @@
 
 #include <exectime/plan.h>
 
-#define XT_MAX_BACKENDS 32
+#define XT_MAX_BACKENDS EXECTIME_PLAN_MAX_BACKENDS
 #define XT_NONE SIZE_MAX
-
-/* What a transfer is charged where none was measured. */
-#define XT_DEFAULT_MOVE_NS 10000
-#define XT_DEFAULT_MOVE_BYTES_PER_NS 4
 
 /* The places are the backends, and after them a host that runs no ops, if there is one. */
 typedef uint64_t xt_place_set;
@@ -72,6 +68,12 @@ typedef struct xt_flow {
     xt_move_costs *move;
 } xt_flow;
 
+/* A weight, or a group's state. It takes room once on each backend that has one of its holders. */
+typedef struct xt_load {
+    uint64_t bytes;
+    size_t holder_count;
+} xt_load;
+
 /* A node that has to run. Tasks are numbered so that each comes after those that it reads from. */
 typedef struct xt_task {
     size_t node;
@@ -80,12 +82,17 @@ typedef struct xt_task {
     size_t read_count;
     xt_flow **writes;
     size_t write_count;
+    size_t *loads; /* those that it holds, each once */
+    size_t load_count;
+    size_t leader;    /* the first of the tasks that must share its backend; itself if none is */
+    size_t next_tied; /* the next of them, or XT_NONE */
 } xt_task;
 
 typedef struct xt_problem {
     xt_arena arena; /* owns all of the arrays */
     exectime_store *store;
     const exectime_graph *graph;
+    bool guess;
     const char **places;
     size_t place_count;
     size_t backend_count;
@@ -97,14 +104,27 @@ typedef struct xt_problem {
     xt_flow *flows;
     size_t flow_count;
     size_t read_count; /* of all tasks together */
+    int64_t cost_cap;  /* no cost of an op or a move is higher */
+    xt_load *loads;
+    size_t load_count;
+    uint64_t capacities[XT_MAX_BACKENDS]; /* UINT64_MAX for none */
+    xt_place_set capped;
 } xt_problem;
 
-/* The three stages of making a problem, once its store and graph are set. The places' names go in
+/* The stages of making a problem, once its store and graph are set. The places' names go in
  * `names`, to outlive the problem. */
 exectime_status *xt_problem_find_places(xt_problem *problem, const exectime_plan_options *options,
                                         xt_arena *names);
 exectime_status *xt_problem_link_tasks(xt_problem *problem);
 exectime_status *xt_problem_look_up_costs(xt_problem *problem);
+exectime_status *xt_problem_add_limits(xt_problem *problem, const exectime_plan_options *options);
+
+/* Fails for a name that is none of the backends. */
+exectime_status *xt_problem_find_backend(const xt_problem *problem, const char *name,
+                                         size_t *backend);
+
+/* Gives a task costs of its own, which allow it only there. */
+exectime_status *xt_problem_confine(xt_problem *problem, size_t task, xt_place_set allowed);
 
 /* Asks the store. `charged` is the estimate's cost, or the default. */
 exectime_status *xt_problem_expect_move(const xt_problem *problem, const xt_flow *flow, size_t from,
@@ -133,6 +153,15 @@ static inline xt_place_set xt_flow_destinations(const xt_problem *problem, const
     for (size_t i = 0; i < flow->reader_count; i++)
         destinations |= xt_only(backends[flow->readers[i]]);
     return destinations;
+}
+
+/* Call it again after changing the costs. */
+static inline void xt_op_allow(xt_op_costs *op, xt_place_set allowed)
+{
+    op->allowed = allowed;
+    op->least_cost = INT64_MAX;
+    XT_EACH_PLACE (backend, allowed)
+        op->least_cost = xt_min(op->least_cost, op->cost[backend]);
 }
 
 /* `wish` if the op may go there, else where it costs least. It must be supported somewhere. */

@@ -9,7 +9,7 @@
 /* A flow whose table would be larger is spelled with a variable for each copy. */
 #define MOST_FLOW_CELLS 1024
 
-#define BUDGET_PER_TASK 30000 /* for each unit of effort */
+#define BUDGET_PER_TASK 1000 /* for each unit of effort */
 
 typedef struct builder {
     const xt_problem *problem;
@@ -93,6 +93,18 @@ static exectime_status *add_task(builder *build, size_t task)
         return xt_no_memory();
     XT_EACH_PLACE (backend, op->allowed)
         *cell++ = op->cost[backend];
+    return NULL;
+}
+
+/* Tied tasks are allowed on the same backends, and parting them costs as much as anything can. */
+static exectime_status *add_tie(builder *build, size_t task, size_t other)
+{
+    int64_t *table = add_term(build, (size_t[]){task, other}, 2);
+    if (!table)
+        return xt_no_memory();
+    size_t choices = build->sum.choices[task];
+    for (size_t cell = 0; cell < choices * choices; cell++)
+        table[cell] = cell / choices == cell % choices ? 0 : build->problem->cost_cap;
     return NULL;
 }
 
@@ -187,7 +199,7 @@ static exectime_status *improve(builder *build, unsigned effort)
     xt_sum *sum = &build->sum;
     size_t count = problem->task_count;
     size_t most_variables = count + problem->flow_count * problem->place_count;
-    size_t most_terms = most_variables + problem->read_count * problem->place_count;
+    size_t most_terms = most_variables + count + problem->read_count * problem->place_count;
     if (!XT_ARENA_NEW(&build->arena, sum->choices, most_variables) ||
         !XT_ARENA_NEW(&build->arena, sum->values, most_variables) ||
         !XT_ARENA_NEW(&build->arena, sum->terms, most_terms))
@@ -195,6 +207,9 @@ static exectime_status *improve(builder *build, unsigned effort)
     sum->variable_count = count;
     for (size_t task = 0; task < count; task++)
         XT_TRY(add_task(build, task));
+    for (size_t task = 0; task < count; task++)
+        if (problem->tasks[task].next_tied != XT_NONE)
+            XT_TRY(add_tie(build, task, problem->tasks[task].next_tied));
     for (size_t i = 0; i < problem->flow_count; i++)
         if (!problem->flows[i].weight)
             XT_TRY(add_flow(build, &problem->flows[i]));

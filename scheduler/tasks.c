@@ -98,7 +98,7 @@ static exectime_status *add_task(linker *links, size_t node_number)
     const exectime_node *node = node_at(links, node_number);
     size_t number = problem->task_count++;
     xt_task *task = &problem->tasks[number];
-    task->node = node_number;
+    *task = (xt_task){.node = node_number, .leader = number, .next_tied = XT_NONE};
     if (!XT_ARENA_NEW(&problem->arena, task->reads, node->read_count) ||
         !XT_ARENA_NEW(&problem->arena, task->writes, node->write_count))
         return xt_no_memory();

@@ -1,4 +1,9 @@
 check_tests += {
+  'plan-capacity': {
+    'sources': [files('capacity_test.c', 'checker.c'), plan_workload_sources],
+    'suite': 'threadless',
+    'timeout': 300,
+  },
   'plan-profiling': {'sources': [files('profiling_test.c'), plan_workload_sources]},
   'plan-quality': {
     'sources': [files('checker.c', 'exhaustive.c', 'quality_test.c'), plan_workload_sources],

@@ -102,7 +102,8 @@ static void assert_all_measured(const campaign *self)
 START_TEST(rounds_end_with_everything_measured)
 {
     size_t backends = 2 + (size_t)_i % 3;
-    campaign self = begin(&(workload_recipe){(uint64_t)_i, 40, backends, _i < 6 ? 5 : 300, true});
+    campaign self =
+        begin(&(workload_recipe){(uint64_t)_i, 40, backends, _i < 6 ? 5 : 300, true, 0});
     size_t rounds = 0;
     for (size_t left = SIZE_MAX; left; rounds++) {
         exectime_plan_summary summary = run_round(&self);

@@ -17,7 +17,7 @@ typedef struct copied_plan {
 static workload make(uint64_t seed, size_t node_count, bool irregular)
 {
     static const size_t dearest[] = {20, 100, 300};
-    workload_recipe recipe = {seed, node_count, 2 + seed % 3, dearest[seed / 3 % 3], irregular};
+    workload_recipe recipe = {seed, node_count, 2 + seed % 3, dearest[seed / 3 % 3], irregular, 0};
     workload load;
     assert_ok(workload_make(&recipe, &load));
     return load;

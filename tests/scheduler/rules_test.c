@@ -47,7 +47,7 @@ static void add_values(size_t count)
 static void add_node(const char *name, const size_t *reads, size_t read_count, size_t write)
 {
     exectime_op op = test_op(name, 8);
-    exectime_node node = {sizeof node, &op, reads, read_count, &write, 1};
+    exectime_node node = {sizeof node, &op, reads, read_count, &write, 1, NULL};
     exectime_status *status = exectime_graph_add_node(graph, &node, NULL);
     if (status)
         assert_ok(status);
@@ -298,6 +298,132 @@ START_TEST(huge_graphs_are_planned)
 }
 END_TEST
 
+/* A chain of nodes that take 10 ns on "a" and 1 on "b", and moves that take 1. Value 0 is the
+ * input, values 1 to `count` are the results, and node i reads weight count + 1 + weights[i]. */
+static void add_weighted_chain(const size_t *weights, size_t count)
+{
+    add_values(count + 1);
+    for (size_t i = 0; i < count; i++)
+        add_value((exectime_value){.weight = true, .size = 100});
+    for (size_t i = 0; i < count; i++)
+        add_node("Op", NUMBERS(i, count + 1 + weights[i], count + 1 + weights[i]), i + 1);
+    record("a", "Op", 10);
+    record("b", "Op", 1);
+    record_moves(1);
+}
+
+#define CAPACITIES(...)                                                                            \
+    options.capacities = (exectime_capacity[]){__VA_ARGS__},                                       \
+    options.capacity_count =                                                                       \
+        sizeof((exectime_capacity[]){__VA_ARGS__}) / sizeof(exectime_capacity)
+
+START_TEST(a_shared_weight_counts_once_on_each_backend)
+{
+    EACH_EXECUTOR;
+    add_weighted_chain(NUMBERS(0, 1, 1, 1, 2));
+    ck_assert_int_eq(makespan(), 5);
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, 1), 300);
+    CAPACITIES({"b", 199});
+    ck_assert_int_eq(makespan(), 25);
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, 0), 200);
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, 1), 100);
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, SIZE_MAX), 0);
+}
+END_TEST
+
+START_TEST(groups_stay_together_with_their_state)
+{
+    EACH_EXECUTOR;
+    add_weighted_chain(NUMBERS(0, 1, 2, 3));
+    exectime_node_group groups[] = {{NUMBERS(3, 0), 50, NULL}, {NUMBERS(1), 0, "a"}};
+    options.groups = groups;
+    options.group_count = 2;
+    CAPACITIES({"b", 250});
+    ck_assert_int_eq(makespan(), 24);
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, 1), 250);
+    groups[0].state_bytes++;
+    ck_assert_int_eq(makespan(), 33);
+    ck_assert_str_eq(backend_of(2), "b");
+    ck_assert_uint_eq(exectime_plan_bytes_used(plan, 0), 351);
+}
+END_TEST
+
+START_TEST(a_graph_that_does_not_fit_says_what_it_needs)
+{
+    add_weighted_chain(NUMBERS(0, 1, 2));
+    CAPACITIES({"a", 0}, {"b", 299});
+    assert_fails(try_plan(), EXECTIME_ERROR_LIMIT,
+                 "at least 300 bytes (300 B) on b, which has 299");
+    CAPACITIES({"a", 150}, {"b", 150});
+    assert_fails(try_plan(), EXECTIME_ERROR_LIMIT, "at least 200 bytes");
+    add_node("Other", NUMBERS(3, 4), add_value((exectime_value){.size = 400}));
+    record("b", "Other", 1);
+    CAPACITIES({"b", 99});
+    assert_fails(try_plan(), EXECTIME_ERROR_LIMIT, "100 bytes (100 B) on b, which has 99. Some of");
+    CAPACITIES({"b", 100});
+    assert_ok(try_plan());
+}
+END_TEST
+
+START_TEST(bad_limits_are_refused)
+{
+    add_weighted_chain(NUMBERS(0, 1));
+    CAPACITIES({"c", 1});
+    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "c is not one of the plan's backends");
+    CAPACITIES({"a", 1}, {"a@", 2});
+    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "two capacities");
+    options.capacity_count = 0;
+    exectime_node_group groups[] = {
+        {NUMBERS(0, 1), 0, "a"}, {NUMBERS(1), 0, "b"}, {NUMBERS(2), 0, NULL}};
+    options.groups = groups;
+    options.group_count = 3;
+    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "group 2: there is no node 2");
+    options.group_count = 2;
+    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "different backends");
+    options.group_count = 1;
+    record("a", "Op", -1);
+    assert_fails(try_plan(), EXECTIME_ERROR_UNSUPPORTED, "cannot run on a");
+}
+END_TEST
+
+/* No price on bytes tells equal layers apart, and moves make it dear to scatter them. */
+START_TEST(equal_layers_fill_a_backend_in_one_stretch)
+{
+    size_t weights[200];
+    for (size_t i = 0; i < 200; i++)
+        weights[i] = i;
+    add_weighted_chain(weights, 200);
+    CAPACITIES({"b", 7350});
+    ck_assert_int_eq(makespan(), 73 + 1 + 127 * 10);
+}
+END_TEST
+
+START_TEST(profiling_measures_what_fits)
+{
+    add_weighted_chain(NUMBERS(0, 1));
+    add_node("New", NUMBERS(2, 3, 4), add_value((exectime_value){.size = 400}));
+    record("a", "New", 1);
+    options.profiling = true;
+    CAPACITIES({"b", 200});
+    assert_ok(try_plan());
+    ck_assert_str_eq(backend_of(2), "b");
+    CAPACITIES({"b", 199});
+    assert_ok(try_plan());
+    ck_assert_str_eq(backend_of(2), "a");
+}
+END_TEST
+
+START_TEST(a_node_without_shapes_is_unknown)
+{
+    add_weighted_chain(NUMBERS(0));
+    exectime_op op = test_op("Op", 8);
+    assert_ok(exectime_graph_add_node(
+        graph, &(exectime_node){sizeof(exectime_node), .op = &op, .unshaped = "t"}, NULL));
+    ck_assert_int_eq(makespan(), 1);
+    ck_assert_uint_eq(exectime_plan_get_summary(plan)->unknown_ops, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -316,5 +442,12 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_unsupported_transfer_is_avoided, 0, 2);
     tcase_add_test(tests, a_wide_graph_is_balanced);
     tcase_add_loop_test(tests, huge_graphs_are_planned, 0, 2);
+    tcase_add_loop_test(tests, a_shared_weight_counts_once_on_each_backend, 0, 2);
+    tcase_add_loop_test(tests, groups_stay_together_with_their_state, 0, 2);
+    tcase_add_test(tests, a_graph_that_does_not_fit_says_what_it_needs);
+    tcase_add_test(tests, bad_limits_are_refused);
+    tcase_add_test(tests, equal_layers_fill_a_backend_in_one_stretch);
+    tcase_add_test(tests, profiling_measures_what_fits);
+    tcase_add_test(tests, a_node_without_shapes_is_unknown);
     return suite;
 }

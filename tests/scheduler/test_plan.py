@@ -66,6 +66,90 @@ def test_the_table_compares_and_flags(plan):
     assert "1 unmeasured transfer, at the default of 10.0 µs" in text
 
 
+@pytest.fixture
+def plan_weighted(tmp_path):
+    """Plans three products of `rows` rows, with weights of 1,024 bytes. The first two share one."""
+    costs = {"cpu": {"MatMul": {"0": [[1152, 100]]}}, "gpu": {"MatMul": {"0": [[1152, 10]]}}}
+
+    def call(*arguments, rows=1, status=0):
+        a, b, c, d = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [rows, 16]) for name in "abcd"
+        )
+        graph = helper.make_graph(
+            [helper.make_node("MatMul", [x, w], [y]) for x, w, y in ("avb", "bvc", "cwd")],
+            "graph",
+            [a],
+            [d],
+            [helper.make_tensor(name, TensorProto.FLOAT, [16, 16], [0] * 256) for name in "vw"],
+            value_info=[b, c],
+        )
+        store, model = tmp_path / "costs.json", tmp_path / "model.onnx"
+        model.write_bytes(helper.make_model(graph).SerializeToString())
+        store.write_text(json.dumps(costs))
+        return run("exectime", "plan", store, model, *arguments, status=status)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("amount", "capacity"), [("2047", 2047), ("1KiB", 1024), ("1.5k", 1536), ("2 kB", 2000)]
+)
+def test_a_capacity_is_kept_and_shown(plan_weighted, amount, capacity):
+    result = json.loads(plan_weighted("--capacity", f"gpu={amount}", "--format", "json").stdout)
+    assert pick(result["nodes"], "backend") == [("gpu",), ("gpu",), ("cpu",)]
+    assert pick(result["memory"], "backend", "used_bytes", "capacity_bytes") == [
+        ("cpu", 1024, None),
+        ("gpu", 1024, capacity),
+    ]
+    assert pick(result["alone"], "makespan_ns") == [(300000,), (None,)]
+
+
+def test_the_table_shows_the_room(plan_weighted):
+    text = " ".join(plan_weighted("--capacity", "gpu=1536").stdout.split())
+    assert "gpu alone - the model does not fit there" in text
+    assert "cpu 1.00 KiB - gpu 1.00 KiB 1.50 KiB" in text
+
+
+@pytest.mark.parametrize(
+    ("capacity", "message"),
+    [
+        ("gpu=2000", "needs at least 2048 bytes"),
+        ("gpu", "not BACKEND=BYTES"),
+        ("gpu=-1", "not an amount of memory"),
+        ("gpu=1Kx", "not an amount of memory"),
+        ("gpu=99999999T", "too much"),
+        ("npu=1", "npu is not one of the plan's backends"),
+    ],
+)
+def test_a_capacity_that_cannot_be_kept_is_refused(plan_weighted, capacity, message):
+    assert message in plan_weighted("--backends", "gpu", "--capacity", capacity, status=2).stderr
+
+
+def test_dimensions_are_set(plan_weighted):
+    assert "--dim" in plan_weighted(rows="batch", status=2).stderr
+    result = plan_weighted("--dim", "batch=1", "--format", "json", rows="batch")
+    assert pick(json.loads(result.stdout)["nodes"], "basis") == [("measured",)] * 3
+
+
+def test_a_setting_chooses_the_device(plan_weighted, tmp_path):
+    plan_weighted()
+    store, model = tmp_path / "both.db", tmp_path / "model.onnx"
+    for threads in (1, 2):
+        costs = tmp_path / f"{threads}.json"
+        costs.write_text(json.dumps({"cpu": {"MatMul": {"0": [[1152, 100 // threads]]}}}))
+        run("exectime", "import", store, costs, "--device", f"laptop [threads={threads}]")
+    assert "threads=2" in run("exectime", "plan", store, model, status=2).stderr
+    result = run("exectime", "plan", store, model, "--setting", "threads=2", "--format", "json")
+    assert json.loads(result.stdout)["makespan_ns"] == 150000
+
+
+def test_an_unknown_op_is_guessed_only_when_asked(plan):
+    result = json.loads(plan([("New", "x", "y")], "--guess", "--format", "json").stdout)
+    assert pick(result["nodes"], "basis") == [("guessed",)]
+    assert result["makespan_ns"] == result["estimated_ns"] > 0
+    plan([("New", "x", "y")], status=1)
+
+
 def test_unknown_ops_are_listed_and_are_a_finding(plan):
     nodes = [("New", "x", "w"), ("New", "w", "y"), ("B", "y", "z")]
     assert "New: 2 nodes" in plan(nodes, status=1).stdout

@@ -22,6 +22,30 @@ typedef enum exectime_executor {
     EXECTIME_EXECUTOR_PARALLEL = 1
 } exectime_executor;
 
+#define EXECTIME_PLAN_MAX_BACKENDS 32
+
+/* What a transfer is charged where none was measured: a fixed time, and one that follows its bytes.
+ */
+#define EXECTIME_DEFAULT_TRANSFER_NS 10000
+#define EXECTIME_DEFAULT_TRANSFER_BYTES_PER_NS 4
+
+/* The most that a backend can hold of weights and state. A weight counts once on each backend where
+ * a node reads it; the values between nodes do not count. It is used in arrays, so it never grows.
+ */
+typedef struct exectime_capacity {
+    const char *backend;
+    uint64_t bytes;
+} exectime_capacity;
+
+/* Nodes that must run on one backend. Groups that share a node go to the same one. It is used in
+ * arrays, so it never grows. */
+typedef struct exectime_node_group {
+    const size_t *nodes;
+    size_t node_count;
+    uint64_t state_bytes; /* what they keep there between runs, such as a KV cache */
+    const char *backend;  /* NULL leaves the choice to the planner */
+} exectime_node_group;
+
 typedef struct exectime_plan_options {
     size_t struct_size;
     /* At most 32, each "id" or "id@device". None means every id that is stored or registered. */
@@ -34,6 +58,11 @@ typedef struct exectime_plan_options {
     /* Where the graph's inputs start and its outputs must end. It runs ops only if it is among the
      * backends. With NULL, inputs are wherever they are read and outputs stay where they are. */
     const char *host;
+    bool guess; /* ask for costs with exectime_store_guess, so that few ops are unknown */
+    const exectime_capacity *capacities; /* a backend without one has room for everything */
+    size_t capacity_count;
+    const exectime_node_group *groups;
+    size_t group_count;
 } exectime_plan_options;
 
 typedef enum exectime_step_kind {
@@ -51,8 +80,7 @@ typedef struct exectime_step {
     size_t from;    /* the same; equal to `backend` unless a transfer */
     int64_t start_ns;
     int64_t end_ns;
-    /* Never NULL. Where its basis is unknown, an op lasts 0 and a transfer lasts the default: 10
-     * microseconds, plus a nanosecond for every 4 bytes of the value. */
+    /* Never NULL. Where its basis is unknown, an op lasts 0 and a transfer lasts the default. */
     const exectime_estimate *estimate;
 } exectime_step;
 
@@ -69,7 +97,9 @@ typedef struct exectime_plan_summary {
 } exectime_plan_summary;
 
 /* Any thread may plan, also while others record. Fails with EXECTIME_ERROR_ARGUMENT for a cycle or
- * for no backends, and with EXECTIME_ERROR_UNSUPPORTED for an op that no backend can run. */
+ * for no backends, with EXECTIME_ERROR_UNSUPPORTED for an op or a group that no backend can run,
+ * and with EXECTIME_ERROR_LIMIT, which says how many bytes it needs, for a graph that does not fit.
+ */
 EXECTIME_API exectime_status *exectime_plan_new(exectime_store *store, const exectime_graph *graph,
                                                 const exectime_plan_options *options,
                                                 exectime_plan **plan);
@@ -83,6 +113,9 @@ EXECTIME_API const exectime_plan_summary *exectime_plan_get_summary(const execti
 /* The options' backends in their order, or else those found, sorted. A host that is not among them
  * comes last. */
 EXECTIME_API const char *exectime_plan_backend(const exectime_plan *plan, size_t number);
+
+/* The weights and state that the plan puts on a backend, whether or not it has a capacity. */
+EXECTIME_API uint64_t exectime_plan_bytes_used(const exectime_plan *plan, size_t backend);
 
 /* One step for each node and each transfer, by start time, and each after all that it needs. So
  * one thread can run them as they stand, or a thread per backend can run its own in this order. */

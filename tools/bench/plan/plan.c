@@ -12,7 +12,7 @@ static const size_t dearest_edges_us[] = {20, 100, 300};
 
 typedef struct outcome {
     double ms;
-    double gain_percent; /* over the better of HEFT and PEFT */
+    double gain_percent; /* over the better of HEFT and PEFT, or with a capacity, over filling */
 } outcome;
 
 static exectime_status *plan_workload(const workload *load, exectime_executor executor,
@@ -25,7 +25,7 @@ static exectime_status *plan_workload(const workload *load, exectime_executor ex
     result->ms = (double)(xt_now_ns() - start) / XT_MILLISECOND;
     int64_t ours = exectime_plan_get_summary(plan)->makespan_ns;
     exectime_plan_free(plan);
-    int64_t theirs = textbook_makespan(load);
+    int64_t theirs = load->capacity_count ? textbook_filling(load) : textbook_makespan(load);
     result->gain_percent = 100 * (double)(theirs - ours) / (double)theirs;
     return theirs < 0 ? xt_no_memory() : NULL;
 }
@@ -83,8 +83,36 @@ static exectime_status *measure_time(bench *results, exectime_executor executor,
     return NULL;
 }
 
+/* Sequential plans in which one of 2 to 4 backends has room for a tenth to a third of the weights.
+ */
+static exectime_status *measure_capacity(bench *results, size_t node_count)
+{
+    size_t count = results->quick ? 1 : 3;
+    double total = 0;
+    double slowest = 0;
+    for (size_t i = 0; i < count; i++) {
+        workload_recipe recipe = {.seed = i,
+                                  .node_count = results->quick ? 10 : node_count,
+                                  .backend_count = 2 + i,
+                                  .dearest_edge_us = dearest_edges_us[i],
+                                  .room_percent = 30 - 10 * i};
+        outcome result;
+        XT_TRY(try_recipe(&recipe, EXECTIME_EXECUTOR_SEQUENTIAL, &result));
+        total += result.gain_percent;
+        slowest = fmax(slowest, result.ms);
+    }
+    char name[64];
+    snprintf(name, sizeof name, "plan_capacity_%zu_nodes_gain_percent", node_count);
+    bench_report(results, name, total / (double)count);
+    snprintf(name, sizeof name, "plan_capacity_%zu_nodes_ms", node_count);
+    bench_report(results, name, slowest);
+    return NULL;
+}
+
 exectime_status *bench_plan(bench *results)
 {
+    XT_TRY(measure_capacity(results, 300));
+    XT_TRY(measure_capacity(results, 3000));
     XT_TRY(measure_gain(results));
     XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 300));
     XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 3000));

@@ -116,3 +116,44 @@ int64_t textbook_makespan(const workload *load)
     int64_t peft = list_schedule(load, rank_for_peft);
     return heft < peft ? heft : peft;
 }
+
+static double gain_per_byte(const workload *load, size_t node, size_t backend)
+{
+    const int64_t *costs = load->nodes[node].cost;
+    return (double)(costs[backend] - costs[0]) / (double)load->weight_sizes[node];
+}
+
+int64_t textbook_filling(const workload *load)
+{
+    size_t *backends = calloc(load->node_count, sizeof *backends);
+    if (!backends)
+        return -1;
+    for (size_t node = 0; node < load->node_count; node++)
+        for (size_t backend = backends[node] = 1; backend < load->backend_count; backend++)
+            if (load->nodes[node].cost[backend] < load->nodes[node].cost[backends[node]])
+                backends[node] = backend;
+    for (uint64_t room = load->capacities[0].bytes;;) {
+        size_t best = WORKLOAD_NONE;
+        double most = 0;
+        for (size_t node = 0; node < load->node_count; node++)
+            if (load->weight_sizes[node] <= room &&
+                gain_per_byte(load, node, backends[node]) > most) {
+                most = gain_per_byte(load, node, backends[node]);
+                best = node;
+            }
+        if (best == WORKLOAD_NONE)
+            break;
+        backends[best] = 0;
+        room -= load->weight_sizes[best];
+    }
+    int64_t total = 0;
+    for (size_t number = 0; number < load->node_count; number++) {
+        const workload_node *node = &load->nodes[number];
+        total += node->cost[backends[number]];
+        for (size_t i = 0; i < node->read_count; i++)
+            total += workload_move(load, node->reads[i],
+                                   backends[load->values[node->reads[i]].writer], backends[number]);
+    }
+    free(backends);
+    return total;
+}

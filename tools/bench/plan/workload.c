@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *const workload_places[WORKLOAD_PLACES] = {"b0", "b1", "b2", "b3", "b4"};
 
@@ -76,6 +77,28 @@ static void choose_reads(maker *make, size_t number)
         load->values[new_value(make, number)].output = true;
 }
 
+static void choose_limits(maker *make)
+{
+    workload *load = make->load;
+    uint64_t total = 0;
+    for (size_t node = 0; node < load->node_count; node++) {
+        total += load->weight_sizes[node] = between(make, 1, 1000);
+        load->nodes[node].weight = oddity(make, 4) ? between(make, 0, node) : node;
+    }
+    do
+        load->capacities[load->capacity_count] = (exectime_capacity){
+            workload_places[load->capacity_count], total * make->recipe->room_percent / 100};
+    while (++load->capacity_count < load->backend_count && make->recipe->irregular &&
+           !oddity(make, 4));
+    for (; load->group_count < WORKLOAD_GROUPS && oddity(make, 2); load->group_count++) {
+        size_t *members = load->members[load->group_count];
+        members[0] = between(make, 0, load->node_count - 1);
+        members[1] = between(make, 0, load->node_count - 1);
+        load->groups[load->group_count] =
+            (exectime_node_group){members, 2, between(make, 0, 500), NULL};
+    }
+}
+
 static exectime_status *add_value(workload *load, size_t number)
 {
     size_t size = load->values[number].size;
@@ -103,7 +126,12 @@ static exectime_status *add_node(workload *load, size_t number, size_t *writes)
         else if (made->cost[backend] != WORKLOAD_UNKNOWN)
             XT_TRY(exectime_store_record(load->store, place, &op, made->cost[backend]));
     }
-    exectime_node node = {sizeof node, &op, made->reads, made->read_count, writes, 0};
+    size_t reads[WORKLOAD_READS + 1];
+    memcpy(reads, made->reads, sizeof made->reads);
+    reads[made->read_count] = load->value_count + made->weight;
+    exectime_node node = {sizeof node, .op = &op, .reads = reads,
+                          .read_count = made->read_count + (load->capacity_count > 0),
+                          .writes = writes};
     for (size_t value = 0; value < load->value_count; value++)
         if (load->values[value].writer == number)
             writes[node.write_count++] = value;
@@ -116,6 +144,10 @@ static exectime_status *describe(workload *load)
     XT_TRY(exectime_graph_new(&load->graph));
     for (size_t value = 0; value < load->value_count; value++)
         XT_TRY(add_value(load, value));
+    for (size_t i = 0; i < load->node_count && load->capacity_count; i++) {
+        exectime_value weight = {sizeof weight, .weight = true, .size = load->weight_sizes[i]};
+        XT_TRY(exectime_graph_add_value(load->graph, &weight, NULL));
+    }
     size_t *writes = calloc(load->value_count + 1, sizeof *writes);
     exectime_status *status = writes ? NULL : xt_no_memory();
     for (size_t node = 0; node < load->node_count && !status; node++)
@@ -129,9 +161,10 @@ exectime_status *workload_make(const workload_recipe *recipe, workload *load)
     *load = (workload){.backend_count = recipe->backend_count,
                        .nodes = calloc(recipe->node_count, sizeof *load->nodes),
                        .node_count = recipe->node_count,
+                       .weight_sizes = calloc(recipe->node_count, sizeof *load->weight_sizes),
                        .values =
                            calloc(recipe->node_count * (WORKLOAD_READS + 1), sizeof *load->values)};
-    if (!load->nodes || !load->values)
+    if (!load->nodes || !load->values || !load->weight_sizes)
         return xt_no_memory();
     maker make = {recipe, load, recipe->seed * UINT64_C(0x9e3779b97f4a7c15)};
     load->host = oddity(&make, 2) ? between(&make, 0, load->backend_count) : WORKLOAD_NONE;
@@ -143,6 +176,8 @@ exectime_status *workload_make(const workload_recipe *recipe, workload *load)
         choose_costs(&make, &load->nodes[node]);
         choose_reads(&make, node);
     }
+    if (recipe->room_percent)
+        choose_limits(&make);
     return describe(load);
 }
 
@@ -152,6 +187,7 @@ void workload_release(workload *load)
     exectime_store_free(load->store);
     free(load->nodes);
     free(load->values);
+    free(load->weight_sizes);
 }
 
 exectime_plan_options workload_options(const workload *load, exectime_executor executor)
@@ -162,6 +198,10 @@ exectime_plan_options workload_options(const workload *load, exectime_executor e
         .backend_count = load->backend_count,
         .executor = executor,
         .host = load->host == WORKLOAD_NONE ? NULL : workload_places[load->host],
+        .capacities = load->capacities,
+        .capacity_count = load->capacity_count,
+        .groups = load->groups,
+        .group_count = load->group_count,
     };
 }
 

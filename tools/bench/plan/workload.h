@@ -6,6 +6,7 @@
 
 #define WORKLOAD_PLACES 5 /* up to 4 backends, and a host */
 #define WORKLOAD_READS 4
+#define WORKLOAD_GROUPS 2
 #define WORKLOAD_NONE SIZE_MAX
 #define WORKLOAD_UNSUPPORTED (-1)
 #define WORKLOAD_UNKNOWN (-2)
@@ -22,12 +23,16 @@ typedef struct workload_recipe {
     /* Adds shared values, inputs, outputs, a host, transfers that differ by direction, and costs
      * that are zero, unknown or unsupported. */
     bool irregular;
+    /* If not 0, each node reads a weight, and b0 has room for this percentage of them all. With
+     * `irregular`, weights are shared, other backends have capacities, and there are groups. */
+    size_t room_percent;
 } workload_recipe;
 
 typedef struct workload_node {
     int64_t cost[WORKLOAD_PLACES];
     size_t reads[WORKLOAD_READS];
     size_t read_count;
+    size_t weight; /* a number for `weight_sizes`, if the recipe has room_percent */
 } workload_node;
 
 typedef struct workload_value {
@@ -44,11 +49,17 @@ typedef struct workload {
     size_t node_count;
     workload_value *values;
     size_t value_count;
+    uint64_t *weight_sizes; /* as many as the nodes; in the graph, they come after the values */
+    exectime_capacity capacities[WORKLOAD_PLACES]; /* of the first backends */
+    size_t capacity_count;
+    exectime_node_group groups[WORKLOAD_GROUPS];
+    size_t members[WORKLOAD_GROUPS][2];
+    size_t group_count;
     exectime_store *store;
     exectime_graph *graph;
 } workload;
 
-/* Release it even after an error. */
+/* Release it even after an error. It must not be moved if it has groups. */
 exectime_status *workload_make(const workload_recipe *recipe, workload *load);
 void workload_release(workload *load);
 

@@ -1,6 +1,7 @@
 #include "tools/cli/table.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/units.h"
 #include "tools/cli/cli.h"
 #include "tools/commands/plan/view.h"
 
@@ -61,16 +62,33 @@ static exectime_status *print_totals(const cli_plan_view *view)
     cli_table_add(&table, "this plan (%s)", cli_executor_names[view->options.executor]);
     cli_table_style(&table, CLI_BOLD);
     add_total(&table, exectime_plan_get_summary(view->plan));
-    for (size_t backend = 0; backend < view->backend_count; backend++) {
+    for (size_t backend = 0; backend < view->options.backend_count; backend++) {
         cli_table_add(&table, "%s alone", exectime_plan_backend(view->plan, backend));
-        if (view->alone[backend].possible)
+        if (!view->alone[backend].obstacle)
             add_total(&table, &view->alone[backend].summary);
         else {
             cli_table_add(&table, "-");
-            cli_table_add(&table, "an op is unsupported there");
+            cli_table_add(&table, "%s", view->alone[backend].obstacle);
         }
     }
     return cli_table_print(&table);
+}
+
+static exectime_status *print_memory(const cli_plan_view *view)
+{
+    static const cli_column columns[] = {
+        {"Backend", CLI_LEFT}, {"Weights", CLI_RIGHT}, {"Capacity", CLI_RIGHT}};
+    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    for (size_t backend = 0; backend < view->options.backend_count; backend++) {
+        const exectime_capacity *capacity = view->capacities[backend];
+        cli_table_add(&table, "%s", exectime_plan_backend(view->plan, backend));
+        cli_table_add(&table, "%s",
+                      xt_size_text(exectime_plan_bytes_used(view->plan, backend)).text);
+        cli_table_add(&table, "%s", capacity ? xt_size_text(capacity->bytes).text : "-");
+    }
+    XT_TRY(cli_table_print(&table));
+    cli_print("%s", "");
+    return NULL;
 }
 
 static void print_shares(const cli_plan_view *view)
@@ -90,7 +108,8 @@ static void print_shares(const cli_plan_view *view)
                   "every %d bytes.",
                   xt_share_text((double)shares.default_ns, whole).text,
                   xt_duration_text(shares.default_ns).text, count, cli_plural(count),
-                  xt_duration_text(XT_DEFAULT_MOVE_NS).text, XT_DEFAULT_MOVE_BYTES_PER_NS);
+                  xt_duration_text(EXECTIME_DEFAULT_TRANSFER_NS).text,
+                  EXECTIME_DEFAULT_TRANSFER_BYTES_PER_NS);
 }
 
 static int compare_ops(const void *left, const void *right)
@@ -129,6 +148,8 @@ exectime_status *cli_print_plan_table(const cli_plan_view *view)
     cli_print("%s", "");
     XT_TRY(print_totals(view));
     cli_print("%s", "");
+    if (view->options.capacity_count)
+        XT_TRY(print_memory(view));
     print_shares(view);
     if (view->options.profiling)
         cli_print("Unmeasured before this plan runs: %zu op%s and %zu transfer%s.",

@@ -3,13 +3,14 @@
 #define CLI_PLAN_VIEW_H
 
 #include "libprofiler/base/saturate.h"
-#include "scheduler/problem.h"
+
+#include <exectime/plan.h>
 
 /* By exectime_executor, ending in NULL. */
 static const char *const cli_executor_names[] = {"sequential", "parallel", NULL};
 
 typedef struct cli_alone {
-    bool possible; /* it supports every op */
+    const char *obstacle; /* why it cannot run the model, or NULL */
     exectime_plan_summary summary;
 } cli_alone;
 
@@ -17,8 +18,8 @@ typedef struct cli_plan_view {
     exectime_graph *graph;
     exectime_plan *plan;
     exectime_plan_options options;
-    size_t backend_count; /* without a host that runs no ops */
-    cli_alone alone[XT_MAX_BACKENDS];
+    cli_alone alone[EXECTIME_PLAN_MAX_BACKENDS];
+    const exectime_capacity *capacities[EXECTIME_PLAN_MAX_BACKENDS]; /* by backend; NULL for none */
 } cli_plan_view;
 
 /* The steps' times added up, by what they rest on. */
