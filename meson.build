@@ -36,7 +36,13 @@ libm = cc.find_library('m')
 json_c = dependency('json-c', version: '>=0.15', include_type: 'system', static: get_option('wheel'))
 sqlite = dependency('sqlite3', version: '>=3.37', required: get_option('sqlite'), static: get_option('wheel'))
 zlib = dependency('zlib', static: get_option('wheel'))
-opencl = dependency('OpenCL', required: get_option('opencl'))
+
+# The libraries and commands need only OpenCL's headers. The tests and exectime-run link the loader.
+opencl_loader = dependency('OpenCL', required: get_option('opencl').disabled() ? get_option('opencl') : false)
+opencl = opencl_loader
+if not opencl.found() and get_option('opencl').allowed() and cc.has_header('CL/cl_icd.h', required: get_option('opencl'))
+  opencl = declare_dependency()
+endif
 
 # Each part adds to these.
 core_sources = []

@@ -1,5 +1,5 @@
-# Defines exectime::exectime and, where it was built, exectime::opencl, from the pkg-config files
-# that were installed with this one.
+# Defines exectime::exectime and, where they were built, ::opencl, ::opencl-direct and ::cuda, from the
+# pkg-config files that were installed with this one.
 include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
 
@@ -17,3 +17,5 @@ endfunction()
 
 _exectime_import(exectime exectime::exectime)
 _exectime_import(exectime-opencl exectime::opencl)
+_exectime_import(exectime-opencl-direct exectime::opencl-direct)
+_exectime_import(exectime-cuda exectime::cuda)

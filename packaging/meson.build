@@ -1,7 +1,7 @@
 install_subdir(
   meson.project_source_root() / 'libprofiler/include/exectime',
   install_dir: get_option('includedir'),
-  exclude_files: opencl.found() ? [] : ['opencl.h'],
+  exclude_files: (opencl.found() ? [] : ['opencl.h']) + (have_cuda ? [] : ['cuda.h']),
 )
 
 pkgconfig = import('pkgconfig')
@@ -12,6 +12,15 @@ if opencl.found()
     description: 'The OpenCL timer of exectime',
     libraries: [libexectime, opencl],
   )
+  pkgconfig.generate(
+    name: 'exectime-opencl-direct',
+    description: 'The OpenCL timer of exectime, without a loader',
+    libraries: ['-L${libdir}', '-lexectime-opencl'],
+    requires: 'exectime',
+  )
+endif
+if have_cuda
+  pkgconfig.generate(libexectime_cuda, description: 'The CUDA timer of exectime', libraries: libexectime)
 endif
 
 cmake_folder = get_option('libdir') / 'cmake/exectime'

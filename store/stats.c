@@ -130,6 +130,8 @@ void xt_stats_range(const xt_stats *stats, int64_t *low_ns, int64_t *high_ns)
 
 int64_t xt_stats_host_median(const xt_stats *stats)
 {
+    if (stats->count == 1)
+        return stats->host_ns;
     uint64_t known = xt_histogram_count(&stats->host_times);
     if (known >= ENOUGH_HOST_TIMES || known > stats->count / 2)
         return xt_bucket_middle_ns(xt_histogram_bucket_at(&stats->host_times, (known + 1) / 2));

@@ -6,6 +6,9 @@ check_tests = {}
 script_tests = {}
 fuzz_targets = {}
 
+# Tests of OpenCL call it through the loader.
+opencl = opencl_loader
+
 test_support = static_library(
   'test-support',
   'support/main.c',

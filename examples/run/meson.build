@@ -2,8 +2,8 @@
 run_sources = []
 run_dependencies = []
 run_option = get_option('run').require(
-  opencl.found() and have_onnx,
-  error_message: 'exectime-run needs the opencl and onnx features',
+  opencl_loader.found() and have_onnx,
+  error_message: 'exectime-run needs the opencl and onnx features, and the ICD loader',
 )
 openblas = dependency('openblas', required: run_option, include_type: 'system')
 clblast = dependency('clblast', required: run_option)

@@ -1,5 +1,5 @@
-/* What the commands share: arguments, messages, progress and JSON. Tables are in table.h, and
- * readable times and sizes in libprofiler/base/units.h. For the main thread only. */
+/* What the commands share: arguments, messages, progress and JSON. Tables, and readable
+ * times and sizes, are in libprofiler/base/text_table.h. For the main thread only. */
 #ifndef CLI_H
 #define CLI_H
 
@@ -129,8 +129,7 @@ static inline const char *cli_plural(uint64_t count)
 /* One line, escaped. The newline is added. */
 void cli_print(const char *format, ...) EXECTIME_PRINTF(1, 2);
 
-/* Prints a value and releases it. NULL counts as a lack of memory. For the fields of a key, see
- * xt_entry_key_json in analysis/views/entry_json.h. */
+/* Prints a value and releases it. NULL counts as a lack of memory. */
 exectime_status *cli_print_json(json_object *value);
 
 /* Stores */

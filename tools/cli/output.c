@@ -3,6 +3,7 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
+#include "libprofiler/base/text_table.h"
 #include "tools/cli/terminal.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ static void erase_progress(void)
 EXECTIME_PRINTF(2, 0) static void say(const char *kind, const char *format, va_list arguments)
 {
     erase_progress();
-    char *text = cli_format_escaped(format, arguments);
+    char *text = xt_format_escaped(format, arguments);
     fprintf(stderr, "%s: %s%s\n", program_name, kind, text ? text : "out of memory");
     free(text);
 }
@@ -66,12 +67,12 @@ int cli_fail(exectime_status *status)
 
 EXECTIME_PRINTF(1, 0) static void redraw_progress(const char *format, va_list arguments)
 {
-    char *text = cli_format_escaped(format, arguments);
+    char *text = xt_format_escaped(format, arguments);
     if (!text)
         return;
     /* A line that wrapped could not be erased. */
     size_t columns;
-    text[cli_text_fit(text, cli_terminal_columns(stderr) - 1, &columns)] = '\0';
+    text[xt_text_fit(text, cli_terminal_columns(stderr) - 1, &columns)] = '\0';
     fprintf(stderr, ERASE_LINE "%s", text);
     progress.on_screen = true;
     free(text);
@@ -104,7 +105,7 @@ void cli_print(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = cli_format_escaped(format, arguments);
+    char *text = xt_format_escaped(format, arguments);
     va_end(arguments);
     if (!text)
         exit(cli_fail(xt_no_memory()));

@@ -1,10 +1,10 @@
 /* exectime forget */
-#include "store/file/file.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { BACKEND = CLI_FIRST_KEY, OP };
@@ -25,7 +25,7 @@ static exectime_status *on_option(void *user, int key, const char *value)
     filters *self = user;
     names *list = key == BACKEND ? &self->backends : &self->ops;
     list->items[list->count++] = value;
-    return key == BACKEND ? cli_check_backend(value) : xt_name_check(value, "the op's name");
+    return key == BACKEND ? cli_check_backend(value) : NULL;
 }
 
 static exectime_status *check(void *user)
@@ -71,7 +71,6 @@ static exectime_status *forget_workload(exectime_store *store, const char *name)
 
 static exectime_status *forget(exectime_store *store, const filters *self)
 {
-    XT_TRY(xt_store_check_writable(store));
     size_t total = 0;
     for (size_t backend = 0; !backend || backend < self->backends.count; backend++) {
         for (size_t op = 0; !op || op < self->ops.count; op++) {

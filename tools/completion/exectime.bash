@@ -5,7 +5,7 @@ _exectime_values() {
     case "$1 $2" in
     "exectime-dump --format") echo table csv json onert folded prometheus ;;
     *" --format") echo table json ;;
-    *" --by") echo op entry workload layer ;;
+    *" --by") echo op entry workload layer block ;;
     *" --executor") echo sequential parallel ;;
     "exectime-run --backends") echo cpu opencl cpu,opencl ;;
     esac
