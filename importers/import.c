@@ -1,32 +1,17 @@
 #include <exectime/import.h>
 
+#include "importers/importers.h"
 #include "importers/incoming_file.h"
-#include "libprofiler/base/sized.h"
 #include "store/file/file.h"
 
 #include <sys/stat.h>
 
-typedef struct import {
+typedef struct importing {
     exectime_store *store;
     exectime_import_options options;
     xt_incoming_file *files;
     size_t count;
-    const char *reading;
-} import;
-
-static void pass_progress(void *user, uint64_t done, uint64_t total)
-{
-    const import *self = user;
-    if (self->options.progress)
-        self->options.progress(self->options.user, self->reading, done, total);
-}
-
-static void pass_warning(void *user, const char *message)
-{
-    const import *self = user;
-    if (self->options.warn)
-        self->options.warn(self->options.user, message);
-}
+} importing;
 
 static bool is_same_file(const char *path, const char *other_path)
 {
@@ -54,50 +39,31 @@ static exectime_status *recall(exectime_store *store, known *target)
 }
 
 /* Judging now spares reading the files after one that is refused. The last word comes later. */
-static exectime_status *read_file(import *self, xt_incoming_file *incoming, known *target)
+static exectime_status *read_file(importing *self, xt_incoming_file *incoming, const char *path,
+                                  known *target)
 {
-    const exectime_import_options *options = &self->options;
     const xt_store_file *file = self->store->file;
-    xt_read_options reading = {
-        .model = options->model,
-        .backend = options->backend,
-        .device = options->device,
-        .has_warmup = options->warmup_runs != 0,
-        .warmup_runs = options->warmup_runs == EXECTIME_NO_WARMUP ? 0 : options->warmup_runs,
-        .workload = options->workload,
-        .settings = options->settings,
-        .setting_count = options->setting_count,
-        .without_latency = options->without_latency,
-        .warn = pass_warning,
-        .progress = pass_progress,
-        .user = self,
-    };
-    self->reading = incoming->path;
-    pass_progress(self, 0, 0);
-    XT_TRY(xt_incoming_file_read(incoming, &reading,
-                                 file ? file->lock_timeout_ns : XT_LOCK_TIMEOUT_NS));
+    XT_TRY(xt_incoming_file_read(incoming, path, &self->options, self->store));
     if (file && incoming->sources)
         incoming->matches_target =
             strcmp(incoming->sources->checksum, target->checksum.text) == 0 ||
-            is_same_file(incoming->path, file->path);
-    return xt_incoming_file_judge(incoming, options->again, &target->origin);
+            is_same_file(path, file->path);
+    return xt_incoming_file_judge(incoming, self->options.again, &target->origin);
 }
 
-static exectime_status *read_files(import *self, const char *const *paths)
+static exectime_status *read_files(importing *self, const char *const *paths)
 {
     known target = {0};
     exectime_status *status = recall(self->store, &target);
-    for (size_t i = 0; !status && i < self->count; i++) {
-        self->files[i].path = paths[i];
-        status = paths[i] ? read_file(self, &self->files[i], &target)
+    for (size_t i = 0; !status && i < self->count; i++)
+        status = paths[i] ? read_file(self, &self->files[i], paths[i], &target)
                           : xt_null_argument("exectime_store_import");
-    }
     xt_sources_free(&target.origin.sources);
     return status;
 }
 
 /* Consumes the origin, which is not looked at if `status` says that making it failed. */
-static exectime_status *judge_all(import *self, exectime_status *status, xt_origin *target)
+static exectime_status *judge_all(importing *self, exectime_status *status, xt_origin *target)
 {
     for (size_t i = 0; !status && i < self->count; i++)
         status = xt_incoming_file_judge(&self->files[i], self->options.again, target);
@@ -107,12 +73,12 @@ static exectime_status *judge_all(import *self, exectime_status *status, xt_orig
 
 static exectime_status *add_to_file(void *user, const xt_format *format, void *transaction)
 {
-    import *self = user;
+    importing *self = user;
     xt_origin target = {0};
     XT_TRY(judge_all(self, format->read_origin(transaction, &target), &target));
     for (size_t i = 0; i < self->count; i++) {
         const xt_incoming_file *incoming = &self->files[i];
-        if (incoming->skipped)
+        if (incoming->result.skipped)
             continue;
         XT_TRY(format->add_table(transaction, &incoming->table));
         XT_TRY(format->add_sources(transaction, incoming->sources));
@@ -120,7 +86,7 @@ static exectime_status *add_to_file(void *user, const xt_format *format, void *t
     return NULL;
 }
 
-static exectime_status *add_to_memory(import *self)
+static exectime_status *add_to_memory(importing *self)
 {
     exectime_store *store = self->store;
     if (!store->file) {
@@ -130,7 +96,7 @@ static exectime_status *add_to_memory(import *self)
     xt_store_changed(store);
     for (size_t i = 0; i < self->count; i++) {
         xt_incoming_file *incoming = &self->files[i];
-        if (incoming->skipped)
+        if (incoming->result.skipped)
             continue;
         XT_TRY(xt_sources_merge(&store->sources, incoming->sources));
         XT_TRY(xt_table_move(&store->table, &incoming->table));
@@ -138,19 +104,7 @@ static exectime_status *add_to_memory(import *self)
     return NULL;
 }
 
-static void report(const import *self, const xt_incoming_file *incoming)
-{
-    exectime_import_result result = {
-        .struct_size = sizeof result,
-        .path = incoming->path,
-        .skipped = incoming->skipped,
-        .entries = incoming->entry_count,
-        .samples = incoming->sample_count,
-    };
-    self->options.report(self->options.user, &result);
-}
-
-static exectime_status *run_import(import *self, const char *const *paths)
+static exectime_status *run_import(importing *self, const char *const *paths)
 {
     exectime_store *store = self->store;
     XT_TRY(read_files(self, paths));
@@ -160,7 +114,7 @@ static exectime_status *run_import(import *self, const char *const *paths)
     exectime_status *status = add_to_memory(self);
     xt_store_unlock(store);
     for (size_t i = 0; !status && self->options.report && i < self->count; i++)
-        report(self, &self->files[i]);
+        self->options.report(self->options.user, &self->files[i].result);
     return status;
 }
 
@@ -169,12 +123,8 @@ exectime_status *exectime_store_import(exectime_store *store, const char *const 
 {
     if (!store || !paths)
         return xt_null_argument(__func__);
-import self = {.store = store, .count = path_count };
-    XT_TRY(xt_sized_read(&self.options, sizeof self.options, options, "exectime_import_options"));
-    if (self.options.backend)
-        XT_TRY(xt_backend_id_check(self.options.backend));
-    if (self.options.device)
-        XT_TRY(xt_text_check(self.options.device, XT_MAX_NAME_BYTES, "the device's name"));
+    importing self = {.store = store, .count = path_count};
+    XT_TRY(xt_import_options_read(&self.options, options));
     XT_TRY(xt_store_check_writable(store));
     self.files = calloc(path_count ? path_count : 1, sizeof *self.files);
     if (!self.files)

@@ -1,1 +1,1 @@
-core_sources += files('export.c', 'read.c', 'write.c')
+core_sources += files('export.c', 'import.c')

@@ -1,22 +1,22 @@
-/* onert's exec_time.json: backend, op, "0" or "1" for quantized, then [size, microseconds] pairs.
- */
-#ifndef XT_ONERT_H
-#define XT_ONERT_H
+/* onert's exec_time.json, which store/file/onert/ reads. */
+#ifndef XT_ONERT_IMPORTER_H
+#define XT_ONERT_IMPORTER_H
 
-#include "libprofiler/base/json_stream.h"
-#include "store/table.h"
+#include "importers/reader/reader.h"
 
-#include <stdio.h>
+extern const xt_importer xt_onert_importer;
 
-/* Reads a stream of XT_JSON_ONERT to its end, adding one sample for each pair. Errors name the file
- * and the place, and may leave a part in the table. */
-exectime_status *xt_onert_read(xt_json_stream *stream, const xt_read_options *options,
-                               xt_table *table);
+/* An export leaves no trace in its store, so it is known by its times when it comes back. If all of
+ * the pairs are what `store` would export, or all that it would export of their backends is among
+ * them, this takes those out and counts them. */
+exectime_status *xt_onert_remove_exported(xt_table *pairs, const xt_table *store,
+                                          uint64_t *removed);
 
-/* Writes the median of each size of the series that match, and warns of each entry that the format
- * cannot hold. It names no devices, so two of one backend are EXECTIME_ERROR_AMBIGUOUS, and then
- * nothing is written. The filter and `warn` may be NULL. */
-exectime_status *xt_onert_write(const xt_table *table, const xt_filter *filter, FILE *file,
-                                xt_warning_fn warn, void *user);
+/* The time that an export gives to the samples of one size. */
+static inline int64_t xt_onert_microseconds(const xt_stats *stats)
+{
+    int64_t ns = xt_stats_percentile(stats, 50);
+    return ns / 1000 + (ns % 1000 != 0);
+}
 
 #endif

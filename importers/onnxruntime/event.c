@@ -1,7 +1,7 @@
 #include "importers/onnxruntime/event.h"
 
+#include "importers/chrome/events.h"
 #include "libprofiler/base/array.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"
 #include "libprofiler/model/op.h"
@@ -10,8 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Half the range, so that a start and a duration can be added. */
-#define MAX_MICROSECONDS (INT64_MAX / 2 / XT_MICROSECOND)
+#define OP_SUFFIX "_kernel_time"
 
 /* More would not fit in a shape. */
 #define MAX_TENSORS 16384
@@ -21,37 +20,21 @@ typedef struct xt_ort_tensor_room {
     char type[XT_MAX_TYPE_BYTES + 1];
 } tensor_room;
 
-exectime_status *xt_ort_read_time(json_object *event, const char *key, int64_t *ns)
+size_t xt_ort_node_name_length(const char *name)
 {
-    XT_TRY(xt_json_get_integer(event, key, MAX_MICROSECONDS, ns));
-    *ns *= XT_MICROSECOND;
-    return NULL;
-}
-
-/* Any integer will do, as it only tells threads apart. */
-static exectime_status *read_id(json_object *event, const char *key, int64_t *id)
-{
-    json_object *value = xt_json_find(event, key);
-    *id = json_object_get_int64(value);
-    if (!value || json_object_is_type(value, json_type_int))
-        return NULL;
-    return xt_json_as_integer(value, key, INT64_MAX, id);
-}
-
-exectime_status *xt_ort_read_span(json_object *event, xt_ort_span *span)
-{
-    int64_t duration_ns;
-    XT_TRY(xt_ort_read_time(event, "dur", &duration_ns));
-    XT_TRY(xt_ort_read_time(event, "ts", &span->start_ns));
-    span->end_ns = span->start_ns + duration_ns;
-    XT_TRY(read_id(event, "pid", &span->on.process));
-    return read_id(event, "tid", &span->on.thread);
+    size_t length = strlen(name);
+    if (length < strlen(OP_SUFFIX) || strcmp(name + length - strlen(OP_SUFFIX), OP_SUFFIX) != 0)
+        return SIZE_MAX;
+    return length - strlen(OP_SUFFIX);
 }
 
 /* ONNX Runtime writes sizes as strings of digits. */
 static exectime_status *read_size(json_object *args, const char *key, uint64_t *size)
 {
     json_object *value = xt_json_find(args, key);
+    *size = 0;
+    if (!value)
+        return NULL;
     if (!json_object_is_type(value, json_type_string)) {
         int64_t number;
         XT_TRY(xt_json_get_integer(args, key, INT64_MAX, &number));
@@ -140,18 +123,19 @@ exectime_status *xt_ort_read_node(json_object *event, xt_ort_node *node)
     json_object *args;
     XT_TRY(xt_json_get(event, "args", json_type_object, &args));
     XT_TRY(xt_json_get_text(args, "op_name", &node->op));
-    XT_TRY(xt_json_get_text(args, "provider", &node->provider));
+    node->provider = XT_ORT_HOST;
+    node->has_provider = xt_json_find(args, "provider");
+    if (node->has_provider)
+        XT_TRY(xt_json_get_text(args, "provider", &node->provider));
+    json_object *pool = xt_json_find(xt_json_find(args, "thread_scheduling_stats"), "sub_threads");
+    node->threads = json_object_is_type(pool, json_type_object)
+                        ? (unsigned)json_object_object_length(pool) + 1
+                        : 0;
+    node->has_sizes = xt_json_find(args, "output_size");
     XT_TRY(read_size(args, "activation_size", &node->activation_size));
     XT_TRY(read_size(args, "parameter_size", &node->parameter_size));
     XT_TRY(read_size(args, "output_size", &node->output_size));
     return read_shapes(args, node);
-}
-
-bool xt_ort_is_one_of(const char *op, const char *const *ops)
-{
-    while (*ops && strcmp(op, *ops) != 0)
-        ops++;
-    return *ops;
 }
 
 bool xt_ort_node_failed(const xt_ort_node *node)
@@ -171,8 +155,7 @@ bool xt_ort_node_failed(const xt_ort_node *node)
                                                       "MemcpyFromHost",
                                                       "MemcpyToHost",
                                                       NULL};
-    return node->has_shapes && !node->output_count &&
-           !xt_ort_is_one_of(node->op, may_yield_no_tensor);
+    return node->has_shapes && !node->output_count && !xt_is_one_of(node->op, may_yield_no_tensor);
 }
 
 void xt_ort_node_release(xt_ort_node *node)

@@ -9,19 +9,8 @@
 
 #define XT_ORT_HOST "CPUExecutionProvider"
 
-typedef struct xt_ort_thread_id {
-    int64_t process;
-    int64_t thread;
-} xt_ort_thread_id;
-
-typedef struct xt_ort_span {
-    xt_ort_thread_id on;
-    int64_t start_ns;
-    int64_t end_ns;
-} xt_ort_span;
-
-exectime_status *xt_ort_read_span(json_object *event, xt_ort_span *span);
-exectime_status *xt_ort_read_time(json_object *event, const char *key, int64_t *ns);
+/* The length of a Node event's name without "_kernel_time", or SIZE_MAX if it is no op's. */
+size_t xt_ort_node_name_length(const char *name);
 
 /* What ran in a Node event. Start with all zero and use it for each event: its texts are the
  * event's, and its arrays are kept from one to the next. */
@@ -32,6 +21,9 @@ typedef struct xt_ort_node {
     uint64_t activation_size;
     uint64_t parameter_size;
     uint64_t output_size;
+    unsigned threads;  /* of the pool that it could use, with the caller's; 0 if unknown */
+    bool has_provider; /* old releases lack these three */
+    bool has_sizes;
     bool has_shapes;
     exectime_tensor *tensors; /* the inputs that were not prepacked, then the outputs */
     size_t input_count;
@@ -48,8 +40,5 @@ void xt_ort_node_release(xt_ort_node *node);
 
 /* A node that failed lists no result. Neither does one that yields only sequences or maps. */
 bool xt_ort_node_failed(const xt_ort_node *node);
-
-/* `ops` ends with NULL. */
-bool xt_ort_is_one_of(const char *op, const char *const *ops);
 
 #endif

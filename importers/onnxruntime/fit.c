@@ -1,5 +1,6 @@
 #include "importers/onnxruntime/fit.h"
 
+#include "importers/chrome/events.h"
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/op.h"
 
@@ -16,13 +17,14 @@ static bool same_tensor(const exectime_tensor *a, const exectime_tensor *b)
            (!a->rank || memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0);
 }
 
-/* ONNX Runtime holds neither a graph's results nor overridden weights to their declared shapes. */
+/* ONNX Runtime holds only a graph's inputs and constants to their declared shapes. */
 static bool may_differ(const xt_onnx_value *value, const exectime_tensor *ran)
 {
     if (!value->tensor.type)
         return value->optional;
     return strcmp(value->tensor.type, ran->type) == 0 &&
-           (value->output || (value->weight && value->input && value->tensor.rank == ran->rank));
+           (value->weight ? value->output || (value->input && value->tensor.rank == ran->rank)
+                          : value->output || value->nested || !value->input);
 }
 
 /* Takes the next tensor if it can be the value's. */
@@ -52,8 +54,7 @@ static bool reads_tensor(const xt_onnx_node *node, size_t place)
                                                "SequenceMap",
                                                "ConcatFromSequence",
                                                NULL};
-    return is_tensor(node->inputs[place]) &&
-           (place || !xt_ort_is_one_of(node->op_type, on_sequences));
+    return is_tensor(node->inputs[place]) && (place || !xt_is_one_of(node->op_type, on_sequences));
 }
 
 static bool fit_inputs(const xt_onnx_node *node, listed list, exectime_tensor *tensors)
@@ -98,7 +99,7 @@ static int64_t from_end(const exectime_tensor *tensor, size_t place)
 static bool matrix_fits(const xt_onnx_node *node, const exectime_tensor *tensors)
 {
     static const char *const products[] = {"Gemm", "FusedGemm", "MatMul", NULL};
-    if (!xt_ort_is_one_of(node->op_type, products) || node->input_count < 2 || !node->output_count)
+    if (!xt_is_one_of(node->op_type, products) || node->input_count < 2 || !node->output_count)
         return true;
     const exectime_tensor *matrix = &tensors[1];
     const exectime_tensor *output = &tensors[node->input_count];
@@ -139,7 +140,7 @@ bool xt_ort_fit(const xt_onnx_node *node, const xt_ort_node *ran, bool lenient,
     for (size_t i = 0; i < node->input_count + node->output_count; i++)
         tensors[i] = value_at(node, i) ? value_at(node, i)->tensor : (exectime_tensor){0};
     if (!ran->has_shapes)
-        return output_size_fits(node, ran->output_size);
+        return !ran->has_sizes || output_size_fits(node, ran->output_size);
     return fit_inputs(node, (listed){ran->tensors, ran->input_count, lenient}, tensors) &&
            fit_outputs(node, (listed){ran->tensors + ran->input_count, ran->output_count, lenient},
                        tensors + node->input_count) &&

@@ -7,8 +7,7 @@
 
 /* If so, `tensors` holds one for each of the node's inputs and then its outputs: the model's where
  * it has a shape, else the event's, else none. If `lenient`, the event also outranks the shapes
- * that a run need not keep to: those of a graph's results, of weights that are inputs, and of
- * optionals. */
+ * that a run need not keep to: all but those of the main graph's inputs and of constants. */
 bool xt_ort_fit(const xt_onnx_node *node, const xt_ort_node *ran, bool lenient,
                 exectime_tensor *tensors);
 

@@ -1,5 +1,6 @@
 #include "importers/onnxruntime/matcher.h"
 
+#include "importers/chrome/events.h"
 #include "importers/onnxruntime/fit.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
@@ -13,27 +14,27 @@
 #define MISMATCH "the model %s does not match: "
 #define ADVICE "; give the model that the session's optimized_model_filepath saves"
 
-typedef struct candidate {
+typedef struct model_node {
     UT_hash_handle hh; /* by label; of several with one label, only the first */
     const xt_onnx_node *node;
-    struct candidate *next; /* of this op, in the model's order */
-    struct candidate *next_unseen;
+    struct model_node *next; /* of this op, in the model's order */
+    struct model_node *next_unseen;
     bool taken;
-} candidate;
+} model_node;
 
 typedef struct known_name {
     UT_hash_handle hh;
-    candidate *match;
+    model_node *match;
     char name[];
 } known_name;
 
 /* The model's nodes of one op. */
 typedef struct op_group {
     UT_hash_handle hh;
-    candidate *first;
-    candidate *first_free; /* all before it are taken */
-    candidate *unseen;     /* those that must run, and that no event has fitted yet */
-    candidate *by_label;
+    model_node *first;
+    model_node *first_free; /* all before it are taken */
+    model_node *unseen;     /* those that must run, and that no event has fitted yet */
+    model_node *by_label;
     known_name *names; /* those that the profile has used */
     size_t must_run;
 } op_group;
@@ -42,7 +43,7 @@ struct xt_ort_matcher {
     const char *path;
     xt_onnx_model *model;
     bool has_all_shapes;
-    candidate *candidates;
+    model_node *nodes;
     op_group *groups;
     exectime_tensor *tensors; /* room for any node's */
     size_t tensor_capacity;
@@ -61,11 +62,11 @@ static bool must_run(const xt_onnx_node *node)
 {
     static const char *const never_seen[] = {"Constant",       "Identity",     "Dropout",
                                              "MemcpyFromHost", "MemcpyToHost", NULL};
-    return !xt_ort_is_one_of(node->op_type, never_seen) && !node->parent;
+    return !xt_is_one_of(node->op_type, never_seen) && !node->parent;
 }
 
 /* Puts it before the others of its op. */
-static exectime_status *add_candidate(xt_ort_matcher *matcher, candidate *added)
+static exectime_status *add_node(xt_ort_matcher *matcher, model_node *added)
 {
     const xt_onnx_node *node = added->node;
     XT_TRY(XT_RESERVE(matcher->tensors, matcher->tensor_capacity,
@@ -86,7 +87,7 @@ static exectime_status *add_candidate(xt_ort_matcher *matcher, candidate *added)
     }
     matcher->has_all_shapes &= node->parent || xt_ort_has_all_shapes(node);
 
-    candidate *namesake;
+    model_node *namesake;
     HASH_FIND_STR(group->by_label, node->label, namesake);
     if (namesake)
         HASH_DEL(group->by_label, namesake);
@@ -97,13 +98,13 @@ static exectime_status *add_candidate(xt_ort_matcher *matcher, candidate *added)
 static exectime_status *index_model(xt_ort_matcher *matcher)
 {
     XT_TRY(xt_onnx_open(matcher->path, &matcher->model));
-    matcher->candidates = calloc(matcher->model->node_count + 1, sizeof *matcher->candidates);
-    if (!matcher->candidates)
+    matcher->nodes = calloc(matcher->model->node_count + 1, sizeof *matcher->nodes);
+    if (!matcher->nodes)
         return xt_no_memory();
     matcher->has_all_shapes = true;
     for (size_t i = matcher->model->node_count; i-- > 0;) {
-        matcher->candidates[i].node = matcher->model->nodes[i];
-        XT_TRY(add_candidate(matcher, &matcher->candidates[i]));
+        matcher->nodes[i].node = matcher->model->nodes[i];
+        XT_TRY(add_node(matcher, &matcher->nodes[i]));
     }
     return NULL;
 }
@@ -134,7 +135,7 @@ void xt_ort_matcher_free(xt_ort_matcher *matcher)
     if (!matcher)
         return;
     XT_HASH_FREE(matcher->groups, free_group);
-    free(matcher->candidates);
+    free(matcher->nodes);
     free(matcher->tensors);
     xt_onnx_free(matcher->model);
     free(matcher);
@@ -149,8 +150,8 @@ static size_t stem_length(const char *name)
 
 /* The first that fits, preferring one that is not taken, and then one with a like name. A lenient
  * search is for nodes that have no name to vouch for them. */
-static candidate *search(xt_ort_matcher *matcher, op_group *group, const xt_ort_node *ran,
-                         bool lenient)
+static model_node *search(xt_ort_matcher *matcher, op_group *group, const xt_ort_node *ran,
+                          bool lenient)
 {
     enum { LIKE_NAME = 1, FREE = 2 };
     while (group->first_free && group->first_free->taken)
@@ -159,7 +160,7 @@ static candidate *search(xt_ort_matcher *matcher, op_group *group, const xt_ort_
     for (int wanted = FREE | LIKE_NAME; wanted >= 0; wanted--) {
         if (wanted & LIKE_NAME && !ran->name[stem])
             continue;
-        for (candidate *at = wanted & FREE ? group->first_free : group->first; at; at = at->next) {
+        for (model_node *at = wanted & FREE ? group->first_free : group->first; at; at = at->next) {
             const char *name = at->node->name;
             if ((wanted & FREE && at->taken) || (lenient && name[0] && !ran->name[stem]))
                 continue;
@@ -173,7 +174,7 @@ static candidate *search(xt_ort_matcher *matcher, op_group *group, const xt_ort_
     return NULL;
 }
 
-static exectime_status *remember(op_group *group, const char *name, candidate *match)
+static exectime_status *remember(op_group *group, const char *name, model_node *match)
 {
     size_t length = strlen(name);
     known_name *known = malloc(sizeof *known + length + 1);
@@ -201,9 +202,9 @@ static exectime_status *no_match(const xt_ort_matcher *matcher, const xt_ort_nod
 
 /* Without shapes an event fits many nodes, so the one that it is matched to proves too little. */
 static void strike_off_unseen(xt_ort_matcher *matcher, op_group *group, const xt_ort_node *ran,
-                              const candidate *match)
+                              const model_node *match)
 {
-    for (candidate **link = &group->unseen; *link;) {
+    for (model_node **link = &group->unseen; *link;) {
         if (*link == match || xt_ort_fit((*link)->node, ran, false, matcher->tensors))
             *link = (*link)->next_unseen;
         else
@@ -212,7 +213,7 @@ static void strike_off_unseen(xt_ort_matcher *matcher, op_group *group, const xt
 }
 
 /* Strictly if it can, since a lenient fit may take a bias for the prepacked weight before it. */
-static bool fits(xt_ort_matcher *matcher, const candidate *match, const xt_ort_node *ran,
+static bool fits(xt_ort_matcher *matcher, const model_node *match, const xt_ort_node *ran,
                  bool lenient)
 {
     return xt_ort_fit(match->node, ran, false, matcher->tensors) ||
@@ -228,7 +229,7 @@ static exectime_status *find_node(xt_ort_matcher *matcher, const xt_ort_node *ra
         return xt_failed(no_match(matcher, ran));
     known_name *known;
     HASH_FIND_STR(group->names, ran->name, known);
-    candidate *match = known ? known->match : NULL;
+    model_node *match = known ? known->match : NULL;
     if (!match)
         HASH_FIND_STR(group->by_label, ran->name, match);
     /* The number in the label of a node with no name is a guess: optimizing renumbers nodes. */
@@ -267,6 +268,7 @@ exectime_status *xt_ort_matcher_describe(xt_ort_matcher *matcher, const xt_ort_n
     *op = (exectime_op){.struct_size = sizeof *op, .name = node->op_type};
     if (!ran->has_shapes && !xt_ort_has_all_shapes(node)) {
         op->size = size_with_weights(node, ran);
+        op->label = node->layer;
         return NULL;
     }
     exectime_tensor *outputs = matcher->tensors + node->input_count;

@@ -1,10 +1,9 @@
 core_sources += files(
   'event.c',
   'fit.c',
+  'kernels.c',
   'keys.c',
   'matcher.c',
-  'nesting.c',
+  'pairing.c',
   'profile.c',
-  'providers.c',
-  'runs.c',
 )

@@ -1,1 +1,2 @@
+core_sources += files('kernels.c', 'ops.c', 'trace.c')
 subdir('describe')

@@ -1,5 +1,1 @@
-core_sources += files(
-  'json_kind.c',
-  'naming.c',
-  'reader.c',
-)
+core_sources += files('naming.c', 'reader.c')

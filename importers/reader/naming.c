@@ -7,7 +7,13 @@
 
 typedef char device_name[XT_MAX_NAME_BYTES + 1];
 
-static exectime_status *add_settings(const xt_read_options *options, const char *own,
+typedef struct naming {
+    const exectime_import_options *options;
+    const char *renamed; /* the backend that takes the options' id; may be NULL */
+    bool without_latency;
+} naming;
+
+static exectime_status *add_settings(const exectime_import_options *options, const char *own,
                                      device_name named)
 {
     for (size_t i = 0; i < options->setting_count; i++) {
@@ -23,81 +29,110 @@ static exectime_status *add_settings(const xt_read_options *options, const char 
 }
 
 /* Points `*id` and `*device` at their new names, the device's in `named`. */
-static exectime_status *rename_device(const xt_naming *naming, const char **id, const char **device,
+static exectime_status *rename_device(const naming *self, const char **id, const char **device,
                                       device_name named)
 {
-    const xt_read_options *options = naming->options;
+    const exectime_import_options *options = self->options;
     const char *own = *device;
-    const char *hardware = options->device && !xt_device_hardware_length(own) ? options->device : "";
+    const char *hardware =
+        options->device && !xt_device_hardware_length(own) ? options->device : "";
     if (snprintf(named, sizeof(device_name), "%s%s%s", hardware, hardware[0] && own[0] ? " " : "",
                  own) > XT_MAX_NAME_BYTES)
         return xt_error(EXECTIME_ERROR_LIMIT,
                         "a device's name and settings are limited to %d bytes", XT_MAX_NAME_BYTES);
-    if (naming->renamed && strcmp(*id, naming->renamed) == 0)
+    if (self->renamed && strcmp(*id, self->renamed) == 0)
         *id = options->backend;
     *device = named;
     return add_settings(options, own, named);
 }
 
-static exectime_status *add_series(const xt_series *series, const xt_naming *naming, xt_table *into)
+static exectime_status *add_series(const xt_series *series, const naming *self, xt_table *into)
 {
     xt_series_key key = series->key;
     device_name device, to_device;
-    XT_TRY(rename_device(naming, &key.backend, &key.device, device));
+    XT_TRY(rename_device(self, &key.backend, &key.device, device));
     if (key.transfer)
-        XT_TRY(rename_device(naming, &key.name, &key.to_device, to_device));
+        XT_TRY(rename_device(self, &key.name, &key.to_device, to_device));
     return xt_table_add_series(into, &key, series);
 }
 
-static exectime_status *list_device(const xt_naming *naming, const char *id, const char *device,
+static exectime_status *list_device(const naming *self, const char *id, const char *device,
                                     char *devices)
 {
     device_name named;
-    XT_TRY(rename_device(naming, &id, &device, named));
+    XT_TRY(rename_device(self, &id, &device, named));
     return xt_devices_add(devices, id, device);
 }
 
-static exectime_status *list_devices(const xt_table *from, const xt_naming *naming,
-                                     const char *given, char *devices)
+static exectime_status *list_devices(const xt_table *from, const naming *self, const char *given,
+                                     char *devices)
 {
     char each[XT_DEVICE_SIZE];
     for (const char *rest = given; (rest = xt_devices_next(rest, each));) {
         char *at = each + strcspn(each, "@");
         const char *device = *at ? at + 1 : at;
         *at = '\0';
-        XT_TRY(list_device(naming, each, device, devices));
+        XT_TRY(list_device(self, each, device, devices));
     }
     for (const xt_device_index *id = from->backends; id && !given[0]; id = id->hh.next)
         for (const xt_device *device = id->devices; device; device = device->hh.next)
-            XT_TRY(list_device(naming, id->id, device->name, devices));
+            XT_TRY(list_device(self, id->id, device->name, devices));
     return NULL;
 }
 
 static exectime_status *add_workload(const xt_table *from, const xt_workload *workload,
-                                     const xt_naming *naming, xt_table *into)
+                                     const naming *self, xt_table *into)
 {
-    const char *name = naming->options->workload;
+    const char *name = self->options->workload;
     char devices[XT_MAX_DEVICES_BYTES + 1] = "";
-    XT_TRY(list_devices(from, naming, workload->key.devices, devices));
+    XT_TRY(list_devices(from, self, workload->key.devices, devices));
     xt_workload_key key = {workload->key.name[0] || !name ? workload->key.name : name, devices};
     const xt_stats none = {0};
     XT_TRY(xt_workloads_add_runs(&into->workloads, &key,
-                                 naming->options->without_latency ? &none : &workload->latency,
+                                 self->without_latency ? &none : &workload->latency,
                                  workload->timed_runs));
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         xt_layer_key renamed = layer->key;
         device_name device;
-        XT_TRY(rename_device(naming, &renamed.backend, &renamed.device, device));
+        XT_TRY(rename_device(self, &renamed.backend, &renamed.device, device));
         XT_TRY(xt_workloads_add_layer(&into->workloads, &key, &renamed, &layer->stats));
     }
     return NULL;
 }
 
-exectime_status *xt_add_named(const xt_table *from, const xt_naming *naming, xt_table *into)
+/* One id for two backends would mix the times of different hardware. */
+static exectime_status *choose_renamed(const xt_file_reading *reading, const char **renamed)
 {
+    const char *host = reading->host_backend;
+    const char *wanted = reading->options->backend;
+    const xt_device_index *backends = reading->contents.table.backends;
+    for (const xt_device_index *backend = backends; backend; backend = backend->hh.next) {
+        if (strcmp(backend->id, host) == 0)
+            continue;
+        if (*renamed)
+            return xt_error(EXECTIME_ERROR_AMBIGUOUS,
+                            "ops ran on both %s and %s, which cannot both be the backend \"%s\": "
+                            "import it without naming one",
+                            *renamed, backend->id, wanted);
+        *renamed = backend->id;
+    }
+    *renamed = *renamed ? *renamed : host;
+    if (HASH_COUNT(backends) > 1 && strcmp(*renamed, wanted) != 0)
+        xt_warn(reading, "%s is imported as \"%s\", and what ran on %s keeps that id", *renamed,
+                wanted, host);
+    return NULL;
+}
+
+exectime_status *xt_add_named(const xt_file_reading *reading, xt_table *into)
+{
+    const xt_table *from = &reading->contents.table;
+    const bool is_profile = reading->host_backend;
+    naming self = {reading->options, NULL, is_profile && reading->options->without_latency};
+    if (is_profile && reading->options->backend)
+        XT_TRY(choose_renamed(reading, &self.renamed));
     for (const xt_series *series = from->series; series; series = series->hh.next)
-        XT_TRY(add_series(series, naming, into));
+        XT_TRY(add_series(series, &self, into));
     for (const xt_workload *workload = from->workloads; workload; workload = workload->hh.next)
-        XT_TRY(add_workload(from, workload, naming, into));
+        XT_TRY(add_workload(from, workload, &self, into));
     return NULL;
 }

@@ -1,19 +1,26 @@
 #include "importers/reader/reader.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-void xt_warn(xt_warning_fn warn, void *user, const char *format, ...)
+void xt_warn(const xt_file_reading *reading, const char *format, ...)
 {
-    if (!warn)
+    if (!reading->options->warn)
         return;
-    char *message;
+    char message[PATH_MAX + 4 * XT_MAX_NAME_BYTES];
+    size_t used = (size_t)snprintf(message, sizeof message, "%.*s: ", PATH_MAX, reading->file.path);
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&message, format, arguments);
+    vsnprintf(message + used, sizeof message - used, format, arguments);
     va_end(arguments);
-    warn(user, length < 0 ? "there was no memory for a warning" : message);
-    if (length >= 0)
-        free(message);
+    reading->options->warn(reading->options->user, message);
+}
+
+void xt_warn_of_profile_options(const xt_file_reading *reading, const char *what)
+{
+    const exectime_import_options *options = reading->options;
+    if (options->model || options->backend || options->warmup_runs)
+        xt_warn(reading, "a model, a backend and a warm-up apply to profiles, and this is %s",
+                what);
 }

@@ -1,36 +1,43 @@
-/* What every reader of a file is told, and how it talks back. */
+/* What every importer is told, and what it gives back. */
 #ifndef XT_READER_H
 #define XT_READER_H
 
-#include <exectime/status.h>
+#include "store/file/load.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <exectime/graph.h>
+#include <exectime/import.h>
 
-/* The message lives until the callback returns. */
-typedef void (*xt_warning_fn)(void *user, const char *message);
+#define XT_ADDED_SETTING_SIZE 32
 
-/* In bytes of the file as it is on disk. `total` is 0 where it is not known. */
-typedef void (*xt_progress_fn)(void *user, uint64_t done, uint64_t total);
+typedef struct xt_file_reading {
+    xt_opened_file file;
+    const exectime_import_options *options;
+    int64_t lock_timeout_ns;
+    exectime_graph *typical_run; /* if set, a trace gives the ops of one run in place of samples */
 
-/* All zero is the default. */
-typedef struct xt_read_options {
-    const char *model;   /* the path of the ONNX model that a profile ran */
-    const char *backend; /* the id to use in place of the file's own */
-    const char *device;  /* for files that name none */
-    bool has_warmup;     /* else the first run is left out, unless it is the only one */
-    uint64_t warmup_runs;
-    const char *workload;
-    const char *const *settings;
-    size_t setting_count;
-    bool without_latency;
-    xt_warning_fn warn;
-    xt_progress_fn progress;
-    void *user;
-} xt_read_options;
+    /* The reader fills the rest, which starts as zero. Devices and workloads have the names that
+     * the file gives them. */
+    xt_contents contents;
+    const char *host_backend; /* of a profile: the id under which it has the CPU's ops */
+    uint64_t warmup_runs;     /* that were left out */
+    uint64_t warmup_samples;
+    char added_setting[XT_ADDED_SETTING_SIZE]; /* one that the file shows and the user did not give,
+                                                  or "" */
+    uint64_t beginning; /* a hash that stays the same while the file grows; 0 if none */
+    bool ends_early;
+} xt_file_reading;
 
-/* Formats a message for `warn`, which may be NULL. */
-void xt_warn(xt_warning_fn warn, void *user, const char *format, ...) EXECTIME_PRINTF(3, 4);
+typedef struct xt_importer {
+    /* Whether the file is this importer's. It leaves the file at its start. */
+    exectime_status *(*probe)(xt_opened_file *file, bool *recognised);
+    /* Reads the file to its end. Errors name it, and may leave a part in the contents. */
+    exectime_status *(*read)(xt_file_reading *reading);
+} xt_importer;
+
+/* Passes the user a warning, after the file's name. */
+void xt_warn(const xt_file_reading *reading, const char *format, ...) EXECTIME_PRINTF(2, 3);
+
+/* For a file that is no profile. */
+void xt_warn_of_profile_options(const xt_file_reading *reading, const char *what);
 
 #endif

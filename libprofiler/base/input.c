@@ -2,11 +2,14 @@
 
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_checksum.h"
+#include "libprofiler/base/scratch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define CHUNK_BYTES (64 * 1024)
@@ -14,8 +17,10 @@
 struct xt_input {
     gzFile file;
     uint64_t file_size;
-    xt_progress_fn progress;
-    void *user;
+    xt_input_options options;
+    bool is_pipe;
+    bool copies;     /* to `copy`, as it is a pipe that may have to be read again */
+    xt_scratch copy; /* its content from the start */
     xt_position position;
     uint64_t chunks_read;
     size_t start; /* of the content in the first chunk */
@@ -28,7 +33,7 @@ struct xt_input {
     char chunk[CHUNK_BYTES];
 };
 
-static exectime_status *read_chunk(xt_input *input)
+static exectime_status *read_file(xt_input *input)
 {
     int length = gzread(input->file, input->chunk, CHUNK_BYTES);
     int cause = errno;
@@ -40,17 +45,34 @@ static exectime_status *read_chunk(xt_input *input)
         return xt_no_memory();
     if (length < 0 || (code != Z_OK && code != Z_BUF_ERROR))
         return xt_error(EXECTIME_ERROR_FORMAT, "its gzip data is damaged");
-    input->at = 0;
     input->end = (size_t)length;
-    input->ended = length < CHUNK_BYTES;
-    input->truncated = code == Z_BUF_ERROR;
-    if (!input->chunks_read++ && length >= 3 && memcmp(input->chunk, "\xef\xbb\xbf", 3) == 0)
+    input->truncated |= code == Z_BUF_ERROR;
+    if (!input->copies || (!input->chunks_read && length < CHUNK_BYTES))
+        return NULL;
+    return xt_scratch_append(&input->copy, input->chunk, input->end);
+}
+
+static exectime_status *read_copy(xt_input *input, uint64_t offset)
+{
+    uint64_t left = input->copy.size - offset;
+    input->end = left < CHUNK_BYTES ? (size_t)left : CHUNK_BYTES;
+    return xt_scratch_read(&input->copy, offset, input->chunk, input->end);
+}
+
+static exectime_status *read_chunk(xt_input *input)
+{
+    uint64_t offset = input->chunks_read * CHUNK_BYTES;
+    input->at = input->end = 0;
+    XT_TRY(offset < input->copy.size ? read_copy(input, offset) : read_file(input));
+    input->ended = input->end < CHUNK_BYTES;
+    if (!input->chunks_read++ && input->end >= 3 && memcmp(input->chunk, "\xef\xbb\xbf", 3) == 0)
         input->at = input->start = 3;
     if (input->wants_sum)
         xt_json_checksum_add(&input->sum, input->chunk + input->at, input->end - input->at);
-    if (input->progress) {
+    if (input->options.progress) {
         z_off_t done = gzoffset(input->file);
-        input->progress(input->user, done > 0 ? (uint64_t)done : 0, input->file_size);
+        input->options.progress(input->options.user, done > 0 ? (uint64_t)done : 0,
+                                input->file_size);
     }
     return NULL;
 }
@@ -67,22 +89,32 @@ static exectime_status *read_first_chunk(xt_input *input)
     return NULL;
 }
 
-exectime_status *xt_input_open(const char *path, const xt_read_options *options, xt_input **input)
+static exectime_status *open_file(xt_input *input, const char *path)
+{
+    int descriptor = xt_is_standard_input(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return xt_system_error(errno, "cannot open it");
+    struct stat about;
+    input->copies = input->is_pipe = fstat(descriptor, &about) != 0 || !S_ISREG(about.st_mode);
+    input->file_size = input->is_pipe ? 0 : (uint64_t)about.st_size;
+    input->file = gzdopen(descriptor, "rb");
+    if (input->file)
+        return read_first_chunk(input);
+    close(descriptor);
+    return xt_no_memory();
+}
+
+exectime_status *xt_input_open(const char *path, const xt_input_options *options, xt_input **input)
 {
     *input = NULL;
     xt_input *opened = calloc(1, sizeof *opened);
     if (!opened)
         return xt_no_memory();
-    struct stat about;
-    if (stat(path, &about) == 0 && S_ISREG(about.st_mode))
-        opened->file_size = (uint64_t)about.st_size;
-    opened->progress = options ? options->progress : NULL;
-    opened->user = options ? options->user : NULL;
+    opened->options = options ? *options : (xt_input_options){0};
     opened->wants_sum = options != NULL;
     opened->position = (xt_position){1, 1};
-    opened->file = gzopen(path, "rbe");
-    exectime_status *status =
-        opened->file ? read_first_chunk(opened) : xt_system_error(errno, "cannot open it");
+    exectime_status *status = open_file(opened, path);
     if (status)
         xt_input_close(opened);
     else
@@ -92,8 +124,11 @@ exectime_status *xt_input_open(const char *path, const xt_read_options *options,
 
 void xt_input_close(xt_input *input)
 {
-    if (input && input->file)
+    if (!input)
+        return;
+    if (input->file)
         gzclose_r(input->file);
+    xt_scratch_release(&input->copy);
     free(input);
 }
 
@@ -125,9 +160,14 @@ exectime_status *xt_input_rewind(xt_input *input)
         input->at = input->start;
         return NULL;
     }
-    if (gzrewind(input->file) != 0)
-        return xt_error(EXECTIME_ERROR_IO, "it has to be read twice: give a file, not a pipe");
+    if (input->is_pipe ? !input->copies : gzrewind(input->file) != 0)
+        return xt_error(EXECTIME_ERROR_IO, "cannot go back to its start");
     return read_first_chunk(input);
+}
+
+void xt_input_end_rewinding(xt_input *input)
+{
+    input->copies = false;
 }
 
 xt_position xt_input_position(const xt_input *input)

@@ -2,9 +2,12 @@
 #ifndef XT_INPUT_H
 #define XT_INPUT_H
 
-#include "importers/reader/reader.h"
+#include <exectime/status.h>
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 typedef struct xt_input xt_input;
 
@@ -14,8 +17,20 @@ typedef struct xt_position {
     uint64_t column;
 } xt_position;
 
-/* Refuses UTF-16 by name. Of the options, which may be NULL, only the progress callback is used. */
-exectime_status *xt_input_open(const char *path, const xt_read_options *options, xt_input **input);
+/* What an import asks of an input. Giving these also turns on its checksum. */
+typedef struct xt_input_options {
+    /* In bytes of the file as it is on disk. `total` is 0 where it is not known. May be NULL. */
+    void (*progress)(void *user, uint64_t done, uint64_t total);
+    void *user;
+} xt_input_options;
+
+static inline bool xt_is_standard_input(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+/* Refuses UTF-16 by name. The options may be NULL. */
+exectime_status *xt_input_open(const char *path, const xt_input_options *options, xt_input **input);
 void xt_input_close(xt_input *input);
 
 /* Some of the bytes that come next, valid until the next peek. `*length` is 0 only at the end. */
@@ -24,8 +39,10 @@ exectime_status *xt_input_peek(xt_input *input, const char **bytes, size_t *leng
 /* Moves past bytes that the last peek gave. */
 void xt_input_advance(xt_input *input, size_t count);
 
-/* Back to the start. A pipe can go back only from within its first 64 KiB. */
+/* Back to the start. For that, what comes from a pipe is copied to a temporary file, until the
+ * reader says that it will not go back again. */
 exectime_status *xt_input_rewind(xt_input *input);
+void xt_input_end_rewinding(xt_input *input);
 
 xt_position xt_input_position(const xt_input *input);
 

@@ -6,18 +6,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-exectime_status *xt_json_open(const char *path, const xt_read_options *options,
+exectime_status *xt_json_open(const char *path, const xt_input_options *options,
                               xt_json_stream *stream)
 {
     *stream = (xt_json_stream){.path = path, .place = {1, 1}};
     XT_TRY(xt_error_within(xt_input_open(path, options, &stream->input), "%s", path));
-    stream->tokener = json_tokener_new_ex(XT_MAX_JSON_DEPTH);
+    stream->tokener = json_tokener_new_ex(1);
     if (!stream->tokener) {
         xt_json_close(stream);
         return xt_no_memory();
     }
-    json_tokener_set_flags(stream->tokener,
-                           JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
     return NULL;
 }
 
@@ -33,7 +31,6 @@ void xt_json_close(xt_json_stream *stream)
 
 exectime_status *xt_json_rewind(xt_json_stream *stream)
 {
-    json_tokener_reset(stream->tokener);
     stream->ended_early = false;
     stream->place = (xt_position){1, 1};
     return xt_input_rewind(stream->input);
@@ -53,11 +50,6 @@ exectime_status *xt_json_locate(const xt_json_stream *stream, exectime_status *s
     return located;
 }
 
-static bool is_blank(char byte)
-{
-    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
-}
-
 exectime_status *xt_json_peek(xt_json_stream *stream, int *byte)
 {
     for (;;) {
@@ -65,7 +57,7 @@ exectime_status *xt_json_peek(xt_json_stream *stream, int *byte)
         size_t length;
         XT_TRY(xt_input_peek(stream->input, &bytes, &length));
         size_t blanks = 0;
-        while (blanks < length && is_blank(bytes[blanks]))
+        while (blanks < length && xt_json_is_blank(bytes[blanks]))
             blanks++;
         if (blanks)
             xt_input_advance(stream->input, blanks);
@@ -80,8 +72,7 @@ static exectime_status *end_too_soon(xt_json_stream *stream)
 {
     stream->ended_early = true;
     stream->place = xt_input_position(stream->input);
-    return xt_error(EXECTIME_ERROR_FORMAT, "the file ends early%s",
-                    xt_input_is_truncated(stream->input) ? " (its gzip data is cut short)" : "");
+    return xt_json_ends_early(stream->input);
 }
 
 static exectime_status *expect(xt_json_stream *stream, int wanted, const char *what)
@@ -142,20 +133,6 @@ exectime_status *xt_json_next_element(xt_json_stream *stream, bool *more)
     return next_item(stream, ']', more);
 }
 
-static exectime_status *too_deep(void)
-{
-    return xt_error(EXECTIME_ERROR_LIMIT, "the nesting is past the limit of %d levels",
-                    XT_MAX_JSON_DEPTH);
-}
-
-static exectime_status *syntax_error(xt_json_stream *stream, enum json_tokener_error error)
-{
-    stream->place = xt_input_position(stream->input);
-    if (error == json_tokener_error_depth)
-        return too_deep();
-    return xt_error(EXECTIME_ERROR_FORMAT, "not valid JSON: %s", json_tokener_error_desc(error));
-}
-
 static exectime_status *parse(xt_json_stream *stream, json_object **value)
 {
     json_object_put(*value);
@@ -163,23 +140,11 @@ static exectime_status *parse(xt_json_stream *stream, json_object **value)
     int first;
     XT_TRY(xt_json_peek(stream, &first));
     stream->place = xt_input_position(stream->input);
-    for (size_t room = XT_MAX_JSON_VALUE_BYTES; room;) {
-        const char *bytes;
-        size_t length;
-        XT_TRY(xt_input_peek(stream->input, &bytes, &length));
-        if (!length)
-            return end_too_soon(stream);
-        length = length < room ? length : room;
-        *value = json_tokener_parse_ex(stream->tokener, bytes, (int)length);
-        enum json_tokener_error error = json_tokener_get_error(stream->tokener);
-        size_t used = json_tokener_get_parse_end(stream->tokener);
-        xt_input_advance(stream->input, used);
-        if (error != json_tokener_continue)
-            return error == json_tokener_success ? NULL : syntax_error(stream, error);
-        room -= length;
-    }
-    return xt_error(EXECTIME_ERROR_LIMIT, "one value is longer than the limit of %d bytes",
-                    XT_MAX_JSON_VALUE_BYTES);
+    exectime_status *status = xt_json_parse_value(
+        stream->input, stream->tokener, stream->allow_trailing_comma, value, &stream->ended_early);
+    if (status)
+        stream->place = xt_input_position(stream->input);
+    return status;
 }
 
 exectime_status *xt_json_next_member(xt_json_stream *stream, const char **name)
@@ -222,7 +187,8 @@ exectime_status *xt_json_skip(xt_json_stream *stream)
         if (byte != '[' && byte != '{') {
             XT_TRY(parse(stream, &stream->value));
         } else if (depth == XT_MAX_JSON_DEPTH) {
-            return syntax_error(stream, json_tokener_error_depth);
+            stream->place = xt_input_position(stream->input);
+            return xt_json_too_deep();
         } else {
             openers[depth++] = byte;
             XT_TRY(byte == '[' ? xt_json_enter_array(stream) : xt_json_enter_object(stream));

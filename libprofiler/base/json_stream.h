@@ -1,5 +1,5 @@
-/* A cursor over a JSON file of any size. It steps through the outer arrays and objects, and hands
- * each value that is asked for to json-c, so memory is that of one value.
+/* A cursor over a JSON file of any size. It steps through the outer arrays and objects, and gives
+ * each value that is asked for as json-c's, so memory is that of one value.
  *
  *     XT_TRY(xt_json_enter_array(stream));
  *     for (bool more;;) {
@@ -13,18 +13,13 @@
 #ifndef XT_JSON_STREAM_H
 #define XT_JSON_STREAM_H
 
-#include "libprofiler/base/input.h"
-
-#include <json.h>
-
-#define XT_MAX_JSON_DEPTH 32                  /* within one value */
-#define XT_MAX_JSON_VALUE_BYTES (1024 * 1024) /* of one value that is read whole */
+#include "libprofiler/base/json_value.h"
 
 typedef struct xt_json_stream {
     const char *path; /* borrowed */
     xt_input *input;
     xt_position place;         /* of the last name or value, or of the syntax error */
-    bool allow_trailing_comma; /* in the arrays that are stepped through; the caller may set it */
+    bool allow_trailing_comma; /* in arrays; the caller may set it */
     bool ended_early;          /* the last error was that the file ends too soon */
 
     bool just_entered;
@@ -34,13 +29,20 @@ typedef struct xt_json_stream {
 } xt_json_stream;
 
 /* The options may be NULL. Closing is safe, and not needed, after a failure. */
-exectime_status *xt_json_open(const char *path, const xt_read_options *options,
+exectime_status *xt_json_open(const char *path, const xt_input_options *options,
                               xt_json_stream *stream);
 void xt_json_close(xt_json_stream *stream);
 exectime_status *xt_json_rewind(xt_json_stream *stream);
 
 /* Puts "path:line:column: " before an error, which it consumes. NULL stays NULL. */
 exectime_status *xt_json_locate(const xt_json_stream *stream, exectime_status *status);
+
+/* Whether an error is about what a file holds, and so will come again when it is read again. */
+static inline bool xt_json_is_files_fault(const exectime_status *status)
+{
+    exectime_code code = exectime_status_code(status);
+    return code == EXECTIME_ERROR_FORMAT || code == EXECTIME_ERROR_LIMIT;
+}
 
 /* The next byte that is not white space, or EOF. */
 exectime_status *xt_json_peek(xt_json_stream *stream, int *byte);

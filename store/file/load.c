@@ -1,11 +1,10 @@
 #include "store/file/load.h"
 
-#include "importers/onert/onert.h"
-#include "importers/onnxruntime/profile.h"
-#include "importers/reader/json_kind.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/path.h"
 #include "store/file/json/json_store.h"
+#include "store/file/json_kind.h"
+#include "store/file/onert/onert.h"
 #include "store/file/sqlite/sqlite_store.h"
 
 #include <errno.h>
@@ -19,6 +18,7 @@ typedef struct image {
 
 static exectime_status *read_whole(xt_input *input, image *whole)
 {
+    xt_input_end_rewinding(input);
     for (;;) {
         const char *bytes;
         size_t length;
@@ -38,111 +38,103 @@ static exectime_status *read_whole(xt_input *input, image *whole)
     return NULL;
 }
 
-static exectime_status *refuse(const xt_read_options *options, const char *what)
+static exectime_status *load_image(xt_input *input, xt_contents *contents)
 {
-    if (!options)
-        return xt_error(EXECTIME_ERROR_FORMAT, "this is not a store, but %s", what);
-    return xt_error(EXECTIME_ERROR_UNSUPPORTED,
-                    "unsupported: this is %s. What can be imported is exectime's stores, onert's "
-                    "exec_time.json and ONNX Runtime's profiles",
-                    what);
-}
-
-static exectime_status *load_image(xt_input *input, const xt_read_options *options,
-                                   xt_loaded *loaded)
-{
-    const char *start;
-    size_t length;
-    XT_TRY(xt_input_peek(input, &start, &length));
-    if (length < sizeof XT_SQLITE_MAGIC ||
-        memcmp(start, XT_SQLITE_MAGIC, sizeof XT_SQLITE_MAGIC) != 0)
-        return refuse(options, "a file that is neither SQLite nor JSON");
-    loaded->kind = XT_FILE_STORE_IMAGE;
     image whole = {0};
     exectime_status *status = read_whole(input, &whole);
     if (!status)
-        status = xt_sqlite_read_image(whole.bytes, whole.size, &loaded->contents);
+        status = xt_sqlite_read_image(whole.bytes, whole.size, contents);
     free(whole.bytes);
     return status;
 }
 
-static exectime_status *load_tagged(xt_json_stream *stream, const xt_read_options *options,
-                                    xt_contents *contents)
+static exectime_status *identify_binary(xt_opened_file *file)
 {
-    bool is_ours;
-    XT_TRY(xt_json_locate(stream, xt_json_store_recognise(stream, &is_ours)));
-    if (!is_ours)
-        return xt_error_within(refuse(options, "some other JSON"), "%s", stream->path);
-    return xt_json_locate(stream, xt_json_store_read(stream, contents, NULL));
+    const char *start;
+    size_t length;
+    XT_TRY(xt_input_peek(file->stream.input, &start, &length));
+    if (length >= sizeof XT_SQLITE_MAGIC &&
+        memcmp(start, XT_SQLITE_MAGIC, sizeof XT_SQLITE_MAGIC) == 0)
+        file->kind = XT_FILE_DATABASE_IMAGE;
+    file->description = "a file that is neither SQLite nor JSON";
+    return NULL;
 }
 
-static exectime_status *load_stream(xt_json_stream *stream, const xt_read_options *options,
-                                    xt_loaded *loaded)
+static exectime_status *identify_stream(xt_opened_file *file)
 {
     xt_json_kind kind;
-    XT_TRY(xt_json_locate(
-        stream, xt_error_within(xt_json_detect(stream, &kind), "damaged, or not a store")));
-    const char *what = "some other JSON";
-    switch (kind) {
-    case XT_JSON_NONE:
-        return xt_error_within(load_image(stream->input, options, loaded), "%s", stream->path);
-    case XT_JSON_TAGGED:
-        return load_tagged(stream, options, &loaded->contents);
-    case XT_JSON_ONERT:
-        loaded->kind = XT_FILE_ONERT;
-        return xt_onert_read(stream, options, &loaded->contents.table);
-    case XT_JSON_TRACE:
-        loaded->kind = XT_FILE_PROFILE;
-        if (options)
-            return xt_onnxruntime_read(stream, options, &loaded->contents.table);
-        what = "a JSON array or a trace; `exectime import` adds a profile to a store";
-        break;
-    case XT_JSON_EMPTY:
-        what = "a blank file";
-        break;
-    case XT_JSON_OTHER:
-        break;
-    }
-    return xt_error_within(refuse(options, what), "%s", stream->path);
+    XT_TRY(xt_error_within(xt_json_detect(&file->stream, &kind), "damaged, or not a store"));
+    bool is_ours = false;
+    if (kind == XT_JSON_TAGGED)
+        XT_TRY(xt_json_store_recognise(&file->stream, &is_ours));
+    file->kind = is_ours                 ? XT_FILE_JSON_STORE
+                 : kind == XT_JSON_ONERT ? XT_FILE_ONERT
+                 : kind == XT_JSON_TRACE ? XT_FILE_TRACE
+                                         : XT_FILE_OTHER;
+    file->description = kind == XT_JSON_EMPTY ? "a blank file"
+                        : kind == XT_JSON_TRACE
+                            ? "a JSON array or a trace; `exectime import` adds a profile to a store"
+                            : "some other JSON";
+    return kind == XT_JSON_NONE ? identify_binary(file) : NULL;
 }
 
-static exectime_status *load_text(const char *path, const xt_read_options *options,
-                                  xt_loaded *loaded)
-{
-    xt_json_stream stream;
-    XT_TRY(xt_json_open(path, options, &stream));
-    exectime_status *status = load_stream(&stream, options, loaded);
-    loaded->checksum = xt_input_checksum(stream.input);
-    xt_json_close(&stream);
-    return status;
-}
-
-static exectime_status *load_if_sqlite(const char *path, int64_t lock_timeout_ns,
-                                       xt_contents *contents, bool *is_sqlite)
-{
-    char *absolute;
-    XT_TRY(xt_path_absolute(path, &absolute));
-    exectime_status *status = xt_sqlite_recognise(absolute, is_sqlite);
-    if (!status && *is_sqlite)
-        status = xt_sqlite_read(absolute, lock_timeout_ns, contents);
-    free(absolute);
-    return status;
-}
-
-exectime_status *xt_load(const char *path, const xt_read_options *options, int64_t lock_timeout_ns,
-                         xt_loaded *loaded)
+/* Leaves a file that is neither empty nor a database as XT_FILE_OTHER. */
+static exectime_status *identify_path(xt_opened_file *file)
 {
     struct stat about;
-    if (stat(path, &about) != 0)
-        return xt_system_error(errno, "%s", path);
+    if (stat(file->path, &about) != 0)
+        return xt_system_error(errno, "%s", file->path);
     if (S_ISDIR(about.st_mode))
-        return xt_system_error(EISDIR, "%s", path);
-    if (S_ISREG(about.st_mode) && !about.st_size)
+        return xt_system_error(EISDIR, "%s", file->path);
+    file->is_pipe = !S_ISREG(about.st_mode);
+    if (file->is_pipe)
         return NULL;
-    bool is_sqlite = false;
-    loaded->kind = S_ISREG(about.st_mode) ? XT_FILE_STORE : XT_FILE_STORE_IMAGE;
-    if (S_ISREG(about.st_mode))
-        XT_TRY(xt_error_within(load_if_sqlite(path, lock_timeout_ns, &loaded->contents, &is_sqlite),
-                               "%s", path));
-    return is_sqlite ? NULL : load_text(path, options, loaded);
+    if (!about.st_size) {
+        file->kind = XT_FILE_EMPTY;
+        return NULL;
+    }
+    bool is_sqlite;
+    XT_TRY(xt_error_within(xt_path_absolute(file->path, &file->absolute), "%s", file->path));
+    XT_TRY(xt_error_within(xt_sqlite_recognise(file->absolute, &is_sqlite), "%s", file->path));
+    file->kind = is_sqlite ? XT_FILE_DATABASE : XT_FILE_OTHER;
+    return NULL;
+}
+
+exectime_status *xt_file_open(const char *path, const xt_input_options *options,
+                              xt_opened_file *file)
+{
+    *file = (xt_opened_file){.path = path, .is_pipe = xt_is_standard_input(path)};
+    if (!file->is_pipe)
+        XT_TRY(identify_path(file));
+    if (file->kind != XT_FILE_OTHER)
+        return NULL;
+    XT_TRY(xt_json_open(path, options, &file->stream));
+    return xt_json_locate(&file->stream, identify_stream(file));
+}
+
+exectime_status *xt_file_load(xt_opened_file *file, int64_t lock_timeout_ns, xt_contents *contents)
+{
+    switch (file->kind) {
+    case XT_FILE_EMPTY:
+        return NULL;
+    case XT_FILE_DATABASE:
+        return xt_error_within(xt_sqlite_read(file->absolute, lock_timeout_ns, contents), "%s",
+                               file->path);
+    case XT_FILE_DATABASE_IMAGE:
+        return xt_error_within(load_image(file->stream.input, contents), "%s", file->path);
+    case XT_FILE_JSON_STORE:
+        return xt_json_locate(&file->stream, xt_json_store_read(&file->stream, contents, NULL));
+    case XT_FILE_ONERT:
+        return xt_onert_read(&file->stream, &contents->table);
+    default:
+        return xt_error(EXECTIME_ERROR_FORMAT, "%s: this is not a store, but %s", file->path,
+                        file->description);
+    }
+}
+
+void xt_file_close(xt_opened_file *file)
+{
+    xt_json_close(&file->stream);
+    free(file->absolute);
+    file->absolute = NULL;
 }

@@ -1,30 +1,40 @@
-/* Reading any file that holds times, by its content. */
+/* Telling what a file is by its content, and reading it if it is a store. */
 #ifndef XT_LOAD_H
 #define XT_LOAD_H
 
-#include "importers/reader/reader.h"
+#include "libprofiler/base/json_stream.h"
 #include "store/file/format/contents.h"
 
 /* A database that is gzipped or piped in is held in memory whole. */
 #define XT_MAX_IMAGE_BYTES (1024 * 1024 * 1024)
 
 typedef enum xt_file_kind {
+    XT_FILE_OTHER,
     XT_FILE_EMPTY,
-    XT_FILE_STORE,
-    XT_FILE_STORE_IMAGE, /* a store in a pipe, or SQLite in gzip: there is nowhere to save */
+    XT_FILE_DATABASE,
+    XT_FILE_DATABASE_IMAGE, /* gzipped, or in a pipe */
+    XT_FILE_JSON_STORE,
     XT_FILE_ONERT,
-    XT_FILE_PROFILE,
+    XT_FILE_TRACE, /* perhaps Chrome's events */
 } xt_file_kind;
 
-typedef struct xt_loaded {
+typedef struct xt_opened_file {
+    const char *path; /* borrowed; "-" is standard input */
     xt_file_kind kind;
-    xt_contents contents;
-    uint64_t checksum; /* of a file that is no store */
-} xt_loaded;
+    const char *description; /* of one that is no store, such as "some other JSON" */
+    bool is_pipe;
+    xt_json_stream stream; /* at its start; not open for an empty file or a database */
+    char *absolute;
+} xt_opened_file;
 
-/* With no options, profiles are refused: they are for importing. Never changes a file. Errors name
- * it. `loaded` starts as zero, and its contents need releasing even after a failure. */
-exectime_status *xt_load(const char *path, const xt_read_options *options, int64_t lock_timeout_ns,
-                         xt_loaded *loaded);
+/* None of these changes a file, and errors name it. The options may be NULL. Close the file even
+ * after a failure. */
+exectime_status *xt_file_open(const char *path, const xt_input_options *options,
+                              xt_opened_file *file);
+void xt_file_close(xt_opened_file *file);
+
+/* Fills empty contents, which need releasing even after a failure. Refuses all but stores, onert's
+ * included, and empty files. */
+exectime_status *xt_file_load(xt_opened_file *file, int64_t lock_timeout_ns, xt_contents *contents);
 
 #endif

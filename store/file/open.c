@@ -43,14 +43,18 @@ exectime_status *xt_store_check_writable(const exectime_store *store)
 static exectime_status *read_file(exectime_store *store)
 {
     xt_store_file *file = store->file;
-    xt_loaded loaded = {0};
-    exectime_status *status = xt_load(file->name, NULL, file->lock_timeout_ns, &loaded);
-    store->table = loaded.contents.table;
-    store->sources = loaded.contents.origin.sources;
-    stpcpy(file->id, loaded.contents.origin.id);
-    if (loaded.kind == XT_FILE_ONERT)
+    xt_opened_file opened;
+    xt_contents contents = {0};
+    exectime_status *status = xt_file_open(file->name, NULL, &opened);
+    if (!status)
+        status = xt_file_load(&opened, file->lock_timeout_ns, &contents);
+    xt_file_close(&opened);
+    store->table = contents.table;
+    store->sources = contents.origin.sources;
+    stpcpy(file->id, contents.origin.id);
+    if (opened.kind == XT_FILE_ONERT)
         file->why_read_only = "a file in onert's format is read-only; import it into a store";
-    if (loaded.kind == XT_FILE_STORE_IMAGE)
+    else if (opened.kind == XT_FILE_DATABASE_IMAGE || opened.is_pipe)
         file->why_read_only = "a pipe, or a database that SQLite cannot open where it is (a "
                               "gzipped one, say), is read-only";
     return status;
@@ -61,6 +65,9 @@ static exectime_status *attach_file(exectime_store *store, const char *path,
 {
     if (!path[0])
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the store's path is empty");
+    if (xt_is_standard_input(path) && !options->read_only)
+        return xt_error(EXECTIME_ERROR_ARGUMENT,
+                        "\"-\" is standard input, which cannot be changed: name a file");
     xt_store_file *file = store->file = calloc(1, sizeof *file);
     if (!file)
         return xt_no_memory();

@@ -53,3 +53,8 @@ def totals(entries, field="total_ns"):
     """Each op's count and microseconds."""
     assert len({entry["op"] for entry in entries}) == len(entries)
     return {entry["op"]: (entry["count"], entry[field] / 1000) for entry in entries}
+
+
+def stored(folder, part):
+    """The "workloads" or "layers" of the store that import_profile made."""
+    return json.loads((folder / "store.json").read_text())[part]

@@ -36,8 +36,9 @@ static const cli_command command = {
     .operands = "STORE FILE...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .summary = "Add other stores, onert's exec_time.json or ONNX Runtime profiles to a store.",
-    .details = "Files are known by their content, and may be gzipped. All are added, or none. A "
+    .summary = "Add profiles of ONNX Runtime, PyTorch or onert, or other stores, to a store.",
+    .details = "Files are known by their content, and may be gzipped; - is standard input. All are "
+               "added, or none. A "
                "file that the store holds already is skipped, and a store that has grown since, "
                "or that overlaps, is refused. A new STORE is JSON if its name ends in .json, else "
                "SQLite.",
@@ -51,8 +52,8 @@ static const cli_command command = {
             CLI_WORKLOAD_OPTION("The name for runs and layers that have none, such as the model's"),
             CLI_SETTING_OPTION("A setting that changes costs, such as threads=4; may be repeated"),
             {"warmup", WARMUP, "RUNS", 0,
-             "How many runs of a profile to leave out (default: the first, unless it is the only "
-             "one)",
+             "How many runs of a profile to leave out (default: ONNX Runtime's first, unless it "
+             "is the only one)",
              0},
             {"again", AGAIN, NULL, 0, "Add the files even if that counts samples twice", 0},
             {0},
@@ -78,14 +79,28 @@ static void show_warning(void *unused, const char *message)
 static void show_result(void *unused, const exectime_import_result *result)
 {
     (void)unused;
-    if (result->skipped)
+    if (result->skipped) {
         cli_note(
             "%s: skipped: %s (--again adds it once more, as is needed after \"exectime forget\")",
             result->path, result->skipped);
-    else
-        cli_print("%s: imported %" PRIu64 " sample%s in %" PRIu64 " %s", result->path,
-                  result->samples, cli_plural(result->samples), result->entries,
-                  result->entries == 1 ? "entry" : "entries");
+        return;
+    }
+    char runs[64] = "";
+    char warmup[96] = "";
+    if (result->runs)
+        snprintf(runs, sizeof runs, ", from %" PRIu64 " run%s", result->runs,
+                 cli_plural(result->runs));
+    if (result->warmup_runs)
+        snprintf(warmup, sizeof warmup,
+                 "; left out %" PRIu64 " warm-up run%s with %" PRIu64 " sample%s",
+                 result->warmup_runs, cli_plural(result->warmup_runs), result->warmup_samples,
+                 cli_plural(result->warmup_samples));
+    cli_print("%s: imported %" PRIu64 " sample%s in %" PRIu64 " %s%s%s", result->path,
+              result->samples, cli_plural(result->samples), result->entries,
+              result->entries == 1 ? "entry" : "entries", runs, warmup);
+    if (result->added_setting)
+        cli_note("%s: it ran on a pool of threads, so the CPU's device has the setting %s",
+                 result->path, result->added_setting);
 }
 
 int cli_import(int argc, char **argv)

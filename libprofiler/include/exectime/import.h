@@ -1,8 +1,9 @@
-/* Adding other files to a store: other stores, onert's exec_time.json and ONNX Runtime's profiles.
- * Each is known by its content, and may be gzipped. */
+/* Adding other files to a store: other stores, onert's exec_time.json, ONNX Runtime's profiles and
+ * PyTorch's traces. Each is known by its content, and may be gzipped. "-" is standard input. */
 #ifndef EXECTIME_IMPORT_H
 #define EXECTIME_IMPORT_H
 
+#include <exectime/graph.h>
 #include <exectime/store.h>
 
 #include <stdio.h>
@@ -18,6 +19,12 @@ typedef struct exectime_import_result {
     const char *skipped; /* NULL if it was added; else a sentence on how the store has it already */
     uint64_t entries;    /* that the file holds, as are the samples */
     uint64_t samples;
+    /* NULL, or a setting that the profile shows and the options lack, such as "threads=4". It has
+     * become part of the CPU's device. */
+    const char *added_setting;
+    uint64_t runs;
+    uint64_t warmup_runs; /* that were left out, as were these samples */
+    uint64_t warmup_samples;
 } exectime_import_result;
 
 typedef struct exectime_import_options {
@@ -26,8 +33,9 @@ typedef struct exectime_import_options {
     const char *backend; /* the id for a profile's ops, in place of its provider's name */
     const char *device;  /* for times that name no device */
     bool again;          /* add a file even if that counts samples twice */
-    /* How many of a profile's first runs to leave out, or EXECTIME_NO_WARMUP. 0 means the first,
-     * unless it is the only one. */
+    /* How many of a profile's first runs to leave out, or EXECTIME_NO_WARMUP. 0 means none of
+     * PyTorch's, and ONNX Runtime's first unless it is the only one, but for shapes that never
+     * recur. */
     uint64_t warmup_runs;
 
     /* The callbacks may be NULL. They come on the calling thread, with no lock held. */
@@ -54,6 +62,14 @@ typedef struct exectime_import_options {
 EXECTIME_API exectime_status *exectime_store_import(exectime_store *store, const char *const *paths,
                                                     size_t path_count,
                                                     const exectime_import_options *options);
+
+/* The ops of a typical run of a profile, as a graph with no values: a node for each call, nested
+ * ones too, with the op that an import would store. Transfers are left out. Where the profile has a
+ * GPU's times, they are the ops that launched kernels themselves, or with the backend "cpu" in the
+ * options, the ops of the host. A file of any other kind is EXECTIME_ERROR_UNSUPPORTED. */
+EXECTIME_API exectime_status *exectime_graph_read_profile(const char *path,
+                                                          const exectime_import_options *options,
+                                                          exectime_graph **graph);
 
 typedef struct exectime_export_options {
     size_t struct_size;

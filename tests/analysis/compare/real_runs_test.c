@@ -1,11 +1,11 @@
 /* The development data's pairs of profiles: two processes ran each model, and nothing changed. */
 #include "analysis/compare/compare.h"
-#include "importers/onnxruntime/profile.h"
 #include "libprofiler/model/op.h"
 #include "libprofiler/model/shape.h"
+#include "store/store.h"
 #include "tests/support/support.h"
 
-#include <exectime/graph.h>
+#include <exectime/import.h>
 
 #include <glob.h>
 #include <limits.h>
@@ -21,11 +21,12 @@ static void read_profile(const char *model, char process, bool with_model, xt_ta
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s%c.json.gz", (int)(strlen(model) - strlen("onnx")), model,
              process);
-    xt_read_options options = {.model = with_model ? model : NULL};
-    xt_json_stream stream;
-    assert_ok(xt_json_open(path, &options, &stream));
-    assert_ok(xt_onnxruntime_read(&stream, &options, table));
-    xt_json_close(&stream);
+    exectime_import_options options = {sizeof options, .model = with_model ? model : NULL};
+    exectime_store *store;
+    assert_ok(exectime_store_open(NULL, NULL, &store));
+    assert_ok(exectime_store_import(store, (const char *[]){path}, 1, &options));
+    assert_ok(xt_store_snapshot(store, table));
+    exectime_store_free(store);
 }
 
 static xt_key key_of(const xt_series *series, const xt_entry *entry)

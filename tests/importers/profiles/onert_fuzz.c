@@ -1,31 +1,28 @@
 /* Whatever is read as onert's format must be written, and read back, without a fault. */
-#include "importers/onert/onert.h"
-#include "importers/reader/json_kind.h"
+#include "store/store.h"
 #include "tests/support/fuzz.h"
 
-static bool read_table(const char *path, xt_table *table)
+#include <exectime/import.h>
+
+static bool open_store(const char *path, exectime_store **store)
 {
-    xt_json_stream stream;
-    xt_json_kind kind;
-    bool whole = succeeded(xt_json_open(path, NULL, &stream)) &&
-                 succeeded(xt_json_detect(&stream, &kind)) &&
-                 succeeded(xt_onert_read(&stream, NULL, table));
-    xt_json_close(&stream);
-    return whole;
+    exectime_store_options options = {.struct_size = sizeof options, .read_only = true};
+    return succeeded(exectime_store_open(path, &options, store));
 }
 
 static void read_file(const char *path)
 {
-    xt_table table = {0};
-    xt_table again = {0};
-    if (read_table(path, &table)) {
+    exectime_store *store = NULL;
+    exectime_store *again = NULL;
+    if (open_store(path, &store)) {
         FILE *file = fopen(path, "w");
-        if (!file || !succeeded(xt_onert_write(&table, NULL, file, NULL, NULL)) ||
-            fclose(file) != 0 || !read_table(path, &again) || again.entry_count > table.entry_count)
+        if (!file || !succeeded(exectime_store_export_onert(store, NULL, file)) ||
+            fclose(file) != 0 || !open_store(path, &again) ||
+            again->table.entry_count > store->table.entry_count)
             abort();
     }
-    xt_table_release(&table);
-    xt_table_release(&again);
+    exectime_store_free(store);
+    exectime_store_free(again);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -5,7 +5,7 @@ import gzip
 import json
 
 import pytest
-from ort_events import import_profile, node
+from ort_events import import_profile, node, totals
 from programs import dump, run, shared_data
 
 UNSUPPORTED = 2147483647
@@ -128,3 +128,25 @@ def test_two_devices_of_a_backend_need_a_choice(tmp_path):
 def test_refusals_name_the_place_and_the_cause(tmp_path, body, cause):
     _, messages = import_profile(tmp_path, '{"cpu": {"Add": {' + body + "}}}", status=2)
     assert cause in messages
+
+
+def test_an_export_that_comes_back_is_not_counted_again(tmp_path):
+    events = [node("n", op, 100 * time, time) for op, time in [("A", 2), ("A", 9), ("B", 5)]]
+    before, _ = import_profile(tmp_path, events, "--backend", "cpu", "--setting", "a=b")
+    store, back = tmp_path / "store.json", tmp_path / "back"
+    exported = export(store)[0]
+    back.write_text(json.dumps(exported))
+    assert "own export" in run("exectime", "import", store, back, "--setting", "a=b").stderr
+    assert dump(store) == before
+    exported["cpu"]["C"] = {"0": [[8, 1]]}
+    back.write_text(json.dumps(exported))
+    assert "left out 2" in run("exectime", "import", store, back, "--setting", "a=b").stderr
+    assert totals(dump(store)) == {"A": (2, 11), "B": (1, 5), "C": (1, 1)}
+
+
+def test_a_new_round_that_shares_a_time_is_counted_whole(tmp_path):
+    for time in [1, 2]:
+        pairs = {"cpu": {"A": {"0": [[8, 7]]}, "B": {"0": [[8, time]]}}}
+        (tmp_path / "round").write_text(json.dumps(pairs))
+        run("exectime", "import", tmp_path / "store", tmp_path / "round")
+    assert totals(dump(tmp_path / "store")) == {"A": (2, 14), "B": (2, 3)}

@@ -229,7 +229,6 @@ def edited(old, new):
 
 
 DURATION = '"dur": 46'
-TORCH = [{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "ts": 1.5, "dur": 2.5}]
 DAMAGED = bytearray(FORMS["gzip"])
 DAMAGED[-6] ^= 1
 REFUSED = {
@@ -257,7 +256,6 @@ REFUSED = {
     "no model ran": as_text([]),
     "has no ops": "[]",
     "ends early, before the first": TEXT[: TEXT.index("mix")],
-    "a PyTorch trace, which is unsupported": json.dumps({"version": 1, "traceEvents": TORCH}),
     "another program's trace": json.dumps([{"ph": "B", "name": "main"}] * 2000),
 }
 

@@ -1,0 +1,1 @@
+script_tests += {'pytorch-import': {'file': files('test_import_pytorch.py'), 'suite': 'threadless'}}

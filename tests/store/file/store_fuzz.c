@@ -2,7 +2,7 @@
  * one run for each format, from its own seeds. */
 #include "tests/support/fuzz.h"
 
-#include "importers/incoming_file.h"
+#include "importers/sources.h"
 #include "store/store.h"
 
 #include <exectime/import.h>

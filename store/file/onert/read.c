@@ -1,10 +1,11 @@
-#include "importers/onert/onert.h"
+#include "store/file/onert/onert.h"
 
-#include "importers/onert/rules.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"
+#include "store/file/onert/rules.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Whether a name is a transfer depends on backends that may come later in the file, so everything
@@ -93,31 +94,20 @@ static exectime_status *read_backends(reader *file)
     return xt_json_finish(file->stream);
 }
 
-static exectime_status *add_series(const reader *file, const xt_series *series, const char *device,
-                                   xt_table *table)
+static exectime_status *add_series(const reader *file, const xt_series *series, xt_table *table)
 {
     xt_series_key key = series->key;
-    key.device = device;
     key.transfer = xt_onert_has_backend(key.name) || xt_device_index_find(file->backends, key.name);
-    key.to_device = key.transfer ? device : "";
     return xt_table_add_series(table, &key, series);
 }
 
-exectime_status *xt_onert_read(xt_json_stream *stream, const xt_read_options *options,
-                               xt_table *table)
+exectime_status *xt_onert_read(xt_json_stream *stream, xt_table *table)
 {
-    static const xt_read_options defaults;
-    options = options ? options : &defaults;
-    if (options->model || options->backend || options->has_warmup)
-        xt_warn(options->warn, options->user,
-                "%s: a model, a backend and warm-up runs are for profiles, and change nothing in "
-                "onert's format",
-                stream->path);
     reader file = {.stream = stream};
     file.key = (xt_series_key){file.backend, "", file.name, "", false, false};
     exectime_status *status = xt_json_locate(stream, read_backends(&file));
     for (const xt_series *series = file.as_ops.series; series && !status; series = series->hh.next)
-        status = add_series(&file, series, options->device ? options->device : "", table);
+        status = add_series(&file, series, table);
     xt_table_release(&file.as_ops);
     xt_device_index_free(&file.backends);
     return status;

@@ -1,4 +1,4 @@
-#include "importers/reader/json_kind.h"
+#include "store/file/json_kind.h"
 
 #include "libprofiler/base/error.h"
 
@@ -41,7 +41,7 @@ exectime_status *xt_json_detect(xt_json_stream *stream, xt_json_kind *kind)
     }
     *kind = XT_JSON_OTHER;
     exectime_status *status = detect_object(stream, kind);
-    if (status && *kind == XT_JSON_OTHER)
+    if (status && (*kind == XT_JSON_OTHER || !xt_json_is_files_fault(status)))
         return status;
     exectime_status_free(status);
     return xt_json_rewind(stream);

@@ -1,0 +1,9 @@
+core_sources += files(
+  'catalog.c',
+  'events.c',
+  'samples.c',
+  'sorter.c',
+  'timeline.c',
+  'trace.c',
+  'typical_run.c',
+)
