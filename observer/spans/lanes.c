@@ -212,7 +212,7 @@ static xt_spill spill_lane(xt_lane *lane)
 
 static bool grow(xt_lane *lane, size_t capacity)
 {
-    xt_reading *items = reallocarray(lane->readings.items, capacity, sizeof *items);
+    xt_reading *items = realloc(lane->readings.items, capacity * sizeof *items);
     if (!items)
         return false;
     stop_holding(lane);

@@ -3,6 +3,7 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
+#include "libprofiler/base/system.h"
 #include "libprofiler/model/names.h"
 #include "observer/trace/event_file.h"
 #include "observer/trace/queue_rows.h"
@@ -166,7 +167,7 @@ exectime_status *xt_timeline_create(const char *path, xt_timeline **timeline)
         free(made);
         return status;
     }
-    xt_timeline_speak_for(made, getpid(), program_invocation_short_name);
+    xt_timeline_speak_for(made, getpid(), xt_program_name());
     xt_event_file_flush(&made->file);
     if (made->file.failure)
         return xt_failed(xt_timeline_close(made));

@@ -16,7 +16,7 @@ static long failing_allocation; /* 0 for none */
 WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-WRAP(reallocarray, (void *items, size_t count, size_t size), (items, count, size))
+WRAP(realloc, (void *items, size_t size), (items, size))
 
 START_TEST(a_warm_run_allocates_nothing)
 {

@@ -4,7 +4,7 @@ observer_fixture = static_library(
   'fixture.c',
   dependencies: test_support_dep,
 )
-wrap_allocations = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=reallocarray'
+wrap_allocations = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=realloc'
 foreach name, link_args : {'allocation': wrap_allocations, 'nesting': [], 'observer': [], 'profiler': []}
   check_tests += {
     name: {

@@ -9,6 +9,7 @@
 
 typedef struct bench {
     bool quick;         /* small sizes and few rounds: shows that it runs, and measures nothing */
+    bool large;         /* also ten times the usual sizes, which takes minutes */
     const char *folder; /* for scratch files; removed afterwards */
     const char *device; /* part of the name of the OpenCL device to use, or NULL */
     const char *tracy;  /* the path of a peer's library, or NULL */

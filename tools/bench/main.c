@@ -30,13 +30,15 @@ typedef struct request {
     bool json;
 } request;
 
-enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_QUICK };
+enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_LARGE, KEY_QUICK };
 
 static const cli_option options[] = {
     CLI_FORMAT_OPTION(KEY_FORMAT),
     {"device", KEY_DEVICE, "NAME", 0, "Part of the OpenCL device's name (default: the first GPU)",
      0},
     {"tracy", KEY_TRACY, "LIBRARY", 0, "Also time a zone of this libTracyClient.so", 0},
+    {"large", KEY_LARGE, NULL, 0, "Also stores and imports ten times the size, which take minutes",
+     0},
     {"quick", KEY_QUICK, NULL, 0, "Only check that the benchmarks run: the figures mean nothing",
      0},
     {0},
@@ -51,6 +53,8 @@ static exectime_status *on_option(void *user, int key, const char *value)
         asked->results.device = value;
     else if (key == KEY_TRACY)
         asked->results.tracy = value;
+    else if (key == KEY_LARGE)
+        asked->results.large = true;
     else
         asked->results.quick = true;
     return NULL;

@@ -1,17 +1,18 @@
 /* What the profile observer and queries cost, against two bare reads of the clock. */
 #include "libprofiler/base/array.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/ticks.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/observer/graph.h"
+#include "tools/bench/observer/memory.h"
 #include "tools/bench/observer/queries.h"
 #include "tools/bench/observer/tracy.h"
+#include "tools/cli/cli.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#define RUNS_PER_ROUND 500
+#define RUNS_PER_ROUND 100
 #define ROUNDS 101
 
 typedef struct subjects {
@@ -35,9 +36,35 @@ static exectime_status *read_clock_twice(void *user, double *ns)
     return NULL;
 }
 
-static exectime_status *run_graph(void *graph, double *ns)
+static exectime_status *read_counter_twice(void *user, double *ns)
 {
-    *ns = bench_graph_run(graph, RUNS_PER_ROUND);
+    (void)user;
+    const int pairs = RUNS_PER_ROUND * BENCH_NODES;
+    const bool of_counter = !xt_counter_set_up();
+    int64_t began_ns = xt_now_ns();
+    for (int i = 0; i < pairs; i++) {
+        xt_ticks(of_counter);
+        xt_ticks(of_counter);
+    }
+    *ns = (double)(xt_now_ns() - began_ns) / pairs;
+    return NULL;
+}
+
+static exectime_status *run_prepared(void *graph, double *ns)
+{
+    *ns = bench_graph_run(graph, BENCH_PREPARED, RUNS_PER_ROUND);
+    return NULL;
+}
+
+static exectime_status *run_back_to_back(void *graph, double *ns)
+{
+    *ns = bench_graph_run(graph, BENCH_BACK_TO_BACK, RUNS_PER_ROUND);
+    return NULL;
+}
+
+static exectime_status *run_unprepared(void *graph, double *ns)
+{
+    *ns = bench_graph_run(graph, BENCH_UNPREPARED, RUNS_PER_ROUND);
     return NULL;
 }
 
@@ -74,11 +101,15 @@ static exectime_status *measure_costs(bench *results, subjects *on)
 {
     bench_case cases[] = {
         {"clock_pair_ns", read_clock_twice, NULL, 0},
-        {"observed_op_ns", run_graph, &on->observed, 0},
+        {"observed_op_ns", run_prepared, &on->observed, 0},
+        {"unprepared_op_ns", run_unprepared, &on->observed, 0},
+        {"back_to_back_op_ns", run_back_to_back, &on->observed, 0},
+        {"counter_pair_ns", read_counter_twice, NULL, 0},
         /* Shows what the machine itself loses when two threads run: they may share a core. */
         {"clock_pair_two_threads_ns", on_two_threads, &cases[0], 0},
         {"observed_op_two_threads_ns", on_two_threads, &cases[1], 0},
-        {"skipped_op_ns", run_graph, &on->skipped, 0},
+        {"unprepared_op_two_threads_ns", on_two_threads, &cases[2], 0},
+        {"skipped_op_ns", run_prepared, &on->skipped, 0},
         {"query_prepared_ns", bench_query_prepared, &on->queries, 0},
         {"query_by_name_ns", bench_query_by_name, &on->queries, 0},
         {"query_by_name_scattered_ns", bench_query_scattered, &on->queries, 0},
@@ -86,39 +117,19 @@ static exectime_status *measure_costs(bench *results, subjects *on)
     };
     if (results->tracy)
         XT_TRY(bench_tracy_load(&on->tracy, results->tracy));
-    XT_TRY(bench_graph_open(&on->observed, 1));
-    XT_TRY(bench_graph_open(&on->skipped, UINT64_MAX));
+    XT_TRY(bench_graph_open(&on->observed, BENCH_NODES, NULL, (exectime_profiler_options){0}));
+    XT_TRY(bench_graph_open(&on->skipped, BENCH_NODES, NULL,
+                            (exectime_profiler_options){.sample_every = UINT64_MAX}));
     XT_TRY(bench_queries_open(&on->queries));
     return bench_interleave(results, cases, XT_LENGTH(cases) - !results->tracy, ROUNDS);
 }
 
-static double heap_bytes(void)
-{
-    struct mallinfo2 heap = mallinfo2();
-    return (double)(heap.uordblks + heap.hblkhd);
-}
-
-static exectime_status *measure_memory(bench *results)
-{
-    size_t million_ops = results->quick ? 10 : 1000000 / BENCH_NODES;
-    double before = heap_bytes();
-    bench_graph graph;
-    exectime_status *status = bench_graph_open(&graph, 1);
-    if (!status) {
-        bench_graph_run(&graph, million_ops);
-        double early = heap_bytes();
-        bench_graph_run(&graph, 99 * million_ops);
-        double late = heap_bytes(); /* before the reports, which allocate */
-        bench_report(results, "heap_after_1m_ops_bytes", early - before);
-        bench_report(results, "heap_after_100m_ops_bytes", late - before);
-    }
-    bench_graph_close(&graph);
-    return status;
-}
-
 exectime_status *bench_observer(bench *results)
 {
-    XT_TRY(measure_memory(results));
+    XT_TRY(bench_memory(results));
+    XT_TRY(bench_queries_between_runs(results));
+    if (xt_counter_set_up())
+        cli_note("ops are timed with CLOCK_MONOTONIC, because %s", xt_counter_set_up());
     subjects *on = calloc(1, sizeof *on);
     if (!on)
         return xt_no_memory();

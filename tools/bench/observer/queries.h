@@ -2,6 +2,8 @@
 #ifndef BENCH_QUERIES_H
 #define BENCH_QUERIES_H
 
+#include "tools/bench/bench.h"
+
 #include <exectime/estimate.h>
 
 #define BENCH_CURVES 1000
@@ -23,5 +25,8 @@ void bench_queries_close(bench_queries *queries);
 exectime_status *bench_query_prepared(void *queries, double *ns);
 exectime_status *bench_query_by_name(void *queries, double *ns);
 exectime_status *bench_query_scattered(void *queries, double *ns);
+
+/* Reports what a size query costs in a store that a profiler keeps changing. */
+exectime_status *bench_queries_between_runs(bench *results);
 
 #endif

@@ -94,7 +94,7 @@ static exectime_status *time_scattered_save(void *user, double *cost)
     return time_save(self, self->entry_count / CHANGED_ENTRIES, cost);
 }
 
-static exectime_status *time_stores(bench *results, sized_store stores[3])
+static exectime_status *time_stores(bench *results, sized_store stores[3], size_t count)
 {
     bench_case opens[] = {
         {"sqlite_open_1k_entries_ms", time_open, &stores[0], 0},
@@ -103,29 +103,30 @@ static exectime_status *time_stores(bench *results, sized_store stores[3])
     };
     bench_case saves[] = {
         {"sqlite_save_100_of_1k_ms", time_save_of_one_device, &stores[0], 0},
-        {"sqlite_save_100_of_100k_ms", time_save_of_one_device, &stores[1], 0},
-        {"sqlite_save_100_of_1m_ms", time_save_of_one_device, &stores[2], 0},
         {"sqlite_save_100_scattered_of_1k_ms", time_scattered_save, &stores[0], 0},
+        {"sqlite_save_100_of_100k_ms", time_save_of_one_device, &stores[1], 0},
         {"sqlite_save_100_scattered_of_100k_ms", time_scattered_save, &stores[1], 0},
+        {"sqlite_save_100_of_1m_ms", time_save_of_one_device, &stores[2], 0},
         {"sqlite_save_100_scattered_of_1m_ms", time_scattered_save, &stores[2], 0},
     };
-    XT_TRY(bench_interleave(results, opens, XT_LENGTH(opens), 3));
-    return bench_interleave(results, saves, XT_LENGTH(saves), 21);
+    XT_TRY(bench_interleave(results, opens, count, 3));
+    return bench_interleave(results, saves, 2 * count, 21);
 }
 
 static exectime_status *measure_opening_and_saving(bench *results)
 {
     const size_t sizes[] = {1000, 100000, 1000000};
+    const size_t count = XT_LENGTH(sizes) - !results->large;
     sized_store stores[XT_LENGTH(sizes)] = {{0}};
     exectime_status *status = NULL;
-    for (size_t i = 0; !status && i < XT_LENGTH(sizes); i++) {
+    for (size_t i = 0; !status && i < count; i++) {
         stores[i].entry_count = results->quick ? CHANGED_ENTRIES : sizes[i];
         snprintf(stores[i].path, PATH_MAX, "%s/store-%zu.db", results->folder, i);
         status = write_store(stores[i].path, 0, stores[i].entry_count);
     }
     if (!status)
-        status = time_stores(results, stores);
-    for (size_t i = 0; i < XT_LENGTH(sizes); i++)
+        status = time_stores(results, stores, count);
+    for (size_t i = 0; i < count; i++)
         exectime_store_free(stores[i].store);
     return status;
 }
@@ -166,16 +167,17 @@ static exectime_status *measure_merging(bench *results)
 {
     char merged_path[PATH_MAX];
     snprintf(merged_path, sizeof merged_path, "%s/fleet.db", results->folder);
-    size_t device_count = results->quick ? 10 : 10000;
+    size_t usual_count = results->quick ? 2 : 1000;
+    size_t device_count = results->large ? 10 * usual_count : usual_count;
     fleet large = {calloc(device_count, sizeof(char *)), device_count, merged_path};
-    fleet small = {large.paths, device_count / 10, merged_path};
+    fleet small = {large.paths, usual_count, merged_path};
     if (!large.paths)
         return xt_no_memory();
     bench_case merges[] = {{"merge_1k_devices_ms", time_merge, &small, 0},
                            {"merge_10k_devices_ms", time_merge, &large, 0}};
     exectime_status *status = write_fleet(&large, results->folder);
     if (!status)
-        status = bench_interleave(results, merges, XT_LENGTH(merges), 1);
+        status = bench_interleave(results, merges, XT_LENGTH(merges) - !results->large, 1);
     for (size_t i = 0; i < device_count; i++)
         free(large.paths[i]);
     free(large.paths);
