@@ -2,66 +2,85 @@
 
 #include "libprofiler/model/op.h"
 
-#include <stdlib.h>
-
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
-/* Words past the room are only counted, so one pass tells how much room is needed. */
+/* Words past the room wrap around, so one pass tells how much room is needed. */
 typedef struct packer {
     uint64_t *words;
-    size_t room;
+    size_t room_mask;
     size_t length;
     uint64_t hash;
 } packer;
 
 static inline void pack(packer *into, uint64_t word)
 {
-    if (into->length < into->room)
-        into->words[into->length] = word;
-    into->length++;
-    into->hash = ((into->hash << 23 | into->hash >> 41) ^ word) * MIXER;
+    into->words[into->length++ & into->room_mask] = word;
+    into->hash = (into->hash << 23 | into->hash >> 41) + word * MIXER;
 }
 
-/* The last word has a zero byte, so no text runs into what follows it. */
-static inline void pack_text(packer *into, const char *text)
+__attribute__((always_inline)) static inline void pack_long_text(packer *into, const char *text)
 {
-    size_t left = text ? strlen(text) : 0;
+    size_t length = strlen(text);
     uint64_t word;
-    for (; left >= sizeof word; left -= sizeof word, text += sizeof word) {
-        memcpy(&word, text, sizeof word);
+    pack(into, UINT64_C(1) << 63 | length);
+    for (size_t at = 0; at < length - sizeof word; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
         pack(into, word);
     }
-    for (word = 0; left; left--)
-        word = word << 8 | (unsigned char)*text++;
+    memcpy(&word, text + length - sizeof word, sizeof word);
     pack(into, word);
 }
 
-static inline void pack_shape(packer *into, const exectime_op *op)
+/* A short text is one word with its top byte clear. A long one begins with its length. */
+__attribute__((always_inline)) static inline void pack_text(packer *into, const char *text)
 {
-    pack(into, op->size);
-    pack(into, op->work);
-    pack(into, (uint64_t)op->input_count << 1 | op->quantized);
-    pack_text(into, op->variant);
-    for (size_t i = 0; i < op->input_count + op->output_count; i++) {
-        const exectime_tensor *tensor = xt_op_tensor(op, i);
-        pack(into, tensor->type ? tensor->rank + 1 : 0);
-        pack_text(into, tensor->type);
-        for (size_t axis = 0; tensor->type && axis < tensor->rank; axis++)
-            pack(into, (uint64_t)tensor->dims[axis]);
+    uint64_t word = 0;
+    if (!text) {
+        pack(into, word);
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < sizeof word; i++) {
+        if (!text[i]) {
+            pack(into, word);
+            return;
+        }
+        word |= (uint64_t)(unsigned char)text[i] << 8 * i;
+    }
+    pack_long_text(into, text);
+}
+
+__attribute__((always_inline)) static inline void
+pack_tensors(packer *into, const exectime_tensor *tensors, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *dims = tensors[i].dims;
+        size_t rank = tensors[i].type ? tensors[i].rank : 0;
+        pack(into, rank << 1 | (tensors[i].type != NULL));
+        pack_text(into, tensors[i].type);
+#pragma GCC unroll 4
+        for (size_t axis = 0; axis < rank; axis++)
+            pack(into, (uint64_t)dims[axis]);
     }
 }
 
 static void pack_all(xt_description *description, size_t room, const void *const *where,
                      const exectime_op *op, unsigned parts)
 {
-    packer into = {.words = description->words, .room = room};
+    packer into = {.words = description->words, .room_mask = room - 1};
     for (size_t i = 0; i < XT_DESCRIBED_ADDRESSES; i++)
         pack(&into, (uintptr_t)where[i]);
     pack_text(&into, op->name);
     if (parts & XT_LABEL)
         pack_text(&into, op->label);
-    if (parts & XT_SHAPE)
-        pack_shape(&into, op);
+    if (parts & XT_SHAPE) {
+        pack(&into, op->size);
+        pack(&into, op->work);
+        pack(&into, (uint64_t)op->input_count << 1 | op->quantized);
+        pack_text(&into, op->variant);
+        pack_tensors(&into, op->inputs, op->input_count);
+        pack_tensors(&into, op->outputs, op->output_count);
+    }
     description->length = into.length;
     description->hash = (into.hash ^ into.hash >> 32) * MIXER >> 32;
 }
@@ -86,13 +105,10 @@ void xt_describe(xt_description *description, const void *const where[XT_DESCRIB
     pack_all(description, XT_USUAL_DESCRIPTION_WORDS, where, op, parts);
     if (description->length <= XT_USUAL_DESCRIPTION_WORDS)
         return;
-    description->words = calloc(description->length, sizeof(uint64_t));
+    size_t room = XT_USUAL_DESCRIPTION_WORDS;
+    while (room < description->length)
+        room *= 2;
+    description->words = calloc(room, sizeof(uint64_t));
     if (description->words)
-        pack_all(description, description->length, where, op, parts);
-}
-
-void xt_description_release(xt_description *description)
-{
-    if (description->words != description->usual)
-        free(description->words);
+        pack_all(description, room, where, op, parts);
 }

@@ -4,7 +4,9 @@
 
 #include <exectime/op.h>
 
-#define XT_USUAL_DESCRIPTION_WORDS 128
+#include <stdlib.h>
+
+#define XT_USUAL_DESCRIPTION_WORDS 128 /* a power of two */
 
 /* Not to be copied, as it points into itself. */
 typedef struct xt_description {
@@ -24,6 +26,11 @@ bool xt_op_can_be_described(const exectime_op *op);
 /* `parts` has bits of xt_described. */
 void xt_describe(xt_description *description, const void *const where[XT_DESCRIBED_ADDRESSES],
                  const exectime_op *op, unsigned parts);
-void xt_description_release(xt_description *description);
+
+static inline void xt_description_release(xt_description *description)
+{
+    if (description->words != description->usual)
+        free(description->words);
+}
 
 #endif

@@ -5,20 +5,31 @@
 
 #define FIRST_CAPACITY 64
 
-/* Open addressing, at most half full. */
+/* Open addressing, at most a quarter full. */
 typedef struct xt_index_table {
     struct xt_index_table *outgrown; /* kept, since a thread may still be searching it */
     size_t capacity;
     _Atomic(xt_indexed *) places[];
 } xt_index_table;
 
-static xt_indexed *search(xt_index_table *table, const xt_indexed *sought, size_t *at)
+/* Word by word: the wide loads of memcmp would stall on a description that was just written. */
+static inline bool is_same(const xt_indexed *a, const xt_indexed *b)
+{
+    if (a->hash != b->hash || a->length != b->length)
+        return false;
+    uint64_t difference = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < a->length; i++)
+        difference |= a->words[i] ^ b->words[i];
+    return !difference;
+}
+
+static inline xt_indexed *search(xt_index_table *table, const xt_indexed *sought, size_t *at)
 {
     for (*at = sought->hash;; ++*at) {
         *at &= table->capacity - 1;
         xt_indexed *item = atomic_load_explicit(&table->places[*at], memory_order_acquire);
-        if (!item || (item->hash == sought->hash && item->length == sought->length &&
-                      memcmp(item->words, sought->words, item->length * sizeof(uint64_t)) == 0))
+        if (!item || is_same(item, sought))
             return item;
     }
 }
@@ -64,7 +75,7 @@ static xt_index_table *grow(xt_index_table *outgrown)
 void *xt_index_add(xt_index *index, void *item)
 {
     xt_index_table *table = index->table;
-    if (!table || 2 * index->count >= table->capacity) {
+    if (!table || 4 * index->count >= table->capacity) {
         table = grow(table);
         if (!table)
             return NULL;

@@ -2,55 +2,15 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/cache_line.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
-#include "store/shard_cells.h"
 
 #include <utlist.h>
 
-/* Room for four powers of two, so that outliers seldom make a warm shard empty itself. The host's
- * times, and runs, are spread more widely. */
-#define CELLS 256
-#define HOST_CELLS 512
 #define LATENCY_BUCKETS 1024
+#define KEY_TALLY_BYTES (sizeof(xt_tally) + XT_RECENT_SAMPLES * sizeof(xt_dated_sample))
 
-/* The samples of one key or one layer. The first cache line has all that each sample changes. */
-typedef struct tally {
-    uint64_t work; /* these two are a layer's */
-    uint64_t bytes;
-    xt_stats totals; /* without histograms */
-    const void *key;
-    struct tally *next_filled;
-    uint32_t cells_used;
-    uint32_t host_cells_used;
-    xt_cell *host_cells; /* NULL until a key has a sample from a device */
-    xt_cell cells[CELLS];
-    xt_dated_sample recent[]; /* a key's: a ring, by the count */
-} tally;
-
-#define KEY_TALLY_BYTES (sizeof(tally) + XT_RECENT_SAMPLES * sizeof(xt_dated_sample))
-
-typedef struct tallies {
-    tally **by_number;
-    size_t capacity;
-    tally *filled; /* in the order that they came */
-    tally *last_filled;
-} tallies;
-
-struct xt_shard {
-    pthread_mutex_t mutex;
-    bool must_drain; /* before the next sample */
-    int64_t when_us;
-    tallies keys;
-    tallies layers;
-    size_t tally_bytes;
-    const xt_workload_key *workload; /* of the layers and runs that it holds */
-    const xt_workload_key *opened_for;
-    xt_stats latency;
-    uint64_t timed_runs;
-    exectime_store *store;
-    xt_shard *next; /* guarded by the store's lock */
-};
+/* Shapes that never come back are not worth more. It doubles when those that were freed return. */
+#define FIRST_MAX_BYTES (XT_MAX_SHARD_BYTES / 8)
 
 xt_shard *xt_shard_new(exectime_store *store)
 {
@@ -63,6 +23,7 @@ xt_shard *xt_shard_new(exectime_store *store)
     shard->latency.times = (xt_histogram){buckets, 0, LATENCY_BUCKETS};
     pthread_mutex_init(&shard->mutex, NULL);
     shard->store = store;
+    shard->max_bytes = FIRST_MAX_BYTES;
     xt_store_lock(store);
     LL_PREPEND(store->shards, shard);
     xt_store_unlock(store);
@@ -71,19 +32,23 @@ xt_shard *xt_shard_new(exectime_store *store)
 
 size_t xt_shard_bytes_for(size_t key_count, size_t layer_count)
 {
-    uint64_t bytes = (uint64_t)key_count * KEY_TALLY_BYTES + (uint64_t)layer_count * sizeof(tally);
+    uint64_t bytes =
+        (uint64_t)key_count * KEY_TALLY_BYTES + (uint64_t)layer_count * sizeof(xt_tally);
     return bytes < XT_MAX_SHARD_BYTES ? (size_t)bytes : XT_MAX_SHARD_BYTES;
 }
 
-static void free_tallies(tallies *all)
+static void free_tallies(xt_tallies *all)
 {
+    size_t freed_below = all->freed_below;
     for (size_t i = 0; i < all->capacity; i++) {
-        if (all->by_number[i])
-            free(all->by_number[i]->host_cells);
+        if (!all->by_number[i])
+            continue;
+        free(all->by_number[i]->host_cells);
         free(all->by_number[i]);
+        freed_below = i < freed_below ? freed_below : i + 1;
     }
     free(all->by_number);
-    *all = (tallies){0};
+    *all = (xt_tallies){.freed_below = freed_below};
 }
 
 static void free_if_drained(xt_shard *shard)
@@ -92,7 +57,7 @@ static void free_if_drained(xt_shard *shard)
         return;
     free_tallies(&shard->keys);
     free_tallies(&shard->layers);
-    shard->tally_bytes = 0;
+    shard->tally_bytes = shard->returned_bytes = 0;
 }
 
 void xt_shard_shrink(xt_shard *shard)
@@ -118,23 +83,23 @@ void xt_shard_free(xt_shard *shard)
     free(shard);
 }
 
-static xt_stats stats_of(const tally *from, xt_bucket room[CELLS])
+static xt_stats stats_of(const xt_tally *from, xt_bucket room[XT_TIME_CELLS])
 {
     xt_stats stats = from->totals;
-    stats.times =
-        xt_cells_sort(from->cells, CELLS, from->cells_used, xt_bucket_index(stats.min_ns), room);
+    stats.times = xt_cells_sort(from->cells, XT_TIME_CELLS, from->cells_used,
+                                xt_bucket_index(stats.min_ns), room);
     return stats;
 }
 
-static exectime_status *drain_key(xt_shard *shard, const tally *from)
+static exectime_status *drain_key(xt_shard *shard, xt_tally *from)
 {
-    xt_bucket room[CELLS], host_room[HOST_CELLS];
+    xt_bucket room[XT_TIME_CELLS], host_room[XT_HOST_CELLS];
     xt_dated_sample recent[XT_RECENT_SAMPLES];
     xt_stats stats = stats_of(from, room);
     stats.host_times =
-        xt_cells_sort(from->host_cells, HOST_CELLS, from->host_cells_used, 0, host_room);
+        xt_cells_sort(from->host_cells, XT_HOST_CELLS, from->host_cells_used, 0, host_room);
     uint32_t length = stats.count < XT_RECENT_SAMPLES ? (uint32_t)stats.count : XT_RECENT_SAMPLES;
-    /* A run's samples come with one date. Moving them apart keeps the order in which they ran. */
+    /* Samples may share a date. Moving them apart keeps the order in which they ran. */
     int64_t when_us = INT64_MAX;
     for (uint32_t i = length; i-- > 0;) {
         xt_dated_sample sample = from->recent[(stats.count - length + i) % XT_RECENT_SAMPLES];
@@ -143,33 +108,42 @@ static exectime_status *drain_key(xt_shard *shard, const tally *from)
     }
     stats.recent = (xt_recent){recent, length, 0};
     const xt_numbered_key *key = from->key;
-    return xt_store_add_stats(shard->store, &key->key, key->work, &stats);
+    if (!from->entry_is_added)
+        XT_TRY(xt_store_add_stats(shard->store, &key->key, key->work, &stats));
+    if (!key->layer)
+        return NULL;
+    from->entry_is_added = true;
+    xt_layer_stats of_layer = {stats, xt_multiply_count(stats.count, key->work),
+                               xt_multiply_count(stats.count, key->key.size)};
+    return xt_store_add_layer(shard->store, shard->workload, &key->layer->key, &of_layer);
 }
 
-static exectime_status *drain_layer(xt_shard *shard, const tally *from)
+static exectime_status *drain_layer(xt_shard *shard, xt_tally *from)
 {
-    xt_bucket room[CELLS];
+    xt_bucket room[XT_TIME_CELLS];
     xt_layer_stats stats = {stats_of(from, room), from->work, from->bytes};
     const xt_numbered_layer *layer = from->key;
     return xt_store_add_layer(shard->store, shard->workload, &layer->key, &stats);
 }
 
-static exectime_status *drain_tallies(xt_shard *shard, tallies *all,
-                                      exectime_status *(*drain_one)(xt_shard *, const tally *))
+static exectime_status *drain_tallies(xt_shard *shard, xt_tallies *all,
+                                      exectime_status *(*drain_one)(xt_shard *, xt_tally *))
 {
-    for (tally *first; (first = all->filled); all->filled = first->next_filled) {
+    for (xt_tally *first; (first = all->filled); all->filled = first->next_filled) {
         XT_TRY(drain_one(shard, first));
         memset(first->cells, 0, sizeof first->cells);
         if (first->host_cells_used)
-            memset(first->host_cells, 0, HOST_CELLS * sizeof(xt_cell));
+            memset(first->host_cells, 0, XT_HOST_CELLS * sizeof(xt_cell));
         first->work = first->bytes = first->cells_used = first->host_cells_used = 0;
         first->totals = (xt_stats){0};
+        first->entry_is_added = false;
     }
     return NULL;
 }
 
 static exectime_status *drain(xt_shard *shard)
 {
+    shard->must_drain = true; /* if it fails, so that nothing joins a tally that is half added */
     XT_TRY(drain_tallies(shard, &shard->keys, drain_key));
     XT_TRY(drain_tallies(shard, &shard->layers, drain_layer));
     if (shard->latency.count || shard->timed_runs)
@@ -179,7 +153,7 @@ static exectime_status *drain(xt_shard *shard)
     shard->timed_runs = 0;
     shard->workload = NULL;
     shard->must_drain = false;
-    if (shard->tally_bytes > XT_MAX_SHARD_BYTES)
+    if (shard->tally_bytes > shard->max_bytes)
         free_if_drained(shard);
     return NULL;
 }
@@ -220,9 +194,7 @@ void xt_shard_open(xt_shard *shard, const xt_workload_key *workload)
         xt_store_lock(shard->store);
         xt_store_unlock(shard->store);
     }
-    int64_t when_us = xt_wall_clock_us();
     pthread_mutex_lock(&shard->mutex);
-    shard->when_us = when_us > XT_RECENT_SAMPLES ? when_us : XT_RECENT_SAMPLES;
     shard->opened_for = workload;
     adopt_workload(shard);
 }
@@ -249,29 +221,32 @@ __attribute__((noinline)) static bool drain_while_open(xt_shard *shard)
     return !shard->must_drain;
 }
 
-__attribute__((noinline)) static tally *add_tally(xt_shard *shard, tallies *all, size_t number,
-                                                  const void *key)
+__attribute__((noinline)) static xt_tally *add_tally(xt_shard *shard, xt_tallies *all,
+                                                     size_t number, const void *key)
 {
-    size_t bytes = all == &shard->keys ? KEY_TALLY_BYTES : sizeof(tally);
+    size_t bytes = all == &shard->keys ? KEY_TALLY_BYTES : sizeof(xt_tally);
     exectime_status *failure = XT_RESERVE(all->by_number, all->capacity, number + 1);
-    tally *added = failure ? NULL : xt_calloc_lines(bytes);
+    xt_tally *added = failure ? NULL : xt_calloc_lines(bytes);
     exectime_status_free(failure);
     if (!added)
         return NULL;
     added->key = key;
     shard->tally_bytes += bytes;
-    shard->must_drain |= shard->tally_bytes > XT_MAX_SHARD_BYTES;
+    shard->returned_bytes += number < all->freed_below ? bytes : 0;
+    if (shard->returned_bytes > shard->max_bytes / 2 && shard->max_bytes < XT_MAX_SHARD_BYTES)
+        shard->max_bytes *= 2;
+    shard->must_drain |= shard->tally_bytes > shard->max_bytes;
     return all->by_number[number] = added;
 }
 
-static inline tally *find_tally(xt_shard *shard, tallies *all, size_t number, const void *key)
+static inline xt_tally *find_tally(xt_shard *shard, xt_tallies *all, size_t number, const void *key)
 {
-    tally *found = number < all->capacity ? all->by_number[number] : NULL;
+    xt_tally *found = number < all->capacity ? all->by_number[number] : NULL;
     return found ? found : add_tally(shard, all, number, key);
 }
 
-static inline void count_sample(xt_shard *shard, tallies *all, tally *into, const xt_stats *one,
-                                uint32_t index)
+static inline void count_sample(xt_shard *shard, xt_tallies *all, xt_tally *into,
+                                const xt_stats *one, uint32_t index)
 {
     if (!into->totals.count) {
         *(all->filled ? &all->last_filled->next_filled : &all->filled) = into;
@@ -279,36 +254,37 @@ static inline void count_sample(xt_shard *shard, tallies *all, tally *into, cons
         into->next_filled = NULL;
     }
     xt_stats_add_totals(&into->totals, one);
-    if (xt_cells_count(into->cells, CELLS, &into->cells_used, index) ||
-        into->totals.count == XT_MAX_CELL_COUNT)
+    if (xt_cells_count(into->cells, XT_TIME_CELLS, &into->cells_used, index) ||
+        into->totals.count == XT_MAX_CELL_COUNT || into->totals.max_ns > XT_MAX_USUAL_NS ||
+        one->host_ns > XT_MAX_USUAL_NS)
         shard->must_drain = true;
 }
 
-static bool count_host_time(xt_shard *shard, tally *into, int64_t host_ns)
+static bool count_host_time(xt_shard *shard, xt_tally *into, int64_t host_ns)
 {
     if (!into->host_cells) {
-        into->host_cells = calloc(HOST_CELLS, sizeof(xt_cell));
+        into->host_cells = calloc(XT_HOST_CELLS, sizeof(xt_cell));
         if (!into->host_cells)
             return false;
-        shard->tally_bytes += HOST_CELLS * sizeof(xt_cell);
+        shard->tally_bytes += XT_HOST_CELLS * sizeof(xt_cell);
     }
-    shard->must_drain |= xt_cells_count(into->host_cells, HOST_CELLS, &into->host_cells_used,
+    shard->must_drain |= xt_cells_count(into->host_cells, XT_HOST_CELLS, &into->host_cells_used,
                                         xt_bucket_index(host_ns));
     return true;
 }
 
 bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
-                  const xt_sample *sample, uint64_t work, uint64_t bytes)
+                  const xt_sample *sample, int64_t when_us, uint64_t work, uint64_t bytes)
 {
     if (shard->must_drain && !drain_while_open(shard))
         return false;
-    tally *of_key = find_tally(shard, &shard->keys, key->number, key);
-    tally *of_layer = layer ? find_tally(shard, &shard->layers, layer->number, layer) : NULL;
+    xt_tally *of_key = find_tally(shard, &shard->keys, key->number, key);
+    xt_tally *of_layer = layer ? find_tally(shard, &shard->layers, layer->number, layer) : NULL;
     if (!of_key || (layer && !of_layer) ||
         (sample->host_ns != sample->ns && !count_host_time(shard, of_key, sample->host_ns)))
         return false;
     xt_sample_room room;
-    xt_stats one = xt_stats_of_sample(sample, shard->when_us, &room);
+    xt_stats one = xt_stats_of_sample(sample, when_us, &room);
     of_key->recent[of_key->totals.count % XT_RECENT_SAMPLES] = room.dated;
     count_sample(shard, &shard->keys, of_key, &one, room.bucket.index);
     if (of_layer) {

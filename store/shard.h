@@ -3,25 +3,51 @@
 #ifndef XT_SHARD_H
 #define XT_SHARD_H
 
+#include "store/shard_tally.h"
 #include "store/store.h"
 
-/* A shard empties itself and starts again once it takes this much memory. */
+/* A shard empties itself and starts again before it takes more than this. */
 #define XT_MAX_SHARD_BYTES ((size_t)16 << 20)
 
 /* Checked keys with a small number of their own, so that adding needs no lookup. They, and the keys
  * of workloads, must outlive the shards that were given them. */
-typedef struct xt_numbered_key {
-    size_t number;
-    uint64_t work;
-    xt_key key;
-} xt_numbered_key;
-
 typedef struct xt_numbered_layer {
     size_t number;
     xt_layer_key key;
 } xt_numbered_layer;
 
-typedef struct xt_shard xt_shard;
+typedef struct xt_numbered_key {
+    size_t number;
+    /* If not NULL, its samples all belong to this layer too, at no further cost for each. */
+    const xt_numbered_layer *layer;
+    uint64_t work;
+    xt_key key;
+} xt_numbered_key;
+
+typedef struct xt_tallies {
+    xt_tally **by_number;
+    size_t capacity;
+    size_t freed_below; /* a tally with a lower number may have been here before */
+    xt_tally *filled;   /* in the order that they came */
+    xt_tally *last_filled;
+} xt_tallies;
+
+/* Only for the functions here. */
+typedef struct xt_shard {
+    pthread_mutex_t mutex;
+    bool must_drain; /* before the next sample */
+    xt_tallies keys;
+    xt_tallies layers;
+    size_t tally_bytes;
+    size_t returned_bytes; /* of those, the tallies that had been freed before */
+    size_t max_bytes;
+    const xt_workload_key *workload; /* of the layers and runs that it holds */
+    const xt_workload_key *opened_for;
+    xt_stats latency;
+    uint64_t timed_runs;
+    exectime_store *store;
+    struct xt_shard *next; /* guarded by the store's lock */
+} xt_shard;
 
 /* NULL without memory. All three take the store's lock, and the last two hand over what is left. */
 xt_shard *xt_shard_new(exectime_store *store);
@@ -31,16 +57,25 @@ void xt_shard_free(xt_shard *shard);
 /* What a shard takes for so many keys and layers. */
 size_t xt_shard_bytes_for(size_t key_count, size_t layer_count);
 
-/* Locks the shard, to add samples that are dated now. Until it is closed, take no other lock. The
+/* Locks the shard. Until it is closed, take no other lock. The
  * workload may be NULL if no layer or run is added. */
 void xt_shard_open(xt_shard *shard, const xt_workload_key *workload);
 void xt_shard_close(xt_shard *shard);
 
 /* Both add nothing, and return false, without memory. `layer` may be NULL. */
 bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
-                  const xt_sample *sample, uint64_t work, uint64_t bytes);
+                  const xt_sample *sample, int64_t when_us, uint64_t work, uint64_t bytes);
 /* A negative latency is not known. */
 bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed);
+
+/* The quick way to add to a key alone. If it returns false, use xt_shard_add. */
+static inline bool xt_shard_add_usual(xt_shard *shard, const xt_numbered_key *key, int64_t ns,
+                                      int64_t self_ns, int64_t when_us)
+{
+    xt_tally *tally =
+        key->number < shard->keys.capacity ? shard->keys.by_number[key->number] : NULL;
+    return tally && !shard->must_drain && xt_tally_add_usual(tally, ns, self_ns, when_us);
+}
 
 /* For xt_store_lock, and for fork(). Both need the store's mutex. */
 void xt_shards_drain(exectime_store *store);

@@ -7,6 +7,7 @@
 #include "store/device_choice.h"
 
 #define DEFAULT_MAX_SHAPES 32768
+#define MAX_PAIRS 8192 /* what a shard has room for */
 
 /* Runs that are under way may still use an earlier one. */
 typedef struct xt_device_list {
@@ -32,6 +33,7 @@ void xt_catalog_release(xt_catalog *catalog)
     xt_index_release(&catalog->nodes);
     xt_index_release(&catalog->shapes);
     xt_index_release(&catalog->folded_shapes);
+    xt_index_release(&catalog->pairs);
     for (xt_device_list *list = catalog->devices, *earlier; list; list = earlier) {
         earlier = list->earlier;
         free(list);
@@ -79,8 +81,7 @@ static exectime_status *use_backend(xt_catalog *catalog, exectime_backend *backe
 static void *add_numbered(xt_catalog *catalog, xt_index *index, void *made, size_t *number)
 {
     xt_lock_take(&catalog->lock);
-    *number = index == &catalog->nodes ? index->count
-                                       : catalog->shapes.count + catalog->folded_shapes.count;
+    *number = index == &catalog->nodes ? index->count : xt_catalog_key_count(catalog);
     void *known = xt_index_add(index, made);
     xt_lock_drop(&catalog->lock);
     if (known != made)
@@ -133,28 +134,26 @@ static exectime_status *add_node(xt_catalog *catalog, const exectime_site_info *
     return *node ? NULL : xt_no_memory();
 }
 
-/* Leaves `*node` NULL if it is new and `may_add` is false. */
-static exectime_status *find_node(xt_catalog *catalog, const exectime_site_info *info, bool may_add,
-                                  xt_node **node)
+static void describe_node(xt_description *description, const exectime_site_info *info)
 {
-    xt_description description;
-    xt_describe(&description, (const void *[]){info->backend, info->to, info->timed_by}, info->op,
+    xt_describe(description, (const void *[]){info->backend, info->to, info->timed_by}, info->op,
                 XT_LABEL);
-    *node = xt_index_find(&catalog->nodes, &description);
-    exectime_status *status =
-        !*node && may_add ? add_node(catalog, info, &description, node) : NULL;
-    xt_description_release(&description);
-    return status;
 }
 
-static exectime_status *find_node_past_cap(xt_catalog *catalog, const exectime_site_info *info,
-                                           xt_node **node)
+static exectime_status *find_new_node(xt_catalog *catalog, const exectime_site_info *info,
+                                      xt_node **node)
 {
     exectime_op op = *info->op;
-    exectime_site_info folded = *info;
-    op.label = op.label && op.label[0] ? XT_FOLDED_LABEL : "";
-    folded.op = &op;
-    return find_node(catalog, &folded, true, node);
+    exectime_site_info own = *info;
+    own.op = &op;
+    if (catalog->nodes.count >= XT_MAX_LAYERS && op.label && op.label[0])
+        op.label = XT_FOLDED_LABEL;
+    xt_description description;
+    describe_node(&description, &own);
+    *node = xt_index_find(&catalog->nodes, &description);
+    exectime_status *status = *node ? NULL : add_node(catalog, &own, &description, node);
+    xt_description_release(&description);
+    return status;
 }
 
 /* The op has been checked. */
@@ -173,6 +172,7 @@ static exectime_status *add_shape(xt_catalog *catalog, xt_index *index, const xt
     if (made) {
         stpcpy(made->text, text);
         key.shape = made->text;
+        made->plain = made;
         made->is_folded = index == &catalog->folded_shapes;
         made->key = (xt_numbered_key){.work = op->work, .key = key};
         *shape = add_numbered(catalog, index, made, &made->key.number);
@@ -231,19 +231,42 @@ static exectime_status *find_new_shape(xt_catalog *catalog, const exectime_site_
 exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *info,
                                  xt_node **node, xt_subject *subject)
 {
-    XT_TRY(find_node(catalog, info, catalog->nodes.count < XT_MAX_LAYERS, node));
-    if (!*node)
-        XT_TRY(find_node_past_cap(catalog, info, node));
-    xt_description description;
-    describe_shape(&description, info, info->op);
-    const xt_shape *shape = xt_index_find(&catalog->shapes, &description);
-    exectime_status *status = NULL;
-    if (shape)
+    /* Both first, so that the two searches wait for memory together. */
+    xt_description of_node, of_shape;
+    describe_node(&of_node, info);
+    describe_shape(&of_shape, info, info->op);
+    *node = xt_index_find(&catalog->nodes, &of_node);
+    const xt_shape *shape = xt_index_find(&catalog->shapes, &of_shape);
+    exectime_status *status = *node ? NULL : find_new_node(catalog, info, node);
+    if (!status && shape)
         *subject = subject_of(*node, shape, shape->key.work, shape->key.key.size);
-    else
-        status = find_new_shape(catalog, info, *node, &description, subject);
-    xt_description_release(&description);
+    else if (!status)
+        status = find_new_shape(catalog, info, *node, &of_shape, subject);
+    xt_description_release(&of_node);
+    xt_description_release(&of_shape);
     return status;
+}
+
+void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject)
+{
+    const xt_node *node = xt_subject_node(subject);
+    const xt_shape *shape = subject->detail;
+    if (node->is_folded || shape->is_folded)
+        return;
+    xt_description description;
+    xt_describe(&description, (const void *[]){node, shape, NULL}, &(exectime_op){0}, 0);
+    const xt_shape *pair = xt_index_find(&catalog->pairs, &description);
+    xt_shape *made = !pair && catalog->pairs.count < MAX_PAIRS
+                         ? xt_indexed_new(&description, sizeof *made)
+                         : NULL;
+    xt_description_release(&description);
+    if (made) {
+        made->plain = shape;
+        made->key = (xt_numbered_key){
+            .layer = &node->layer, .work = shape->key.work, .key = shape->key.key};
+        pair = add_numbered(catalog, &catalog->pairs, made, &made->key.number);
+    }
+    subject->detail = pair ? pair : shape;
 }
 
 void xt_warmup_init(xt_warmup *warmup, const xt_catalog *catalog)

@@ -32,6 +32,7 @@ typedef struct xt_node {
 typedef struct xt_shape {
     xt_indexed indexed;
     bool is_folded;
+    const struct xt_shape *plain; /* itself, or for a pair the one whose key has no layer */
     xt_numbered_key key;
     char text[];
 } xt_shape;
@@ -45,6 +46,7 @@ typedef struct xt_catalog {
     xt_index nodes;
     xt_index shapes;
     xt_index folded_shapes;
+    xt_index pairs; /* of a node and a shape */
     _Atomic(struct xt_device_list *) devices;
     xt_lock lock; /* guards every change */
     char workload[XT_MAX_NAME_BYTES + 1];
@@ -58,6 +60,16 @@ void xt_catalog_release(xt_catalog *catalog);
 /* Of `info`, it reads the backends and the op, which may be unchecked if it can be described. */
 exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *info,
                                  xt_node **node, xt_subject *subject);
+
+/* Makes a subject cheaper to add samples for, if it can. For those that will come again and again.
+ */
+void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject);
+
+/* How many keys a shard may come to hold. */
+static inline size_t xt_catalog_key_count(const xt_catalog *catalog)
+{
+    return catalog->shapes.count + catalog->folded_shapes.count + catalog->pairs.count;
+}
 
 static inline const xt_node *xt_subject_node(const xt_subject *subject)
 {

@@ -30,6 +30,7 @@ static exectime_status *prepare(void *user, const exectime_site_info *info, void
     xt_node *node;
     xt_subject subject;
     XT_TRY(xt_catalog_find(catalog, info, &node, &subject));
+    xt_catalog_pair(catalog, &subject);
     profiled_site *made = malloc(sizeof *made);
     if (!made)
         return xt_no_memory();

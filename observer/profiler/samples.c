@@ -32,8 +32,10 @@ xt_run *xt_sampler_run_begin(xt_sampler *sampler)
 static size_t limit_shards(xt_sampler *sampler)
 {
     const xt_catalog *catalog = &sampler->catalog;
-    size_t bytes = xt_shard_bytes_for(catalog->shapes.count + catalog->folded_shapes.count,
-                                      catalog->nodes.count);
+    /* A pair takes the place of its shape. */
+    size_t pairs = catalog->pairs.count, nodes = catalog->nodes.count;
+    size_t shapes = catalog->shapes.count + catalog->folded_shapes.count;
+    size_t bytes = xt_shard_bytes_for(shapes > pairs ? shapes : pairs, nodes);
     size_t limit = XT_MAX_SHARDS;
     if (bytes > MAX_BYTES_IN_SHARDS / XT_MAX_SHARDS)
         limit = MAX_BYTES_IN_SHARDS / bytes;
@@ -64,7 +66,7 @@ typedef struct delivery {
     const xt_workload_key *workload;
     double tick_ns; /* 0 if readings in ticks are not to be trusted */
     xt_shard *shard;
-    uint64_t added;
+    uint64_t count; /* with those that were lost */
     uint64_t folded_shapes;
     uint64_t folded_labels;
     uint64_t lost[XT_LOSS_KINDS];
@@ -86,37 +88,70 @@ static void lose(delivery *to, xt_loss kind, const xt_op_name *name)
         to->first_lost[kind] = name;
 }
 
+static inline int64_t in_ns(int64_t ticks, double tick_ns)
+{
+    return (int64_t)((double)ticks * tick_ns + 0.5);
+}
+
+static inline int64_t self_ns_of(int64_t ns, const xt_reading *reading)
+{
+    return ns > reading->nested_ns ? ns - reading->nested_ns : 0;
+}
+
+__attribute__((noinline)) static void deliver_any(delivery *to, const xt_reading *reading,
+                                                  int64_t when_us)
+{
+    const xt_subject *subject = &reading->subject;
+    xt_sample sample = {.ns = reading->elapsed, .host_ns = reading->host_ns};
+    if (sample.host_ns == XT_IN_TICKS) {
+        if (to->tick_ns == 0) {
+            lose(to, XT_UNTRUSTED, subject->name);
+            return;
+        }
+        sample.ns = sample.host_ns = in_ns(sample.ns, to->tick_ns);
+    }
+    sample.self_ns = self_ns_of(sample.ns, reading);
+    const xt_node *node = xt_subject_node(subject);
+    const xt_shape *shape = subject->detail;
+    shape = to->workload ? shape : shape->plain;
+    const xt_numbered_layer *layer = to->workload && !shape->key.layer ? &node->layer : NULL;
+    if (!to->shard || !xt_shard_add(to->shard, &shape->key, layer, &sample, when_us, subject->work,
+                                    subject->bytes)) {
+        lose(to, XT_DROPPED, subject->name);
+        return;
+    }
+    to->folded_shapes += shape->is_folded;
+    to->folded_labels += node->is_folded;
+}
+
+/* They are dated a microsecond apart, which keeps their order. */
 static void deliver(delivery *to, const xt_reading *readings, size_t count)
 {
+    xt_shard *shard = to->shard;
+    const double tick_ns = to->tick_ns;
+    const bool may_be_usual = shard && to->workload && tick_ns > 0;
+    int64_t when_us = xt_wall_clock_us() - (int64_t)count;
+    when_us = when_us > XT_RECENT_SAMPLES ? when_us : XT_RECENT_SAMPLES;
+    to->count += count;
     for (const xt_reading *reading = readings; count--; reading++) {
-        const xt_subject *subject = &reading->subject;
-        xt_sample sample = {.ns = reading->elapsed, .host_ns = reading->host_ns};
-        if (sample.host_ns == XT_IN_TICKS) {
-            if (to->tick_ns == 0) {
-                lose(to, XT_UNTRUSTED, subject->name);
+        const xt_numbered_key *key = &((const xt_shape *)reading->subject.detail)->key;
+        when_us++;
+        if (may_be_usual && key->layer && reading->host_ns == XT_IN_TICKS) {
+            int64_t ns = in_ns(reading->elapsed, tick_ns);
+            if (xt_shard_add_usual(shard, key, ns, self_ns_of(ns, reading), when_us))
                 continue;
-            }
-            sample.ns = sample.host_ns = (int64_t)((double)sample.ns * to->tick_ns + 0.5);
         }
-        sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
-        const xt_node *node = xt_subject_node(subject);
-        const xt_shape *shape = subject->detail;
-        if (!to->shard || !xt_shard_add(to->shard, &shape->key, to->workload ? &node->layer : NULL,
-                                        &sample, subject->work, subject->bytes)) {
-            lose(to, XT_DROPPED, subject->name);
-            continue;
-        }
-        to->added++;
-        to->folded_shapes += shape->is_folded;
-        to->folded_labels += node->is_folded;
+        deliver_any(to, reading, when_us);
     }
 }
 
 static void deliver_run(delivery *to, int64_t latency_ns, bool is_timed)
 {
     if (to->workload && !to->run->is_inner &&
-        !(to->shard && xt_shard_add_run(to->shard, latency_ns, is_timed)))
+        !(to->shard && xt_shard_add_run(to->shard, latency_ns, is_timed))) {
+        to->count++;
         lose(to, XT_DROPPED, NULL);
+    }
 }
 
 static void end_delivery(const delivery *to)
@@ -128,7 +163,7 @@ static void end_delivery(const delivery *to)
     xt_sampler *sampler = sampler_of(to->run);
     if (to->shard)
         xt_shard_close(to->shard);
-    sampler->added += to->added;
+    sampler->added += to->count - to->lost[XT_DROPPED] - to->lost[XT_UNTRUSTED];
     if (to->folded_shapes)
         sampler->folded_shapes += to->folded_shapes;
     if (to->folded_labels)

@@ -36,12 +36,12 @@ void xt_lanes_release(xt_lanes *lanes)
 void xt_lanes_disown(xt_lanes *lanes)
 {
     for (xt_thread *thread = lanes->threads; thread; thread = thread->next)
-        thread->is_gone |= thread->busy_count && !pthread_equal(thread->id, pthread_self());
+        thread->is_gone |= thread->busy_count && thread->id != xt_thread_id();
     for (xt_lane *lane = lanes->made; lane; lane = lane->next_made) {
         lane->readings.count = 0;
         if (lane->thread->is_gone) {
             /* A new thread may get the id of one that is gone, but never this. */
-            memset(&lane->thread_id, 0, sizeof lane->thread_id);
+            lane->thread_id = 0;
             lane->open_count = lane->stopped_count = 0;
             lane->stopped = NULL;
         }
@@ -51,12 +51,12 @@ void xt_lanes_disown(xt_lanes *lanes)
 /* The calling thread's own, else one that no thread uses, else a new one. */
 static xt_thread *find_thread(xt_lanes *lanes)
 {
-    pthread_t self = pthread_self();
+    uintptr_t self = xt_thread_id();
     xt_thread *unused = NULL;
     for (xt_thread *thread = lanes->threads; thread; thread = thread->next) {
         if (thread->is_gone)
             continue;
-        if (pthread_equal(thread->id, self))
+        if (thread->id == self)
             return thread;
         unused = thread->busy_count ? unused : thread;
     }

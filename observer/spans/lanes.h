@@ -5,6 +5,7 @@
 #define XT_LANES_H
 
 #include "observer/spans/pools.h"
+#include "observer/spans/thread_id.h"
 
 #define XT_MAX_HELD_READINGS 65536
 
@@ -33,7 +34,7 @@ typedef struct xt_thread {
     int64_t written_ns; /* the observer's */
 
     size_t number; /* from 0 */
-    pthread_t id;  /* this and the rest are guarded by the lanes' lock */
+    uintptr_t id;  /* this and the rest are guarded by the lanes' lock */
     bool is_gone;  /* it did not come along into this forked child */
     size_t busy_count;
     struct xt_lane *idle;
@@ -44,7 +45,7 @@ typedef struct xt_thread {
 } xt_thread;
 
 typedef struct xt_lane {
-    pthread_t thread_id;
+    uintptr_t thread_id;
     xt_thread *thread;
     xt_run *run;
     size_t open_count;

@@ -142,9 +142,9 @@ static xt_lane *add_lane(xt_run *run, const xt_op_name *first_op)
 
 static inline xt_lane *find_lane(xt_run *run)
 {
-    pthread_t self = pthread_self();
+    uintptr_t self = xt_thread_id();
     xt_lane *lane = atomic_load_explicit(&run->lanes, memory_order_acquire);
-    while (lane && !LIKELY(pthread_equal(lane->thread_id, self)))
+    while (lane && !LIKELY(lane->thread_id == self))
         lane = lane->next;
     return lane;
 }

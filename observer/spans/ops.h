@@ -26,7 +26,7 @@ void xt_close_open_ops(xt_tracker *tracker, xt_lane *lane, bool are_counted);
 static inline xt_lane *xt_op_own_lane(const xt_run *run, const xt_span *span)
 {
     xt_lane *lane = span->lane;
-    return lane && pthread_equal(lane->thread_id, pthread_self()) && lane->run == run ? lane : NULL;
+    return lane && lane->thread_id == xt_thread_id() && lane->run == run ? lane : NULL;
 }
 
 #endif

@@ -4,7 +4,7 @@
 
 static void close_lane(const xt_run *run, xt_lane *lane)
 {
-    if (pthread_equal(lane->thread_id, pthread_self())) {
+    if (lane->thread_id == xt_thread_id()) {
         xt_close_open_ops(run->tracker, lane, run->is_cancelled);
         return;
     }
