@@ -31,8 +31,7 @@ xt_moment xt_moment_now(bool of_counter)
     return now;
 }
 
-/* One that no interrupt has stretched. */
-static xt_moment sharpest_moment(void)
+xt_moment xt_moment_sharpest(void)
 {
     xt_moment best = xt_moment_now(true);
     for (int i = 1; i < TRIES_FOR_A_MOMENT; i++) {
@@ -45,10 +44,10 @@ static xt_moment sharpest_moment(void)
 
 static bool calibrate(void)
 {
-    xt_moment from = sharpest_moment();
+    xt_moment from = xt_moment_sharpest();
     for (int i = 0; i < MAX_CALIBRATION_READS && xt_now_ns() - from.ns < CALIBRATION_NS; i++)
         continue;
-    xt_moment to = sharpest_moment();
+    xt_moment to = xt_moment_sharpest();
     int64_t twice_ticks = (to.before - from.before) + (to.after - from.after);
     if (to.ns - from.ns < CALIBRATION_NS || twice_ticks <= 0)
         return false;
@@ -56,7 +55,7 @@ static bool calibrate(void)
     /* A clock that has been made coarse gives a rate that does not hold for its next reading. */
     xt_moment later = to;
     for (int i = 0; i < TRIES_FOR_A_MOMENT; i++)
-        later = sharpest_moment();
+        later = xt_moment_sharpest();
     return xt_tick_ns_between(&to, &later) > 0;
 }
 

@@ -40,6 +40,9 @@ typedef struct xt_moment {
 
 xt_moment xt_moment_now(bool of_counter);
 
+/* Of the counter: the best of several, which no interrupt has stretched. */
+xt_moment xt_moment_sharpest(void);
+
 /* Chooses the clock, and measures the counter's rate in a quarter of a millisecond, the first time.
  * Returns why the counter is not used, or NULL. */
 const char *xt_counter_set_up(void);

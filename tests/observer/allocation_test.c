@@ -56,11 +56,31 @@ START_TEST(a_run_survives_the_failure_of_any_allocation)
 }
 END_TEST
 
+START_TEST(a_warm_unprepared_op_allocates_nothing)
+{
+    fixture_open(&f, true, (exectime_profiler_options){.max_shapes = 1});
+    long warm_count = 0;
+    for (uint64_t i = 0; i < 100; i++) {
+        /* After the first, they are all new, and fold into one. */
+        exectime_op op = test_op("Conv", (1 << 20) + i);
+        exectime_run *run = fixture_run(&f);
+        exectime_token *token;
+        assert_ok(exectime_observer_op_begin_unprepared(run, f.backend, &op, &token));
+        exectime_observer_op_end(run, token);
+        exectime_observer_run_end(run);
+        warm_count = i == 1 ? allocation_count : warm_count;
+    }
+    ck_assert_int_eq(allocation_count, warm_count);
+    fixture_close(&f);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
     Suite *suite = test_suite_new("allocation", &tests);
     tcase_add_loop_test(tests, a_warm_run_allocates_nothing, 0, 2);
     tcase_add_loop_test(tests, a_run_survives_the_failure_of_any_allocation, 0, 2);
+    tcase_add_test(tests, a_warm_unprepared_op_allocates_nothing);
     return suite;
 }

@@ -60,3 +60,31 @@ exectime_profiler_counts fixture_counts(fixture *f)
     assert_ok(exectime_profiler_get_counts(f->profiler, &counts));
     return counts;
 }
+
+exectime_site *fixture_labelled_site(fixture *f, const char *name, const char *label)
+{
+    exectime_op op = test_op(name, 100);
+    op.label = label;
+    op.work = 7;
+    exectime_site *site;
+    assert_ok(exectime_observer_prepare(f->observer, f->backend, &op, &site));
+    return site;
+}
+
+const xt_workload *fixture_workload(fixture *f)
+{
+    xt_store_lock(f->store);
+    const xt_workload *workload = f->store->table.workloads;
+    xt_store_unlock(f->store);
+    ck_assert(!workload || !workload->hh.next);
+    return workload;
+}
+
+xt_layer_stats fixture_layer(fixture *f, const char *label)
+{
+    const xt_workload *workload = fixture_workload(f);
+    for (const xt_layer *layer = workload ? workload->layers : NULL; layer; layer = layer->hh.next)
+        if (strcmp(layer->key.label, label) == 0)
+            return layer->stats;
+    return (xt_layer_stats){0};
+}

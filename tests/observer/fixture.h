@@ -2,6 +2,7 @@
 #ifndef OBSERVER_FIXTURE_H
 #define OBSERVER_FIXTURE_H
 
+#include "store/store.h"
 #include "tests/observer/fake_timer.h"
 #include "tests/support/support.h"
 
@@ -26,6 +27,13 @@ exectime_token *fixture_begin(exectime_run *run, exectime_site *site);
 /* An op that takes `ns`; and a whole run of just that. */
 void fixture_op(fixture *f, exectime_run *run, exectime_site *site, int64_t ns);
 void fixture_run_op(fixture *f, exectime_site *site, int64_t ns);
+
+/* A site with a label, which may be NULL, and a work of 7. */
+exectime_site *fixture_labelled_site(fixture *f, const char *name, const char *label);
+
+/* The store's only workload, or NULL; and a layer's numbers, all zero if it has none. */
+const xt_workload *fixture_workload(fixture *f);
+xt_layer_stats fixture_layer(fixture *f, const char *label);
 
 exectime_profiler_counts fixture_counts(fixture *f);
 

@@ -5,9 +5,11 @@ observer_fixture = static_library(
   dependencies: test_support_dep,
 )
 wrap_allocations = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=realloc'
-foreach name, link_args : {'allocation': wrap_allocations, 'nesting': [], 'observer': [], 'profiler': []}
+foreach name : ['allocation', 'counter', 'fork', 'limits', 'nesting', 'observer', 'profiler', 'workload']
+  link_args = name == 'allocation' ? wrap_allocations : []
+  prefix = name in ['counter', 'fork', 'limits', 'workload'] ? 'profiler-' : ''
   check_tests += {
-    name: {
+    prefix + name: {
       'sources': files(name + '_test.c'),
       'dependencies': declare_dependency(link_with: observer_fixture, link_args: link_args),
     },

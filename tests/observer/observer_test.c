@@ -132,6 +132,75 @@ START_TEST(a_null_observer_and_a_strangers_site_do_nothing)
 }
 END_TEST
 
+static void log_op_cancel(void *run, void *token)
+{
+    (void)run;
+    note("cancel", token);
+}
+
+static void log_run_cancel(void *run)
+{
+    note("abort", run);
+}
+
+START_TEST(cancelling_reaches_each_member_or_else_ends)
+{
+    fixture_open(&f, true, NO_OPTIONS);
+    exectime_observer_vtable vtable = {.struct_size = sizeof vtable,
+                                       .prepare = log_prepare,
+                                       .run_begin = log_run_begin,
+                                       .op_begin = log_op_begin,
+                                       .op_end = log_op_end,
+                                       .op_cancel = log_op_cancel,
+                                       .run_cancel = log_run_cancel};
+    exectime_observer *members[] = {logging_observer("1"), NULL, f.observer};
+    assert_ok(exectime_observer_new(&vtable, "2", &members[1]));
+    assert_ok(exectime_observer_group_new(members, 3, &f.observer));
+    exectime_site *site = fixture_site(&f, "Conv");
+    exectime_run *run = fixture_run(&f);
+    exectime_token *token = NULL;
+    exectime_observer_op_next(run, site, &token);
+    exectime_observer_op_next(run, site, &token);
+    exectime_observer_op_cancel(run, token);
+    exectime_observer_run_cancel(run);
+    ck_assert_str_eq(calls,
+                     "Conv1 Conv2 begin1 begin2 end2 end1 begin1 begin2 cancel2 end1 abort2 ");
+    assert_ok(exectime_profiler_flush(f.profiler, 0));
+    ck_assert_uint_eq(test_entry(f.store, "Conv").count, 0);
+    exectime_observer_free(f.observer);
+    exectime_observer_free(members[0]);
+    exectime_observer_free(members[1]);
+    fixture_close(&f);
+}
+END_TEST
+
+START_TEST(a_bad_unprepared_op_is_refused_even_beside_a_good_one)
+{
+    fixture_open(&f, true, NO_OPTIONS);
+    const int64_t dims[] = {4, -1};
+    const exectime_tensor tensors[] = {{"float", dims, 1},
+                                       {"float", NULL, 1},
+                                       {"float", dims, 33},
+                                       {"float", dims, 2},
+                                       {"", dims, 1}};
+    exectime_run *run = fixture_run(&f);
+    for (size_t i = 0; i < 6; i++) {
+        exectime_op op = test_op("Conv", 0);
+        op.inputs = i < 5 ? &tensors[i] : NULL;
+        op.input_count = 1;
+        exectime_token *token;
+        exectime_status *status =
+            exectime_observer_op_begin_unprepared(run, f.backend, &op, &token);
+        ck_assert((status != NULL) == (i > 0) && (token != NULL) == (i == 0));
+        exectime_status_free(status);
+        exectime_observer_op_end(run, token);
+    }
+    exectime_observer_run_end(run);
+    ck_assert_uint_eq(fixture_counts(&f).recorded, 1);
+    fixture_close(&f);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -140,5 +209,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_group_undoes_a_prepare_that_one_member_refuses);
     tcase_add_loop_test(tests, each_description_is_prepared_once, 0, 2);
     tcase_add_test(tests, a_null_observer_and_a_strangers_site_do_nothing);
+    tcase_add_test(tests, cancelling_reaches_each_member_or_else_ends);
+    tcase_add_test(tests, a_bad_unprepared_op_is_refused_even_beside_a_good_one);
     return suite;
 }

@@ -1,14 +1,16 @@
 /* exectime doctor: checks that this machine's clocks and OpenCL devices can be trusted. */
 #include "tools/commands/doctor.h"
 #include "libprofiler/base/array.h"
-#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/ticks.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
 
 #include <exectime/measure.h>
 
 #include <errno.h>
+#include <math.h>
+#include <sched.h>
 #include <stdio.h>
 
 enum { TIMEOUT_KEY = CLI_FIRST_KEY };
@@ -17,11 +19,13 @@ enum { TIMEOUT_KEY = CLI_FIRST_KEY };
 #define COARSE_NS XT_MICROSECOND
 #define COSTLY_NS (XT_MICROSECOND / 2)
 #define SLEEP_NS (20 * XT_MILLISECOND)
+#define MAX_COUNTER_ERROR 0.001
 #define MAX_ADVICE 16
 
 static const char fix_clock[] =
     "Choose another source in /sys/devices/system/clocksource/clocksource0 (tsc on x86, "
     "arch_sys_counter on Arm), and unload any library that fakes the time.";
+static const char fix_counter[] = "Set EXECTIME_CLOCK=monotonic to time ops with that clock.";
 static const char fix_load[] =
     "Stop other programs while measuring: a busy machine stretches times on the host.";
 
@@ -126,7 +130,8 @@ static cli_finding check_clock(exectime_backend *cpu, clockid_t id)
     snprintf(finding.detail, sizeof finding.detail, "resolution %s, least step %s, %s a reading",
              xt_duration_text(claimed.tv_sec * XT_SECOND + claimed.tv_nsec).text,
              xt_duration_text(probe.least_step_ns).text, xt_duration_text(cost_ns).text);
-    /* Ops are timed with this one. The others matter only to drivers, for their stamps. */
+    /* Ops are timed with this one, or checked against it. The others matter only to drivers, for
+     * their stamps. */
     if (id == CLOCK_MONOTONIC && probe.least_step_ns > COARSE_NS + 2 * cost_ns)
         finding.verdict = CLI_FAILED;
     else if (id == CLOCK_MONOTONIC && cost_ns > COSTLY_NS)
@@ -158,6 +163,63 @@ static cli_finding check_sleep(exectime_backend *cpu)
     return finding;
 }
 
+static exectime_status *read_counter(void *latest)
+{
+    int64_t ticks = xt_ticks(true);
+    if (ticks < *(int64_t *)latest)
+        return xt_error(EXECTIME_ERROR_TIMER, "the processor's counter ran backwards");
+    *(int64_t *)latest = ticks;
+    return NULL;
+}
+
+/* Reads it on each core in turn, and on the first again, so that any that is ahead shows. */
+static exectime_status *read_on_each_core(int64_t *latest)
+{
+    cpu_set_t allowed, one;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return NULL;
+    exectime_status *status = NULL;
+    for (size_t i = 0; !status && i < (size_t)2 * CPU_SETSIZE; i++) {
+        CPU_ZERO(&one);
+        CPU_SET(i % CPU_SETSIZE, &one);
+        if (CPU_ISSET(i % CPU_SETSIZE, &allowed) && sched_setaffinity(0, sizeof one, &one) == 0)
+            status = read_counter(latest);
+    }
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return xt_error_within(status, "from one core to another");
+}
+
+static cli_finding check_counter(exectime_backend *cpu)
+{
+    cli_finding finding = {.verdict = CLI_PASSED};
+    const char *unused_because = xt_counter_set_up();
+    if (unused_because) {
+        snprintf(finding.detail, sizeof finding.detail, "CLOCK_MONOTONIC, because %s",
+                 unused_because);
+        return finding;
+    }
+    xt_moment from = xt_moment_sharpest();
+    int64_t latest = from.after, cost_ns = 0;
+    exectime_status *failure = best_time(cpu, read_counter, &latest, 2000, &cost_ns);
+    failure = failure ? failure : read_on_each_core(&latest);
+    if (failure) {
+        finding = broken_clock(failure);
+        finding.advice = fix_counter;
+        return finding;
+    }
+    xt_sleep_ns(SLEEP_NS);
+    xt_moment to = xt_moment_sharpest();
+    double error =
+        fabs((double)(to.before - from.before) * xt_tick_ns(true) / (double)(to.ns - from.ns) - 1);
+    if (error > MAX_COUNTER_ERROR)
+        finding = (cli_finding){.verdict = CLI_FAILED, .advice = fix_counter};
+    snprintf(finding.detail, sizeof finding.detail,
+             "the processor's counter (" XT_COUNTER_SOURCE
+             ") at %.1f MHz, %.4f%% from CLOCK_MONOTONIC, %s a reading",
+             1000 / xt_tick_ns(true), 100 * error, xt_duration_text(cost_ns).text);
+    return finding;
+}
+
 static exectime_status *check_host(diagnosis *all)
 {
     static const struct {
@@ -176,6 +238,8 @@ static exectime_status *check_host(diagnosis *all)
     }
     cli_finding finding = check_sleep(cpu);
     report(all, "A timed sleep", &finding);
+    finding = check_counter(cpu);
+    report(all, "The clock for ops", &finding);
     exectime_backend_free(cpu);
     return NULL;
 }

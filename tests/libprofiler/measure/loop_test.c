@@ -1,6 +1,8 @@
 #include "libprofiler/base/clock.h"
-#include "tests/libprofiler/measure/fake_clock.h"
+#include "tests/observer/fake_timer.h"
 #include "tests/support/support.h"
+
+#include <exectime/measure.h>
 
 #define MS XT_MILLISECOND
 
@@ -11,16 +13,16 @@ static exectime_measurement *result;
 
 static void set_up(void)
 {
-    fake = (fake_clock){.per_call_ns = MS};
     options = (exectime_measure_options){.struct_size = sizeof options, .user = &fake};
-    backend = fake_clock_backend(&fake, true);
+    backend = fake_backend("fake", &fake, true);
+    fake.per_call_ns = MS;
     result = NULL;
 }
 
 static void tear_down(void)
 {
-    ck_assert_int_eq(fake.live_timers, 0);
-    ck_assert_int_eq(fake.running_timers, 0);
+    ck_assert_int_eq(fake.timer_count, 0);
+    ck_assert_int_eq(fake.running_count, 0);
     exectime_measurement_free(result);
     exectime_backend_free(backend);
 }
@@ -125,7 +127,7 @@ END_TEST
 START_TEST(a_no_op_is_zero_on_the_host_and_on_a_device)
 {
     exectime_backend_free(backend);
-    backend = fake_clock_backend(&fake, _i);
+    backend = fake_backend("fake", &fake, _i);
     fake.per_call_ns = 0;
     fake.follows_sleeps = _i;
     options.repeat = 3;
@@ -151,7 +153,9 @@ END_TEST
 
 START_TEST(a_coarse_clock_is_not_taken_for_a_no_op)
 {
-    fake = (fake_clock){.per_call_ns = 10 * MS, .tick_ns = XT_SECOND, .follows_sleeps = true};
+    fake.per_call_ns = 10 * MS;
+    fake.tick_ns = XT_SECOND;
+    fake.follows_sleeps = true;
     options.number = 1;
     options.min_repeat_ns = 100 * XT_SECOND;
     assert_ok(measure());
@@ -198,10 +202,10 @@ END_TEST
 
 START_TEST(a_device_that_fails_or_never_finishes_is_an_error)
 {
-    fake.never_done = true;
+    fake.finished_until_ns = -1;
     options.max_ns = 5 * MS;
     assert_fails(measure(), EXECTIME_ERROR_TIMEOUT, "had not finished");
-    fake.poll_fails = true;
+    fake.poll_failure = "lost it";
     assert_fails(measure(), EXECTIME_ERROR_TIMER, "backend fake: lost it");
 }
 END_TEST
@@ -272,7 +276,7 @@ END_TEST
 
 START_TEST(the_code_runs_once_even_if_the_loop_fails)
 {
-    fake.poll_fails = true;
+    fake.poll_failure = "lost it";
     options.max_ns = -_i;
     assert_fails(infer_between_copies(), _i ? EXECTIME_ERROR_ARGUMENT : EXECTIME_ERROR_TIMER, "");
     ck_assert_uint_eq(fake.calls, 1);

@@ -1,4 +1,4 @@
-check_tests += {'measure': {'sources': files('fake_clock.c', 'loop_test.c')}}
+check_tests += {'measure': {'sources': files('../../observer/fake_timer.c', 'loop_test.c')}}
 if opencl.found()
   check_tests += {
     'measure-opencl': {'sources': files('opencl_test.c'), 'dependencies': opencl_internal_dep},

@@ -1,6 +1,8 @@
 """exectime doctor, on this machine as it is and with faults put in."""
 
+import platform
 import re
+from pathlib import Path
 
 import pytest
 from programs import BUILD, SANITIZED, run
@@ -32,6 +34,18 @@ def test_a_sound_machine_passes():
     assert re.search(r"^OpenCL: .* ok .* the hook saw a kernel", output, re.MULTILINE)
 
 
+def test_the_clock_for_ops_is_named_and_can_be_forced(tmp_path):
+    def row(clock):
+        env = {"OCL_ICD_VENDORS": str(tmp_path), "EXECTIME_CLOCK": clock}
+        output = run("exectime", "doctor", env=env).stdout
+        return re.search(r"^The clock for ops +ok +(.*)", output, re.MULTILINE)[1]
+
+    source = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+    if platform.machine() == "x86_64" and source.exists() and source.read_text() == "tsc\n":
+        assert re.match(r"the processor's counter \(tsc\) at .* 0\.0\d+% from", row(""))
+    assert row("monotonic").startswith("CLOCK_MONOTONIC, because EXECTIME_CLOCK")
+
+
 @needs_opencl
 def test_no_device_is_only_a_warning(tmp_path):
     output = run("exectime", "doctor", env={"OCL_ICD_VENDORS": str(tmp_path)}).stdout
@@ -45,6 +59,7 @@ def test_no_device_is_only_a_warning(tmp_path):
 def test_a_bad_clock_fails(fault, detail, tmp_path):
     output = with_fault(fault, OCL_ICD_VENDORS=str(tmp_path))
     assert "clocksource" in advice_for(output, "CLOCK_MONOTONIC ", "FAILED", detail)
+    assert re.search(r"^The clock for ops .* CLOCK_MONOTONIC, because", output, re.MULTILINE)
 
 
 @needs_opencl

@@ -6,82 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct pretend_timer {
-    pretend_command *credited;
-    exectime_command_fn report;
-    void *user;
-} pretend_timer;
-
-static exectime_status *create(void *user, void **timer)
-{
-    (void)user;
-    *timer = calloc(1, sizeof(pretend_timer));
-    return NULL;
-}
-
-static void start(void *timer)
-{
-    ((pretend_timer *)timer)->credited = NULL;
-}
-
-static void stop(void *timer)
-{
-    (void)timer;
-}
-
-static exectime_status *poll_command(void *opaque, bool *done, int64_t *ns)
-{
-    const pretend_timer *timer = opaque;
-    *ns = 0;
-    *done = !timer->credited || !timer->credited->unfinished;
-    if (timer->credited && timer->credited->fails)
-        return exectime_status_new(EXECTIME_ERROR_TIMER, "the kernel failed");
-    if (timer->credited && *done)
-        timer->report(timer->user, &timer->credited->command);
-    return NULL;
-}
-
-static void hurry(void *timer)
-{
-    pretend_command *credited = ((pretend_timer *)timer)->credited;
-    credited->unfinished &= !credited->finishes_when_hurried;
-}
-
-static void credit(void *timer, void *event)
-{
-    ((pretend_timer *)timer)->credited = event;
-}
-
-static void watch_commands(void *timer, exectime_command_fn report, void *user)
-{
-    *(pretend_timer *)timer = (pretend_timer){.report = report, .user = user};
-}
-
-exectime_backend *pretend_device(void)
-{
-    exectime_timer_vtable timer = {.struct_size = sizeof timer,
-                                   .create = create,
-                                   .destroy = free,
-                                   .start = start,
-                                   .stop = stop,
-                                   .poll = poll_command,
-                                   .hurry = hurry,
-                                   .credit = credit,
-                                   .watch_commands = watch_commands};
-    exectime_backend_options options = {
-        .struct_size = sizeof options, .id = "npu", .timer = &timer};
-    exectime_backend *backend;
-    assert_ok(exectime_backend_new(&options, &backend));
-    return backend;
-}
-
-pretend_command pretend_kernel(const char *name, int64_t start_ns, int64_t end_ns)
+fake_command pretend_kernel(const char *name, int64_t start_ns, int64_t end_ns)
 {
     static int64_t base_ns;
     if (!base_ns)
         base_ns = xt_now_ns() + 1000 * XT_SECOND;
-    return (pretend_command){.command = {sizeof(exectime_command), name, "queue", base_ns,
-                                         base_ns + start_ns, base_ns + end_ns}};
+    return (fake_command){.command = {sizeof(exectime_command), name, "queue", base_ns,
+                                      base_ns + start_ns, base_ns + end_ns}};
 }
 
 json_object *read_events(const char *path, bool cut_short)

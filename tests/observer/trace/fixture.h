@@ -1,25 +1,16 @@
-/* A trace of a pretend device, and a way to read the file back. */
+/* Pretend kernels for a trace, and a way to read its file back. */
 #ifndef TRACE_FIXTURE_H
 #define TRACE_FIXTURE_H
 
+#include "tests/observer/fake_timer.h"
 #include "tests/support/support.h"
 
 #include <exectime/trace.h>
 
 #include <json.h>
 
-/* An op has the one command that is credited to it, as a pointer to this. */
-typedef struct pretend_command {
-    exectime_command command;
-    bool unfinished;
-    bool finishes_when_hurried;
-    bool fails;
-} pretend_command;
-
-exectime_backend *pretend_device(void);
-
 /* Its times are from a moment after every op of the test. */
-pretend_command pretend_kernel(const char *name, int64_t start_ns, int64_t end_ns);
+fake_command pretend_kernel(const char *name, int64_t start_ns, int64_t end_ns);
 
 /* Parses strictly, after adding the end that a file cut short lacks. For json_object_put. */
 json_object *read_events(const char *path, bool cut_short);

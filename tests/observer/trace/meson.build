@@ -1,4 +1,4 @@
-check_tests += {'trace': {'sources': files('fixture.c', 'trace_test.c')}}
+check_tests += {'trace': {'sources': files('fixture.c', 'trace_test.c', '../fake_timer.c')}}
 if opencl.found()
   workload = executable('opencl-workload', 'opencl_workload.c', dependencies: opencl_internal_dep)
   script_tests += {

@@ -15,6 +15,7 @@
 static const char *path;
 static exectime_trace *trace;
 static exectime_observer *observer;
+static fake_clock fake;
 static exectime_backend *device;
 static json_object *events;
 
@@ -24,7 +25,7 @@ static void set_up(void)
     exectime_trace_options options = {.struct_size = sizeof options, .max_pending = 2};
     assert_ok(exectime_trace_open(path, &options, &trace));
     observer = exectime_trace_observer(trace);
-    device = pretend_device();
+    device = fake_backend("npu", &fake, false);
     events = NULL;
 }
 
@@ -44,7 +45,7 @@ static exectime_status *close_and_read(void)
 }
 
 /* One run, at a site that is released as soon as it ends. */
-static void run_op(exectime_op op, size_t times, pretend_command *command)
+static void run_op(exectime_op op, size_t times, fake_command *command)
 {
     exectime_site *site;
     exectime_run *run;
@@ -69,7 +70,7 @@ START_TEST(an_op_shows_its_description_and_links_to_its_kernel)
     op.inputs = op.outputs = &tensor;
     op.input_count = op.output_count = 1;
     op.label = "a \"b\"\n\xff";
-    pretend_command kernel = pretend_kernel("gemm", 0, 1005);
+    fake_command kernel = pretend_kernel("gemm", 0, 1005);
     run_op(op, 1, &kernel);
     assert_ok(close_and_read());
     assert_field("Conv", "/args/shape", "\"int8[2,3]->int8[2,3]\"");
@@ -104,7 +105,7 @@ END_TEST
 
 START_TEST(a_run_ends_without_waiting_and_closing_waits)
 {
-    pretend_command kernel = pretend_kernel("slow", 0, 10);
+    fake_command kernel = pretend_kernel("slow", 0, 10);
     kernel.unfinished = kernel.finishes_when_hurried = true;
     run_op(test_op("Conv", 8), 1, &kernel);
     events = read_events(path, true);
@@ -118,8 +119,8 @@ END_TEST
 
 START_TEST(a_stuck_command_holds_up_no_other)
 {
-    pretend_command stuck = pretend_kernel("stuck", 0, 10);
-    pretend_command late = pretend_kernel("late", 0, 10);
+    fake_command stuck = pretend_kernel("stuck", 0, 10);
+    fake_command late = pretend_kernel("late", 0, 10);
     stuck.unfinished = late.unfinished = true;
     run_op(test_op("Stuck", 8), 1, &stuck);
     run_op(test_op("Late", 8), 1, &late);
@@ -135,7 +136,7 @@ END_TEST
 
 START_TEST(past_max_pending_commands_are_dropped_and_counted)
 {
-    pretend_command kernel = pretend_kernel("slow", 0, 10);
+    fake_command kernel = pretend_kernel("slow", 0, 10);
     kernel.unfinished = kernel.finishes_when_hurried = true;
     run_op(test_op("Conv", 8), 5, &kernel);
     assert_fails(close_and_read(), EXECTIME_ERROR_TIMER, "3 dropped");
@@ -146,7 +147,7 @@ END_TEST
 
 START_TEST(an_untrusted_command_is_reported_and_not_drawn)
 {
-    pretend_command kernel = pretend_kernel("bad", _i ? 0 : 20, 10);
+    fake_command kernel = pretend_kernel("bad", _i ? 0 : 20, 10);
     kernel.fails = _i;
     run_op(test_op("Conv", 8), 1, &kernel);
     assert_fails(close_and_read(), EXECTIME_ERROR_TIMER,
@@ -306,7 +307,7 @@ START_TEST(an_op_not_ended_on_its_thread_is_reported_once)
 {
     bool op_ends_elsewhere = _i & 1, run_ends_elsewhere = _i & 2, thread_goes_on = _i & 4;
     exectime_op op = test_op("Open", 8);
-    pretend_command kernel = pretend_kernel("stray", 0, 10);
+    fake_command kernel = pretend_kernel("stray", 0, 10);
     exectime_token *token;
     exectime_observer_run_begin(observer, &failed_run);
     assert_ok(exectime_observer_op_begin_unprepared(failed_run, device, &op, &token));
@@ -323,6 +324,52 @@ START_TEST(an_op_not_ended_on_its_thread_is_reported_once)
     ck_assert_uint_eq(count_events(events, "Open"), !run_ends_elsewhere || thread_goes_on);
     ck_assert_uint_eq(count_events(events, "Next"), thread_goes_on);
     ck_assert_uint_eq(count_events(events, "stray"), 0);
+}
+END_TEST
+
+START_TEST(a_second_writer_is_refused_and_spoils_nothing)
+{
+    run_op(test_op("First", 8), 1, NULL);
+    pid_t child = _i ? fork() : 0;
+    if (child == 0) {
+        exectime_trace *second;
+        assert_fails(exectime_trace_open(path, NULL, &second), EXECTIME_ERROR_IO, "another trace");
+        if (_i)
+            _exit(0);
+    }
+    int status = 0;
+    ck_assert(!_i || (waitpid(child, &status, 0) == child && status == 0));
+    assert_ok(close_and_read());
+    ck_assert_uint_eq(count_events(events, "First"), 1);
+    assert_ok(exectime_trace_open(path, NULL, &trace));
+}
+END_TEST
+
+START_TEST(what_is_cancelled_is_drawn_as_such_and_is_no_loss)
+{
+    exectime_op failed = test_op("Failed", 8), open = test_op("Open", 8);
+    fake_command kernel = pretend_kernel("bad", 0, 10);
+    kernel.fails = true;
+    exectime_run *run;
+    exectime_token *token;
+    exectime_observer_run_begin(observer, &run);
+    assert_ok(exectime_observer_op_begin_unprepared(run, device, &failed, &token));
+    exectime_observer_op_credit(run, token, &kernel);
+    exectime_observer_op_cancel(run, token);
+    assert_ok(exectime_observer_op_begin_unprepared(run, device, &open, &token));
+    exectime_observer_run_cancel(run);
+    assert_ok(close_and_read());
+    assert_field("Failed", "/cat", "\"cancelled\"");
+    ck_assert_uint_eq(count_events(events, "cancelled run"), 2);
+    ck_assert_uint_eq(count_events(events, "run"), 0);
+}
+END_TEST
+
+START_TEST(a_run_that_never_ended_is_reported)
+{
+    exectime_run *run;
+    exectime_observer_run_begin(observer, &run);
+    assert_fails(close_and_read(), EXECTIME_ERROR_TIMER, "never ended");
 }
 END_TEST
 
@@ -356,5 +403,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_queue_in_use_keeps_its_row_among_many_that_come_and_go);
     tcase_add_loop_test(tests, an_op_not_ended_on_its_thread_is_reported_once, 0, 8);
     tcase_add_test(tests, a_negative_timeout_is_refused_and_the_file_still_ends);
+    tcase_add_loop_test(tests, a_second_writer_is_refused_and_spoils_nothing, 0, 2);
+    tcase_add_test(tests, what_is_cancelled_is_drawn_as_such_and_is_no_loss);
+    tcase_add_test(tests, a_run_that_never_ended_is_reported);
     return suite;
 }

@@ -112,6 +112,19 @@ static exectime_status *run_then_query(void *graph, double *ns)
     return NULL;
 }
 
+static exectime_status *add_sizes_by_name(exectime_store *store, size_t count)
+{
+    exectime_op op = {.struct_size = sizeof op, .name = "MatMul"};
+    exectime_estimate estimate = {.struct_size = sizeof estimate};
+    for (size_t i = 0; i < count; i++) {
+        op.size = SIZE_STEP * (1 + i * 7919 % count);
+        XT_TRY(exectime_store_record(store, "cpu", &op, (int64_t)op.size / 64));
+        op.size++;
+        XT_TRY(exectime_store_expect(store, "cpu", &op, &estimate));
+    }
+    return NULL;
+}
+
 exectime_status *bench_queries_between_runs(bench *results)
 {
     static bench_graph graph;
@@ -125,11 +138,20 @@ exectime_status *bench_queries_between_runs(bench *results)
     bench_graph_close(&graph);
     XT_TRY(status);
 
-    status = bench_graph_open(&graph, 0, NULL, unfolded);
+    exectime_store *store;
+    XT_TRY(exectime_store_open(NULL, NULL, &store));
     int64_t began_ns = xt_now_ns();
+    status = add_sizes_by_name(store, results->quick ? 10 : NEW_SIZES);
+    bench_report(results, "new_sizes_with_queries_s", (double)(xt_now_ns() - began_ns) / XT_SECOND);
+    exectime_store_free(store);
+    XT_TRY(status);
+
+    status = bench_graph_open(&graph, 0, NULL, unfolded);
+    began_ns = xt_now_ns();
     if (!status)
         status = add_sizes(&graph, results->quick ? 10 : NEW_SIZES, true);
-    bench_report(results, "new_sizes_with_queries_s", (double)(xt_now_ns() - began_ns) / XT_SECOND);
+    bench_report(results, "new_shapes_with_queries_s",
+                 (double)(xt_now_ns() - began_ns) / XT_SECOND);
     bench_graph_close(&graph);
     return status;
 }
