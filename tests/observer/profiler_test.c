@@ -199,7 +199,7 @@ START_TEST(a_slow_launch_is_what_a_planner_pays)
     assert_ok(exectime_store_expect(f.store, "npu", &op, &estimate));
     ck_assert_int_eq(estimate.ns, 50);
     ck_assert_int_ge(estimate.mean_host_ns, XT_MILLISECOND);
-    ck_assert_double_eq_tol((double)estimate.cost_ns / (double)estimate.mean_host_ns, 1, 0.01);
+    ck_assert_int_eq(estimate.cost_ns, estimate.mean_host_ns);
     fixture_close(&f);
 }
 END_TEST
