@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
@@ -82,6 +83,11 @@ class Op:
     work: int = 0
     label: str = ""
 
+    def __post_init__(self) -> None:
+        # An op keeps no array alive, and can be hashed.
+        object.__setattr__(self, "inputs", tuple(map(_describe, self.inputs)))
+        object.__setattr__(self, "outputs", tuple(map(_describe, self.outputs)))
+
     @staticmethod
     def parse(name: str, shape: str) -> Op:
         """From an entry's shape, such as "float[1,8],float[8,4]->float[1,4]"."""
@@ -89,6 +95,7 @@ class Op:
         return read_op(parsed.value or 0)
 
 
+@functools.lru_cache(maxsize=4096)
 def write_op(op: Op) -> Any:
     return byref(
         _op(
