@@ -37,8 +37,7 @@ if get_option('wheel')
   package_folder = import('python').find_installation(pure: false).get_install_dir()
   package_parts += [
     '--into', 'bin', programs['exectime'], programs['exectime-dump'],
-    '--into', 'bin/record', get_variable('record_module_targets', []),
-    '--bundle',
+    '--into', 'bin/record', record_module_targets,
   ]
 endif
 

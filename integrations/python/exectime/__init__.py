@@ -11,7 +11,7 @@ from ._native import Code, Error
 from .graph import Graph, Node, Value
 from .measuring import Measurement, measure
 from .op import Op, Tensor
-from .planning import Plan, Prediction, plan, predict
+from .planning import Group, Plan, Prediction, plan, predict
 from .profiler import Backend, Profiler, Run
 from .store import Diff, Estimate, Imported, Report, Store, diff
 
@@ -22,6 +22,7 @@ __all__ = [
     "Error",
     "Estimate",
     "Graph",
+    "Group",
     "Imported",
     "Measurement",
     "Node",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import enum
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
@@ -196,12 +196,16 @@ def empty(c_name: str) -> Any:
     return LAYOUTS[c_name](ctypes.sizeof(LAYOUTS[c_name]))
 
 
-def numbered(get: Callable[[Any, int], int | None], handle: Any) -> Iterable[int]:
-    """The addresses that a getter returns for 0, 1 and so on, until NULL."""
+def numbered(get: Callable[[Any, int], Any], handle: Any) -> Iterable[Any]:
+    """What a getter returns for 0, 1 and so on, until NULL."""
     number = 0
     while address := get(handle, number):
         yield address
         number += 1
+
+
+def array(kind: Any, items: Sequence[Any]) -> Any:
+    return (kind * len(items))(*items)
 
 
 Texts = POINTER(c_char_p)
@@ -210,8 +214,7 @@ Texts = POINTER(c_char_p)
 def texts(items: Iterable[StrPath]) -> Any:
     if isinstance(items, str):
         raise TypeError(f"a list of texts is needed, such as [{items!r}]")
-    encoded = [encode(item) for item in items]
-    return (c_char_p * len(encoded))(*encoded)
+    return array(c_char_p, [encode(item) for item in items])
 
 
 def pairs(items: Mapping[str, object] | None) -> Any:

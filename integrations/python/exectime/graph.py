@@ -20,6 +20,7 @@ from ._native import (
     struct,
 )
 from .op import Op, read_op, write_op
+from .store import import_options
 
 
 class Value(TypedDict):
@@ -54,6 +55,7 @@ _node = struct(
 _options = struct("exectime_onnx_options", partial=c_bool, dims=_native.Texts, dim_count=c_size_t)
 _new = constructor("graph_new", "graph_free")
 _read_onnx = constructor("graph_read_onnx_with", "graph_free", c_char_p, c_void_p)
+_read_profile = constructor("graph_read_profile", "graph_free", c_char_p, c_void_p)
 _add_value = fallible("graph_add_value", c_void_p, c_void_p, c_void_p)
 _add_node = fallible("graph_add_node", c_void_p, c_void_p, c_void_p)
 _get_value = function("graph_value", c_void_p, c_void_p, c_size_t)
@@ -65,6 +67,7 @@ class Graph(_native.Resource):
 
     def __init__(self) -> None:
         self._pointer = _new()
+        self.nested = False  # it also lists the ops that run inside other ops
 
     @staticmethod
     def read_onnx(
@@ -76,6 +79,14 @@ class Graph(_native.Resource):
         graph._pointer = _read_onnx(
             path, byref(_options(partial=partial, dims=given, dim_count=len(given)))
         )
+        return graph
+
+    @staticmethod
+    def read_profile(path: StrPath, model: StrPath | None = None) -> Graph:
+        """The ops of a typical run of a profile, to predict their time on another device."""
+        graph = Graph()
+        graph._pointer = _read_profile(path, byref(import_options(model=model)))
+        graph.nested = True
         return graph
 
     def add_value(
@@ -98,9 +109,9 @@ class Graph(_native.Resource):
         described = write_op(op)
         node = _node(
             op=cast(described, c_void_p),
-            reads=(c_size_t * len(reads))(*reads),
+            reads=_native.array(c_size_t, reads),
             read_count=len(reads),
-            writes=(c_size_t * len(writes))(*writes),
+            writes=_native.array(c_size_t, writes),
             write_count=len(writes),
         )
         number = c_size_t()

@@ -9,7 +9,7 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from ._native import LAYOUTS, constructor, decode, encode, struct
+from ._native import LAYOUTS, array, constructor, decode, encode, struct
 
 
 class Tensor(NamedTuple):
@@ -59,10 +59,8 @@ def _describe(given: tuple[str, Sequence[int]] | Array) -> Tensor:
 
 def _write(tensors: Sequence[tuple[str, Sequence[int]] | Array]) -> Any:
     described = map(_describe, tensors)
-    native = [
-        _Tensor(encode(kind), (c_int64 * len(dims))(*dims), len(dims)) for kind, dims in described
-    ]
-    return (_Tensor * len(native))(*native)
+    native = [_Tensor(encode(kind), array(c_int64, dims), len(dims)) for kind, dims in described]
+    return array(_Tensor, native)
 
 
 def _read(tensors: Any, count: int) -> tuple[Tensor, ...]:

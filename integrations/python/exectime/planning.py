@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from ctypes import byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+import ctypes
+from collections.abc import Mapping, Sequence
+from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from . import _native
 from ._native import (
@@ -15,7 +16,9 @@ from ._native import (
     Ns,
     Number,
     Text,
+    array,
     constructor,
+    encode,
     function,
     numbered,
     struct,
@@ -49,6 +52,28 @@ class Step(TypedDict):
 class Plan:
     summary: PlanSummary
     steps: list[Step]
+    bytes_used: dict[str, int]  # of weights and state, by backend
+
+
+class Group(NamedTuple):
+    """Nodes that must run on one backend, and the bytes that they keep there between runs."""
+
+    nodes: Sequence[int]
+    state_bytes: int = 0
+    backend: str | None = None
+
+
+class _Capacity(ctypes.Structure):
+    _fields_ = (("backend", c_char_p), ("bytes", c_uint64))
+
+
+class _Group(ctypes.Structure):
+    _fields_ = (
+        ("nodes", POINTER(c_size_t)),
+        ("node_count", c_size_t),
+        ("state_bytes", c_uint64),
+        ("backend", c_char_p),
+    )
 
 
 class PredictionSummary(TypedDict):
@@ -93,6 +118,7 @@ class Prediction:
     nodes: list[PredictedNode]
 
 
+_native.LAYOUTS.update(exectime_capacity=_Capacity, exectime_node_group=_Group)
 _plan_options = struct(
     "exectime_plan_options",
     backends=_native.Texts,
@@ -100,6 +126,11 @@ _plan_options = struct(
     executor=c_int,
     profiling=c_bool,
     host=c_char_p,
+    guess=c_bool,
+    capacities=POINTER(_Capacity),
+    capacity_count=c_size_t,
+    groups=POINTER(_Group),
+    group_count=c_size_t,
 )
 struct(
     "exectime_step",
@@ -116,6 +147,7 @@ _read_plan_summary = _native.reader("exectime_plan_summary", PlanSummary)
 _plan = constructor("plan_new", "plan_free", c_void_p, c_void_p, c_void_p)
 _plan_summary = function("plan_get_summary", c_void_p, c_void_p)
 _plan_backend = function("plan_backend", c_char_p, c_void_p, c_size_t)
+_plan_bytes = function("plan_bytes_used", c_uint64, c_void_p, c_size_t)
 _plan_step = function("plan_step", c_void_p, c_void_p, c_size_t)
 
 _prediction_options = struct(
@@ -143,13 +175,31 @@ def plan(
     parallel: bool = False,
     profiling: bool = False,
     host: str | None = None,
+    guess: bool = False,
+    capacities: Mapping[str, int] | None = None,
+    groups: Sequence[Group] = (),
 ) -> Plan:
     """Where and when each node should run, as `exectime plan` says."""
     given = _native.texts(backends)
+    limits = [_Capacity(encode(backend), size) for backend, size in (capacities or {}).items()]
+    tied = [
+        _Group(array(c_size_t, nodes), len(nodes), state, backend and encode(backend))
+        for nodes, state, backend in groups
+    ]
     options = _plan_options(
-        backends=given, backend_count=len(given), executor=parallel, profiling=profiling, host=host
+        backends=given,
+        backend_count=len(given),
+        executor=parallel,
+        profiling=profiling,
+        host=host,
+        guess=guess,
+        capacities=array(_Capacity, limits),
+        capacity_count=len(limits),
+        groups=array(_Group, tied),
+        group_count=len(tied),
     )
     made = _plan(store.native, graph.native, byref(options))
+    names = list(map(_native.decode, numbered(_plan_backend, made)))
     nodes, values = graph.nodes(), graph.values()
 
     def read(address: int) -> Step:
@@ -159,23 +209,25 @@ def plan(
             kind=_KINDS[step.kind],
             name=op.label if op else values[step.value]["name"],
             op=op.name if op else None,
-            backend=_native.decode(_plan_backend(made, step.backend)),
-            source=_native.decode(_plan_backend(made, getattr(step, "from"))),
+            backend=names[step.backend],
+            source=names[getattr(step, "from")],
             start_ns=step.start_ns,
             end_ns=step.end_ns,
             basis=read_estimate(step.estimate)["basis"],
         )
 
-    return Plan(
-        _read_plan_summary(_plan_summary(made)), list(map(read, numbered(_plan_step, made)))
-    )
+    steps = list(map(read, numbered(_plan_step, made)))
+    used = {name: _plan_bytes(made, number) for number, name in enumerate(names)}
+    return Plan(_read_plan_summary(_plan_summary(made)), steps, used)
 
 
 def predict(
     store: Store, graph: Graph, backend: str | None = None, *, guess: bool = True, depth: int = 0
 ) -> Prediction:
     """How long one run of the graph will take, as `exectime predict` says."""
-    options = _prediction_options(backend=backend, no_guesses=not guess, depth=depth)
+    options = _prediction_options(
+        backend=backend, nested=graph.nested, no_guesses=not guess, depth=depth
+    )
     made = _predict(store.native, graph.native, byref(options))
     return Prediction(
         _read_summary(_summary(made)),

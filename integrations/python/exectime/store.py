@@ -74,7 +74,7 @@ read_estimate = _native.reader("exectime_estimate", Estimate)
 _read_imported = _native.reader("exectime_import_result", Imported)
 _options = struct("exectime_store_options", read_only=c_bool, lock_timeout_ns=c_int64)
 _selection = struct("exectime_selection", workload=c_char_p, settings=Texts, setting_count=c_size_t)
-_import_options = struct(
+import_options = struct(
     "exectime_import_options",
     model=c_char_p,
     backend=c_char_p,
@@ -234,7 +234,7 @@ class Store(_native.Resource):
         results: list[Imported] = []
         given = _native.pairs(settings)
         with Callbacks() as callbacks:
-            options = _import_options(
+            options = import_options(
                 model=model,
                 backend=backend,
                 device=device,

@@ -134,6 +134,8 @@ def test_plan_and_predict():
     steps = [(step["name"], step["backend"]) for step in plan.steps]
     assert steps == [("x", "gpu"), ("a/conv", "gpu"), ("inner", "cpu"), ("a/relu", "cpu")]
     assert plan.summary["makespan_ns"] == 105_000
+    tied = exectime.plan(store, graph, groups=[exectime.Group([0], 64)], capacities={"gpu": 63})
+    assert tied.bytes_used == {"cpu": 64, "gpu": 0}
     prediction = exectime.predict(store, graph, "cpu")
     assert prediction.summary["measured_ns"] == MS + 1000
     assert [part["name"] for part in prediction.ops] == ["Conv", "Relu"]

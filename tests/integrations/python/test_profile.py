@@ -192,7 +192,10 @@ def test_a_string_op_has_one_size_with_and_without_its_model(tmp_path):
     session = onnxruntime.InferenceSession(model, options)
     session.run(None, {"x": ["a", "b", "c"]})
     alone = exectime.Store()
-    alone.import_files(session.end_profiling())
+    trace = session.end_profiling()
+    alone.import_files(trace)
+    [predicted] = exectime.predict(alone, exectime.Graph.read_profile(trace)).nodes
+    assert (predicted["op"], predicted["basis"]) == ("Concat", "measured")
     assert alone.entries()[0]["size"] == profile(model).entries()[0]["size"]
 
 

@@ -93,8 +93,11 @@ def test_plan_reads_a_model_as_it_was_exported(store, tmp_path):
     asked = run("exectime", "plan", store, model, status=2).stderr
     assert asked.strip().endswith("add --dim batch=N --dim length=N")
     advice = asked.partition("add ")[2].replace("=N", "=3").split()
-    planned = run("exectime", "plan", store, model, *advice, "--format", "json").stdout
-    assert all(n.name in planned for n in onnx.load(model).graph.node)
+    # Status 1 is for the ops that the store does not know.
+    planned = json.loads(
+        run("exectime", "plan", store, model, *advice, "--format", "json", status=1).stdout
+    )
+    assert [n["name"] for n in planned["nodes"]] == [n.name for n in onnx.load(model).graph.node]
 
 
 def test_a_model_with_shapes_needs_no_python(store, tmp_path):

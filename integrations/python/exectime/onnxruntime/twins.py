@@ -96,9 +96,8 @@ class Twins:
 
             try:
                 add(self._optimized)
-            except (
-                Error
-            ) as error:  # Functions, for one, run under other names than they are saved by.
+            except Error as error:
+                # Times without weights beat none, should the graph not match the profile.
                 if error.code != Code.FORMAT or not self._optimized:
                     raise
                 add(None)
