@@ -8,6 +8,7 @@
 
 /* Enough for a median of the host's times to speak for older samples that lack them. */
 #define ENOUGH_HOST_TIMES 16
+#define FEW_BUCKETS 8
 
 exectime_status *xt_stats_add(xt_stats *stats, const xt_sample *sample)
 {
@@ -16,10 +17,35 @@ exectime_status *xt_stats_add(xt_stats *stats, const xt_sample *sample)
     return xt_stats_merge(stats, &one);
 }
 
+static exectime_status *count_in(xt_histogram *histogram, uint32_t index)
+{
+    size_t position;
+    XT_TRY(xt_histogram_find(histogram, index, &position));
+    histogram->buckets[position].count = xt_add_count(histogram->buckets[position].count, 1);
+    return NULL;
+}
+
+/* A search for each of its buckets, where merging would walk through all that there are. */
+static exectime_status *add_one(xt_stats *into, const xt_stats *one)
+{
+    bool has_host_time = one->host_times.length;
+    XT_TRY(xt_histogram_reserve(&into->times, into->times.length + 1));
+    XT_TRY(xt_histogram_reserve(&into->host_times, into->host_times.length + has_host_time));
+    XT_TRY(xt_recent_reserve(&into->recent, one->recent.length));
+    XT_TRY(count_in(&into->times, one->times.buckets[0].index));
+    if (has_host_time)
+        XT_TRY(count_in(&into->host_times, one->host_times.buckets[0].index));
+    xt_recent_merge_reserved(&into->recent, &one->recent);
+    xt_stats_add_totals(into, one);
+    return NULL;
+}
+
 exectime_status *xt_stats_merge(xt_stats *into, const xt_stats *from)
 {
     if (!from->count)
         return NULL;
+    if (from->count == 1 && into->times.length > FEW_BUCKETS)
+        return add_one(into, from);
     size_t length = xt_histogram_merged_length(&into->times, &from->times);
     size_t host_length = xt_histogram_merged_length(&into->host_times, &from->host_times);
     XT_TRY(xt_histogram_reserve(&into->times, length));

@@ -12,8 +12,10 @@ LANGUAGES = [["cc", "-std=c11", "-xc"], ["c++", "-std=c++17", "-xc++"]]
 
 
 def built_headers():
-    has_opencl = any(BUILD.rglob("libexectime-opencl.*"))
-    return [header for header in HEADERS if has_opencl or header.name != "opencl.h"]
+    lacking = [
+        name for name in ("opencl", "cuda") if not any(BUILD.glob(f"*/*/libexectime-{name}.*"))
+    ]
+    return [header for header in HEADERS if header.stem not in lacking]
 
 
 @pytest.mark.parametrize("compiler", LANGUAGES, ids=["c11", "c++17"])
@@ -31,7 +33,7 @@ def test_a_disabled_executor_needs_no_library(compiler, tmp_path):
 
 
 def test_the_libraries_export_what_the_headers_declare_and_nothing_else():
-    libraries = [*BUILD.glob("libexectime.so"), *BUILD.rglob("libexectime-opencl.so")]
+    libraries = [*BUILD.glob("libexectime.so"), *BUILD.glob("backends/*/libexectime-[oc]*.so")]
     if not libraries:
         pytest.skip("this build has no shared libraries")
     symbols = run("/usr/bin/env", "nm", "-D", "--defined-only", *libraries).stdout

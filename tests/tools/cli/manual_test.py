@@ -63,7 +63,12 @@ def test_completion_has_each_flag(command):
 
 def test_completion_of_commands_and_values():
     assert complete("exectime", "") == {*COMMANDS, "record"}
-    assert complete(BUILD / "tools/exectime-dump", "--format", "") >= {"table", "csv", "json", "onert"}
+    assert complete(BUILD / "tools/exectime-dump", "--format", "") >= {
+        "table",
+        "csv",
+        "json",
+        "onert",
+    }
     assert complete("exectime", "plan", "--executor", "=", "p") == {"parallel"}
     assert "printf" in complete("exectime", "record", "s.db", "--", "print")
     assert not complete("exectime", "record", "s.db", "--", "ls", "--")
