@@ -52,7 +52,13 @@ programs += {
     dependencies: [cli_dep, device_dependencies, bench_dependencies],
   ),
 }
-benchmark('exectime-bench', programs['exectime-bench'], verbose: true, timeout: 3600)
+benchmark(
+  'exectime-bench',
+  programs['exectime-bench'],
+  depends: [programs['exectime'], record_module_targets, get_variable('bench_tiny_kernels', [])],
+  verbose: true,
+  timeout: 3600,
+)
 
 subdir('evaluate')
 subdir('man')

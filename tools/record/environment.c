@@ -64,6 +64,18 @@ static exectime_status *append_to(const char *variable, const char *item)
     return result == 0 ? NULL : xt_no_memory();
 }
 
+static bool any_is_installed(void)
+{
+    for (const device_module *module = modules; module->file; module++) {
+        char path[PATH_MAX];
+        exectime_status *missing = find_module(module->file, path);
+        if (!missing)
+            return true;
+        exectime_status_free(missing);
+    }
+    return false;
+}
+
 static exectime_status *announce(const char *variable, char module[PATH_MAX])
 {
     if (strcmp(variable, "LD_PRELOAD") == 0) {
@@ -87,9 +99,16 @@ exectime_status *record_prepare_environment(const char *channel_path)
         return xt_error(EXECTIME_ERROR_UNSUPPORTED,
                         "this build can record no device: configure it with -Dopencl=enabled or "
                         "-Dcuda=enabled");
+    char path[PATH_MAX];
+    if (!any_is_installed())
+        return find_module(modules[0].file, path);
     for (const device_module *module = modules; module->file; module++) {
-        char path[PATH_MAX];
-        XT_TRY(find_module(module->file, path));
+        exectime_status *missing = find_module(module->file, path);
+        if (missing) {
+            cli_warn("%s", exectime_status_message(missing));
+            exectime_status_free(missing);
+            continue;
+        }
         for (const char *const *variable = module->variables; *variable; variable++)
             XT_TRY(announce(*variable, path));
     }

@@ -127,12 +127,35 @@ static pattern *pattern_of(record_runs *runs, uint64_t signature)
     return XT_HASH_KEEP(known);
 }
 
+/* Commands of one group, so that their layer is looked up once. */
+static exectime_status *add_to_layer(pattern *known, const stretch_command *commands, size_t count)
+{
+    const record_group *group = commands->group;
+    if (count == 1)
+        return xt_workloads_add_sample(&known->workload, &RECORD_DRAFT, &group->layer,
+                                       &commands->sample, group->work, group->key.size);
+    xt_layer_stats stats = {.work = xt_multiply_count(group->work, count),
+                            .bytes = xt_multiply_count(group->key.size, count)};
+    exectime_status *status = NULL;
+    for (size_t i = 0; i < count && !status; i++) {
+        xt_sample_room room;
+        xt_stats one = xt_stats_of_sample(&commands[i].sample, 0, &room);
+        one.host_times.length = 0;
+        status = xt_stats_merge(&stats.times, &one);
+    }
+    if (!status)
+        status = xt_workloads_add_layer(&known->workload, &RECORD_DRAFT, &group->layer, &stats);
+    xt_stats_release(&stats.times);
+    return status;
+}
+
 static exectime_status *add_to_pattern(pattern *known, const stretch *ended, int64_t end_ns)
 {
-    for (size_t i = 0; i < ended->count; i++) {
-        const record_group *group = ended->commands[i].group;
-        XT_TRY(xt_workloads_add_sample(&known->workload, &RECORD_DRAFT, &group->layer,
-                                       &ended->commands[i].sample, group->work, group->key.size));
+    for (size_t first = 0, next; first < ended->count; first = next) {
+        const record_group *group = ended->commands[first].group;
+        for (next = first; next < ended->count && ended->commands[next].group == group;)
+            next++;
+        XT_TRY(add_to_layer(known, ended->commands + first, next - first));
     }
     return xt_workloads_add_run(&known->workload, &RECORD_DRAFT, end_ns - ended->start_ns, true);
 }

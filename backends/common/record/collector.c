@@ -13,7 +13,11 @@
 #define SWEEP_INTERVAL_NS (100 * XT_MILLISECOND)
 #define SWEEP_EVERY 1024
 #define LOOK_AHEAD 8
+#define THREAD_LOOK_AHEAD 1024
+#define FULL_SWEEP_EVERY 10
 #define LOCK_TIMEOUT_NS (250 * XT_MILLISECOND)
+#define SPARE_BYTES 384 /* enough for most commands */
+#define MAX_SPARES 4096
 
 typedef struct pending_command {
     struct pending_command *next;
@@ -21,13 +25,21 @@ typedef struct pending_command {
     record_message message; /* its texts follow */
 } pending_command;
 
-static struct {
-    _Atomic(pending_command *) arrivals; /* newest first */
-    atomic_size_t count;                 /* of arrivals and the list together */
-    atomic_bool thread_runs;
-    pthread_mutex_t sweeping; /* guards the rest */
-    pending_command *oldest;
+typedef struct command_list {
+    pending_command *first;
     pending_command **end;
+    size_t count;
+} command_list;
+
+static struct {
+    pthread_mutex_t arriving; /* guards the next four, and is never held while a driver is called */
+    command_list arrivals;
+    command_list spares; /* blocks to use again: a driver's threads keep malloc's locks busy */
+    size_t waiting;      /* how many `swept` had when the last sweep began or ended */
+    bool thread_runs;
+    pthread_mutex_t sweeping; /* guards the rest */
+    command_list swept;
+    atomic_size_t progress; /* counts those that have left it */
     bool exiting;
 } pending;
 
@@ -36,49 +48,37 @@ static _Thread_local struct {
     uint64_t launched; /* since it last waited */
 } this_thread;
 
-static void discard(pending_command *command)
+static void append(command_list *list, pending_command *command)
 {
-    command->event.api->release(&command->event);
-    free(command);
-    atomic_fetch_sub(&pending.count, 1);
+    command->next = NULL;
+    *(list->first ? list->end : &list->first) = command;
+    list->end = &command->next;
+    list->count++;
 }
 
-static void append_arrivals(void)
+static void append_all(command_list *list, command_list *more)
 {
-    pending_command *newest = atomic_exchange(&pending.arrivals, NULL);
-    for (pending_command *command = newest, *older; command; command = older) {
-        older = command->next;
-        command->next = *pending.end;
-        *pending.end = command;
-    }
-    if (newest)
-        pending.end = &newest->next;
+    if (!more->first)
+        return;
+    *(list->first ? list->end : &list->first) = more->first;
+    list->end = more->end;
+    list->count += more->count;
+    *more = (command_list){0};
 }
 
-/* Goes on until it has passed `patience` unfinished commands. */
-static void sweep(size_t patience)
+static pending_command *take_out(command_list *list, pending_command **link)
 {
-    append_arrivals();
-    bool timeline = record_wants_timeline();
-    for (pending_command **link = &pending.oldest; *link && patience;) {
-        pending_command *command = *link;
-        xt_outcome outcome = command->event.api->read(&command->event, timeline);
-        if (outcome.timed) {
-            command->message.timing.stamps = outcome.stamps;
-            if (!record_send_packed(&command->message) && record_is_listening())
-                return;
-        } else if (outcome.fault) {
-            record_note(RECORD_UNTIMED, 1, outcome.fault);
-        } else {
-            link = &command->next;
-            patience--;
-            continue;
-        }
-        *link = command->next;
-        if (!*link)
-            pending.end = link;
-        discard(command);
-    }
+    pending_command *command = *link;
+    *link = command->next;
+    if (!*link)
+        list->end = link;
+    list->count--;
+    return command;
+}
+
+static size_t size_for(const record_message *message)
+{
+    return offsetof(pending_command, message) + message->size;
 }
 
 /* Waits no longer than a program should ever be held up. */
@@ -93,6 +93,53 @@ static bool lock_briefly(pthread_mutex_t *mutex)
     deadline.tv_sec += (time_t)(ns / XT_SECOND);
     deadline.tv_nsec = (long)(ns % XT_SECOND);
     return pthread_mutex_timedlock(mutex, &deadline) == 0;
+}
+
+/* Takes the arrivals in exchange for `spares`, and returns how many spares are still wanted. */
+static size_t trade(command_list *spares)
+{
+    /* A signal handler that calls exit may have interrupted the holder. */
+    if (!lock_briefly(&pending.arriving))
+        return 0;
+    append_all(&pending.swept, &pending.arrivals);
+    append_all(&pending.spares, spares);
+    pending.waiting = pending.swept.count;
+    size_t wanted = MAX_SPARES - pending.spares.count;
+    pthread_mutex_unlock(&pending.arriving);
+    return wanted;
+}
+
+/* Goes on until it has passed `patience` unfinished commands. */
+static void sweep(size_t patience)
+{
+    command_list spares = {0};
+    size_t spares_wanted = trade(&spares);
+    bool timeline = record_wants_timeline();
+    for (pending_command **link = &pending.swept.first; *link && patience;) {
+        pending_command *command = *link;
+        xt_outcome outcome = command->event.api->read(&command->event, timeline);
+        if (outcome.timed) {
+            command->message.timing.stamps = outcome.stamps;
+            if (!record_send_packed(&command->message) && record_is_listening())
+                break;
+        } else if (outcome.fault) {
+            record_note(RECORD_UNTIMED, 1, outcome.fault);
+        } else {
+            link = &command->next;
+            patience--;
+            continue;
+        }
+        take_out(&pending.swept, link);
+        atomic_store_explicit(&pending.progress, pending.progress + 1, memory_order_relaxed);
+        command->event.api->release(&command->event);
+        if (spares.count < spares_wanted && size_for(&command->message) <= SPARE_BYTES)
+            append(&spares, command);
+        else
+            free(command);
+    }
+    trade(&spares);
+    while (spares.first)
+        free(take_out(&spares, &spares.first));
 }
 
 static bool begin_sweeping(void)
@@ -111,7 +158,7 @@ static void end_sweeping(void)
 
 void record_collect_finished(void)
 {
-    if (atomic_load(&pending.count) && begin_sweeping()) {
+    if (begin_sweeping()) {
         sweep(LOOK_AHEAD);
         end_sweeping();
     }
@@ -127,28 +174,33 @@ void record_collect_after_wait(void)
         record_send_wait(launched, now_ns);
 }
 
-/* It ends when nothing is pending, so that it never keeps a process alive. */
+static bool thread_goes_on(void)
+{
+    pthread_mutex_lock(&pending.arriving);
+    bool goes_on = pending.thread_runs = pending.waiting || pending.arrivals.count;
+    pthread_mutex_unlock(&pending.arriving);
+    return goes_on;
+}
+
+/* It ends when nothing is pending, so that it never keeps a process alive. Now and then it looks at
+ * all commands, since finished ones may lie behind many that wait for ever. */
 static void *keep_sweeping(void *unused)
 {
     pthread_setname_np(pthread_self(), "exectime");
-    for (bool exiting = false; !exiting;) {
+    bool exiting = false;
+    for (size_t round = 1; !exiting && thread_goes_on(); round++) {
         nanosleep(&(struct timespec){.tv_nsec = SWEEP_INTERVAL_NS}, NULL);
-        if (begin_sweeping()) {
-            exiting = pending.exiting;
-            if (!exiting)
-                sweep(SIZE_MAX);
-            end_sweeping();
-        }
-        if (atomic_load(&pending.count))
+        if (!begin_sweeping())
             continue;
-        atomic_store(&pending.thread_runs, false);
-        if (!atomic_load(&pending.count) || atomic_exchange(&pending.thread_runs, true))
-            break;
+        exiting = pending.exiting;
+        if (!exiting)
+            sweep(round % FULL_SWEEP_EVERY ? THREAD_LOOK_AHEAD : SIZE_MAX);
+        end_sweeping();
     }
     return unused;
 }
 
-static void start_thread(void)
+static bool start_thread(void)
 {
     /* The program's signals must go to the program's threads. */
     sigset_t all;
@@ -156,11 +208,30 @@ static void start_thread(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, keep_sweeping, NULL) == 0)
+    bool started = pthread_create(&thread, NULL, keep_sweeping, NULL) == 0;
+    if (started)
         pthread_detach(thread);
-    else
-        atomic_store(&pending.thread_runs, false);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+/* Needs `arriving`. False if there is no room. */
+static bool admit(const xt_event *event, const record_message_room *room)
+{
+    if (pending.waiting + pending.arrivals.count >= MAX_PENDING)
+        return false;
+    size_t size = size_for(&room->message);
+    pending_command *command = size <= SPARE_BYTES && pending.spares.first
+                                   ? take_out(&pending.spares, &pending.spares.first)
+                                   : malloc(size > SPARE_BYTES ? size : SPARE_BYTES);
+    if (!command)
+        return false;
+    command->event = *event;
+    memcpy((char *)command + offsetof(pending_command, message), room, room->message.size);
+    append(&pending.arrivals, command);
+    if (!pending.thread_runs)
+        pending.thread_runs = start_thread();
+    return true;
 }
 
 void record_collect_later(const xt_event *event, const record_command *described,
@@ -170,32 +241,24 @@ void record_collect_later(const xt_event *event, const record_command *described
     this_thread.launched++;
     record_message_room room;
     record_pack(described, timing, &room);
-    size_t count = atomic_fetch_add(&pending.count, 1) + 1;
-    pending_command *command =
-        count > MAX_PENDING ? NULL : malloc(offsetof(pending_command, message) + room.message.size);
-    if (!command) {
+    pthread_mutex_lock(&pending.arriving);
+    bool admitted = admit(event, &room);
+    bool many_arrived = pending.arrivals.count >= SWEEP_EVERY;
+    pthread_mutex_unlock(&pending.arriving);
+    if (!admitted) {
         record_note(RECORD_UNTIMED, 1, "came while too many others were pending");
         event->api->release(event);
-        atomic_fetch_sub(&pending.count, 1);
-        return;
     }
-    command->event = *event;
-    memcpy((char *)command + offsetof(pending_command, message), &room, room.message.size);
-    command->next = atomic_load(&pending.arrivals);
-    while (!atomic_compare_exchange_weak(&pending.arrivals, &command->next, command))
-        continue;
-    if (count % SWEEP_EVERY == 0)
+    if (many_arrived || !admitted)
         record_collect_finished();
-    if (!atomic_load(&pending.thread_runs) && !atomic_exchange(&pending.thread_runs, true))
-        start_thread();
 }
 
 /* Registered after the driver's own exit handlers, so it runs before them. */
 static void collect_at_exit(void)
 {
     /* Another sweep is worth waiting for while it gets somewhere. */
-    for (size_t left = SIZE_MAX; !begin_sweeping(); left = atomic_load(&pending.count))
-        if (atomic_load(&pending.count) >= left)
+    for (size_t seen = SIZE_MAX; !begin_sweeping(); seen = atomic_load(&pending.progress))
+        if (atomic_load(&pending.progress) == seen)
             return;
     pending.exiting = true;
     sweep(SIZE_MAX);
@@ -208,7 +271,7 @@ static void start_empty(void)
 {
     memset(&pending, 0, sizeof pending);
     pthread_mutex_init(&pending.sweeping, NULL);
-    pending.end = &pending.oldest;
+    pthread_mutex_init(&pending.arriving, NULL);
     this_thread.launched = 0;
 }
 

@@ -10,6 +10,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const char spin_source[] = "kernel void spin(global uint *state) {\n"
                                   "    uint x = *state;\n"
@@ -168,6 +170,32 @@ START_TEST(a_command_behind_a_user_event_holds_nothing_up)
 }
 END_TEST
 
+START_TEST(a_forked_child_may_flush_and_free_with_commands_pending)
+{
+    open_real();
+    cl_event gate = clCreateUserEvent(real.session.context, NULL);
+    exectime_token *token = rig_begin(&real, "gated");
+    spin(0, gate, NULL);
+    rig_end(&real, token);
+    assert_fails(rig_flush(&real, 0), EXECTIME_ERROR_TIMEOUT, "");
+    pid_t child = fork();
+    if (child == 0) {
+        exectime_status *status = rig_flush(&real, 60 * XT_SECOND);
+        exectime_observer_run_end(real.run);
+        exectime_profiler_free(real.profiler);
+        exectime_backend_free(real.backend);
+        _exit(status || test_entry(real.store, "gated").count);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    assert_cl(clSetUserEventStatus(gate, CL_COMPLETE));
+    ck_assert_int_gt(rig_time_of(&real, "gated"), 0);
+    clReleaseEvent(gate);
+    close_real();
+}
+END_TEST
+
 START_TEST(two_platforms_keep_their_own_functions)
 {
     xt_opencl_device device;
@@ -236,6 +264,7 @@ Suite *test_suite(void)
     add_timer_conformance(tests, &subject);
     tcase_add_test(tests, every_kind_of_command_counts_and_its_caller_keeps_the_event);
     tcase_add_loop_test(tests, a_command_behind_a_user_event_holds_nothing_up, 0, 2);
+    tcase_add_test(tests, a_forked_child_may_flush_and_free_with_commands_pending);
     tcase_add_test(tests, two_platforms_keep_their_own_functions);
     if (HAVE_SHARED_LIBRARY)
         tcase_add_test(tests, enqueues_work_after_the_library_is_closed);

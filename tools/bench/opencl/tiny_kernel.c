@@ -5,7 +5,7 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
-#include "tools/bench/bench.h"
+#include "tools/bench/opencl/recording.h"
 
 #include <exectime/opencl.h>
 #include <exectime/profiler.h>
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 #define BATCH 200 /* the nodes of one run */
-#define ROUNDS 1001
+#define ROUNDS 301
 
 /* An optional peer: the path of another profiler's libOpenCL.so, such as Intel's Intercept Layer,
  * set up through its own variables to time every kernel. */
@@ -200,7 +200,7 @@ static exectime_status *measure(rig *self, bench *results)
     bench_report(results, "opencl_skipped_to_bare_ratio", cases[2].median / cases[0].median);
     if (peer)
         bench_report(results, "opencl_hooked_to_peer_ratio", cases[3].median / cases[4].median);
-    return NULL;
+    return bench_recording(results, cases[1].median);
 }
 
 exectime_status *bench_opencl(bench *results)
