@@ -28,7 +28,7 @@ typedef struct xt_series {
     UT_hash_handle hh;
     xt_series_key key;
     bool unsupported;
-    xt_entry *entries; /* in the order that they came: follow hh.next */
+    xt_entry *entries;          /* in the order that they came: follow hh.next */
     xt_series_watcher *watcher; /* may be NULL */
     char packed_key[];
 } xt_series;
@@ -62,6 +62,12 @@ exectime_status *xt_table_merge(xt_table *into, const xt_table *from);
 /* Adds all of `from` and empties it. Without memory, each entry is in exactly one of the two,
  * and `from` may be left with empty series. */
 exectime_status *xt_table_move(xt_table *into, xt_table *from);
+
+static inline bool xt_series_is_op_on(const xt_series *series, const char *id, const char *device)
+{
+    const xt_series_key *key = &series->key;
+    return !key->transfer && strcmp(key->backend, id) == 0 && strcmp(key->device, device) == 0;
+}
 
 /* NULL if absent. */
 xt_series *xt_table_find(const xt_table *table, const xt_series_key *key);

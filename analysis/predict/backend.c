@@ -46,9 +46,10 @@ static exectime_status *find_best_id(const xt_table *table, const exectime_graph
         most = known;
         *id = backend->id;
     }
-    return ties == 1 ? NULL
-                     : refuse(table, ties ? EXECTIME_ERROR_AMBIGUOUS : EXECTIME_ERROR_ARGUMENT,
-                              ties ? "say which backend to predict for" : "nothing was measured", "");
+    return ties == 1
+               ? NULL
+               : refuse(table, ties ? EXECTIME_ERROR_AMBIGUOUS : EXECTIME_ERROR_ARGUMENT,
+                        ties ? "say which backend to predict for" : "nothing was measured", "");
 }
 
 exectime_status *xt_choose_backend_to_predict(const exectime_store *store,
@@ -61,12 +62,33 @@ exectime_status *xt_choose_backend_to_predict(const exectime_store *store,
     xt_device_choice place;
     XT_TRY(xt_choose_device_to_query(store, backend, &place));
     for (const xt_series *series = table->series; series; series = series->hh.next) {
-        const xt_series_key *key = &series->key;
-        if (!key->transfer && strcmp(key->backend, place.id) == 0 &&
-            (strcmp(key->device, place.device) == 0 || (place.registered && !key->device[0]))) {
+        if (xt_series_is_op_on(series, place.id, place.device) ||
+            (place.registered && xt_series_is_op_on(series, place.id, ""))) {
             snprintf(chosen, XT_DEVICE_SIZE, "%s@%s", place.id, place.device);
             return NULL;
         }
     }
     return refuse(table, EXECTIME_ERROR_ARGUMENT, "no op was measured on ", backend);
+}
+
+static bool runs_on(const xt_workload *workload, const char *chosen)
+{
+    char each[XT_DEVICE_SIZE];
+    for (const char *rest = workload->key.devices; (rest = xt_devices_next(rest, each));)
+        if (strcmp(each, chosen) == 0)
+            return true;
+    return false;
+}
+
+exectime_status *xt_list_ops_left_to_host(const xt_table *table, const char *chosen,
+                                          xt_device_index **ops)
+{
+    for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next) {
+        if (!runs_on(workload, chosen))
+            continue;
+        for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
+            if (strcmp(layer->key.backend, "cpu") == 0)
+                XT_TRY(xt_device_index_add(ops, layer->key.op, ""));
+    }
+    return NULL;
 }

@@ -28,8 +28,9 @@ static bool look_at(const xt_workload *workload, const char *id, const char *dev
         return false;
     const xt_stats *latency = &workload->latency;
     *run = (seen_run){.latency_ns = (double)xt_stats_percentile(latency, 50)};
-    run->noise_ns = LEAST_NOISE * run->latency_ns +
-                    (double)(xt_stats_percentile(latency, 75) - xt_stats_percentile(latency, 25)) / 2;
+    run->noise_ns =
+        LEAST_NOISE * run->latency_ns +
+        (double)(xt_stats_percentile(latency, 75) - xt_stats_percentile(latency, 25)) / 2;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_stats *times = &layer->stats.times;
         double calls = (double)times->count / (double)workload->timed_runs;
@@ -41,7 +42,7 @@ static bool look_at(const xt_workload *workload, const char *id, const char *dev
             continue;
         }
         run->ops.ns += ns;
-        run->ops.calls += times->self_ns || times->host_ns == times->total_ns ? calls : 0;
+        run->ops.calls += times->self_ns ? calls : 0;
     }
     return run->ops.ns > 0 && run->latency_ns > 0;
 }
@@ -102,12 +103,12 @@ static bool has_own_timer(const xt_table *table, const char *id, const char *dev
 {
     double balance_ns = 0;
     for (const xt_series *series = table->series; series; series = series->hh.next) {
-        if (series->key.transfer || strcmp(series->key.backend, id) != 0 ||
-            strcmp(series->key.device, device) != 0)
+        if (!xt_series_is_op_on(series, id, device))
             continue;
         for (const xt_entry *entry = series->entries; entry; entry = entry->hh.next) {
             const xt_stats *stats = &entry->stats;
-            balance_ns += (double)(stats->host_ns == stats->total_ns ? -stats->self_ns : stats->self_ns);
+            balance_ns +=
+                (double)(stats->host_ns == stats->total_ns ? -stats->self_ns : stats->self_ns);
         }
     }
     return balance_ns > 0;

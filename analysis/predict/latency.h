@@ -16,7 +16,6 @@ typedef struct xt_latency {
     size_t workloads;
 } xt_latency;
 
-xt_latency xt_latency_of(const xt_table *table, const char *id, const char *device,
-                         xt_run_ops ops);
+xt_latency xt_latency_of(const xt_table *table, const char *id, const char *device, xt_run_ops ops);
 
 #endif

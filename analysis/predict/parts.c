@@ -1,18 +1,19 @@
 #include "analysis/predict/parts.h"
 
+#include "analysis/blocks/blocks.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define DEEPEST_CHOICE 6
 #define RANGE_IN_DOUBTS 2.56 /* the width of a normal distribution's middle 80% */
 
 typedef struct member {
     const char *name;
     size_t length;
     const exectime_predicted_node *node;
+    xt_block *leaf;
 } member;
 
 static int compare_names(const void *left, const void *right)
@@ -44,9 +45,9 @@ static exectime_status *add_up(xt_arena *arena, member *members, size_t count, x
             char *name;
             if (!XT_ARENA_NEW(arena, name, members[i].length + 1))
                 return xt_no_memory();
-            parts->items[parts->count++].part = (exectime_predicted_part){
-                .struct_size = sizeof(exectime_predicted_part),
-                .name = memcpy(name, members[i].name, members[i].length)};
+            parts->items[parts->count++].part =
+                (exectime_predicted_part){.struct_size = sizeof(exectime_predicted_part),
+                                          .name = memcpy(name, members[i].name, members[i].length)};
         }
         xt_part *sum = &parts->items[parts->count - 1];
         const exectime_predicted_node *node = members[i].node;
@@ -58,53 +59,34 @@ static exectime_status *add_up(xt_arena *arena, member *members, size_t count, x
     return NULL;
 }
 
-static size_t xt_label_prefix_length(const char *label, size_t depth)
-{
-    const char *separator = strchr(label, '/') ? "/" : ".";
-    size_t length = 0;
-    for (; depth && label[length]; depth--) {
-        length += strspn(label + length, separator);
-        length += strcspn(label + length, separator);
-    }
-    return length;
-}
-
-/* By op for a depth of 0. */
-static exectime_status *group(xt_arena *arena, const exectime_predicted_node *nodes, size_t count,
-                              size_t depth, xt_parts *parts)
+exectime_status *xt_parts_by_op(xt_arena *arena, const exectime_predicted_node *nodes, size_t count,
+                                xt_parts *parts)
 {
     member *members = calloc(count + 1, sizeof *members);
     if (!members)
         return xt_no_memory();
-    for (size_t i = 0; i < count; i++) {
-        const char *name = depth ? nodes[i].label : nodes[i].op;
-        size_t length = depth ? xt_label_prefix_length(name, depth) : strlen(name);
-        members[i] = (member){name, length, &nodes[i]};
-    }
+    for (size_t i = 0; i < count; i++)
+        members[i] = (member){nodes[i].op, strlen(nodes[i].op), &nodes[i], NULL};
     exectime_status *status = add_up(arena, members, count, parts);
     free(members);
     return status;
 }
 
-exectime_status *xt_parts_by_op(xt_arena *arena, const exectime_predicted_node *nodes, size_t count,
-                                xt_parts *parts)
-{
-    return group(arena, nodes, count, 0, parts);
-}
-
-static bool one_part_has_most(const xt_parts *parts)
-{
-    int64_t others_ns = 0;
-    for (size_t i = 1; i < parts->count; i++)
-        others_ns = xt_add_ns(others_ns, parts->items[i].part.ns);
-    return parts->count && parts->items[0].part.ns / 2 > others_ns;
-}
-
 exectime_status *xt_parts_by_block(xt_arena *arena, const exectime_predicted_node *nodes,
                                    size_t count, size_t depth, xt_parts *parts)
 {
-    XT_TRY(group(arena, nodes, count, depth ? depth : 1, parts));
-    for (size_t deeper = 2; !depth && deeper <= DEEPEST_CHOICE && one_part_has_most(parts); deeper++)
-        XT_TRY(group(arena, nodes, count, deeper, parts));
-    return NULL;
+    xt_blocks tree = {0};
+    member *members = calloc(count + 1, sizeof *members);
+    exectime_status *status = members ? NULL : xt_no_memory();
+    for (size_t i = 0; !status && i < count; i++)
+        status = xt_blocks_add(&tree, nodes[i].label, depth, (double)nodes[i].ns, &members[i].leaf);
+    for (size_t i = 0; !status && i < count; i++) {
+        const xt_block *block = depth ? members[i].leaf : xt_main_block(&tree, members[i].leaf);
+        members[i] = (member){block->label, block->length, &nodes[i], NULL};
+    }
+    if (!status)
+        status = add_up(arena, members, count, parts);
+    xt_blocks_release(&tree);
+    free(members);
+    return status;
 }

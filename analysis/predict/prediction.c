@@ -14,6 +14,7 @@
 #define CORRELATION 0.1
 /* Ops of one kind but of different shapes partly cancel all the same. */
 #define SHARED_DOUBT 0.5
+#define HOLDER_NS 10
 #define MACHINE_DOUBT 0.04   /* how much one process differs from the next */
 #define RANGE_IN_DOUBTS 1.28 /* the 90th percentile of a normal distribution */
 
@@ -23,7 +24,8 @@ struct exectime_prediction {
     exectime_predicted_node *nodes;
     xt_parts ops;
     xt_parts blocks;
-    char backend[XT_DEVICE_SIZE]; /* "id@device" */
+    xt_device_index *left_to_host; /* only while it is made */
+    char backend[XT_DEVICE_SIZE];  /* "id@device" */
 };
 
 static exectime_status *keep_text(xt_arena *arena, const char *text, size_t length,
@@ -94,10 +96,17 @@ static exectime_status *predict_nodes(exectime_prediction *self, exectime_store 
             continue;
         exectime_estimate estimate = {.struct_size = sizeof estimate};
         XT_TRY(xt_store_expect(store, self->backend, node->op, how, &estimate));
+        predicted->constant = (estimate.basis == EXECTIME_BASIS_GUESSED ||
+                               estimate.basis == EXECTIME_BASIS_UNKNOWN) &&
+                              xt_device_index_find(self->left_to_host, node->op->name);
+        if (predicted->constant)
+            continue;
         set_time(predicted, &estimate);
         count_node(summary, predicted);
-        ops->calls += estimate.basis > EXECTIME_BASIS_UNSUPPORTED;
-        ops->launch_ns += (double)estimate.mean_host_ns;
+        /* An op that only holds others is no call of its own. */
+        bool is_call = predicted->ns > HOLDER_NS || (!how.self_time && estimate.samples);
+        ops->calls += is_call;
+        ops->launch_ns += is_call ? (double)estimate.mean_host_ns : 0;
     }
     ops->ns = (double)summary->ops_ns;
     return NULL;
@@ -136,6 +145,8 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
     xt_store_lock(store);
     exectime_status *status =
         xt_choose_backend_to_predict(store, graph, options->backend, self->backend);
+    if (!status && options->nested)
+        status = xt_list_ops_left_to_host(&store->table, self->backend, &self->left_to_host);
     xt_store_unlock(store);
     XT_TRY(status);
     size_t id_length = strcspn(self->backend, "@");
@@ -146,8 +157,8 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
     xt_asking how = {.guess = !options->no_guesses, .self_time = options->nested};
     XT_TRY(predict_nodes(self, store, graph, how, &ops));
     XT_TRY(xt_parts_by_op(&self->arena, self->nodes, summary->nodes, &self->ops));
-    XT_TRY(
-        xt_parts_by_block(&self->arena, self->nodes, summary->nodes, options->depth, &self->blocks));
+    XT_TRY(xt_parts_by_block(&self->arena, self->nodes, summary->nodes, options->depth,
+                             &self->blocks));
 
     xt_store_lock(store);
     xt_latency latency = xt_latency_of(&store->table, summary->backend, summary->device, ops);
@@ -168,6 +179,8 @@ exectime_status *exectime_prediction_new(exectime_store *store, const exectime_g
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_prediction_options"));
     exectime_prediction *made = calloc(1, sizeof *made);
     exectime_status *status = made ? predict(made, store, graph, &own) : xt_no_memory();
+    if (made)
+        xt_device_index_free(&made->left_to_host);
     if (status)
         exectime_prediction_free(made);
     else
@@ -197,7 +210,8 @@ const exectime_predicted_node *exectime_prediction_node(const exectime_predictio
 const exectime_predicted_part *exectime_prediction_op(const exectime_prediction *prediction,
                                                       size_t number)
 {
-    return prediction && number < prediction->ops.count ? &prediction->ops.items[number].part : NULL;
+    return prediction && number < prediction->ops.count ? &prediction->ops.items[number].part
+                                                        : NULL;
 }
 
 const exectime_predicted_part *exectime_prediction_block(const exectime_prediction *prediction,

@@ -1,8 +1,9 @@
-/* time = a·work + b·bytes + c, with no coefficient negative, fitted to a few weighted times. */
+/* time = a·work + b·bytes + c, with all coefficients positive, fitted to a few weighted times. */
 #ifndef XT_COST_LAW_H
 #define XT_COST_LAW_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { XT_TERM_WORK, XT_TERM_BYTES, XT_TERM_FIXED, XT_TERM_COUNT };
 
@@ -13,15 +14,33 @@ typedef struct xt_observation {
     double weight; /* at most 1 */
 } xt_observation;
 
-static inline double xt_sum_of_terms(const double coefficients[XT_TERM_COUNT],
-                                     const double terms[XT_TERM_COUNT])
+/* The terms of an op, whose largest tensor has `elements`. Those stand in for what is 0. */
+xt_observation xt_observe(uint64_t work, uint64_t size, uint64_t elements);
+
+typedef struct xt_cost_law {
+    double coefficients[XT_TERM_COUNT];
+} xt_cost_law;
+
+static inline double xt_cost_law_at(const xt_cost_law *law, const xt_observation *op)
 {
-    return coefficients[0] * terms[0] + coefficients[1] * terms[1] + coefficients[2] * terms[2];
+    return law->coefficients[0] * op->terms[0] + law->coefficients[1] * op->terms[1] +
+           law->coefficients[2];
 }
 
+/* What is believed before any time is seen. The spreads are standard deviations of logarithms. */
+typedef struct xt_cost_prior {
+    xt_cost_law law;
+    double spreads[XT_TERM_COUNT];
+    double shared_spread; /* of a factor on work and bytes together */
+} xt_cost_prior;
+
+/* The law in which each term has that share of the observations' typical time. */
+xt_cost_law xt_cost_law_of_shares(const xt_observation *observations, size_t count,
+                                  const double shares[XT_TERM_COUNT]);
+
 /* Minimises the error of log time, paying less heed to outliers. What the observations leave open
- * follows `usual_shares`: each term's part of a time, adding up to 1. `count` is at least 1. */
-void xt_cost_law_fit(const xt_observation *observations, size_t count,
-                     const double usual_shares[XT_TERM_COUNT], double coefficients[XT_TERM_COUNT]);
+ * follows the prior. */
+xt_cost_law xt_cost_law_fit(const xt_observation *observations, size_t count,
+                            const xt_cost_prior *prior);
 
 #endif

@@ -48,8 +48,9 @@ xt_drift xt_drift_of(const xt_stats *stats)
     drift.ratio = positive_ns(bucket_at(buckets, (count - 1) / 2)) / usual_ns;
     /* Nine in ten of the latest must have moved, so that neither outliers nor a mix can count. */
     size_t tenth = count / 10;
-    drift.is_clear = drift.ratio > 1
-                         ? positive_ns(bucket_at(buckets, tenth)) > usual_ns * LEAST_RATIO
-                         : positive_ns(bucket_at(buckets, count - 1 - tenth)) * LEAST_RATIO < usual_ns;
+    drift.is_clear =
+        drift.ratio > 1
+            ? positive_ns(bucket_at(buckets, tenth)) > usual_ns * LEAST_RATIO
+            : positive_ns(bucket_at(buckets, count - 1 - tenth)) * LEAST_RATIO < usual_ns;
     return drift;
 }

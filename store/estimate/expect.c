@@ -43,7 +43,8 @@ static inline exectime_status *expect_by_size(xt_series *series, uint64_t size, 
     return NULL;
 }
 
-static exectime_status *expect_by_shape(xt_series *series, const exectime_op *op, xt_asking how,
+static exectime_status *expect_by_shape(exectime_store *store, xt_series *series,
+                                        const exectime_op *op, xt_asking how,
                                         exectime_estimate *estimate)
 {
     char *shape;
@@ -61,20 +62,38 @@ static exectime_status *expect_by_shape(xt_series *series, const exectime_op *op
     XT_TRY(xt_series_shape_index(series, &index));
     if (!index->count)
         return expect_by_size(series, op->size, how, estimate);
-    xt_times times = xt_shape_model_expect(index, op, how.self_time);
+    const xt_device_law *device;
+    XT_TRY(xt_device_law_of(store, series, &device));
+    xt_times times = xt_shape_model_expect(index, device, op, how.self_time);
     xt_times_answer(&times, EXECTIME_BASIS_MODELLED, estimate);
     return NULL;
 }
 
-static inline exectime_status *answer(xt_series *series, const exectime_op *op, xt_asking how,
+static inline exectime_status *answer(exectime_store *store, xt_series *series,
+                                      const exectime_op *op, xt_asking how,
                                       exectime_estimate *estimate)
 {
     if (series && !series->unsupported)
-        return xt_op_has_shape(op) ? expect_by_shape(series, op, how, estimate)
+        return xt_op_has_shape(op) ? expect_by_shape(store, series, op, how, estimate)
                                    : expect_by_size(series, op->size, how, estimate);
     *estimate =
         (exectime_estimate){.struct_size = sizeof *estimate,
                             .basis = series ? EXECTIME_BASIS_UNSUPPORTED : EXECTIME_BASIS_UNKNOWN};
+    return NULL;
+}
+
+static exectime_status *guess(exectime_store *store, const char *backend, const exectime_op *op,
+                              exectime_estimate *estimate)
+{
+    xt_series *other;
+    const xt_device_law *device = NULL;
+    XT_TRY(xt_lookup_any_op(store, backend, &other));
+    if (other)
+        XT_TRY(xt_device_law_of(store, other, &device));
+    xt_times times = device ? xt_shape_model_expect(NULL, device, op, true) : (xt_times){0};
+    if (!times.samples)
+        return answer(store, NULL, op, (xt_asking){0}, estimate);
+    xt_times_answer(&times, EXECTIME_BASIS_GUESSED, estimate);
     return NULL;
 }
 
@@ -90,8 +109,8 @@ static inline exectime_status *ask(exectime_store *store, const char *backend,
     xt_store_lock(store);
     exectime_status *status = xt_lookup_op(store, backend, &own, &series);
     if (!status)
-        status = !series && how.guess ? xt_guess(store, backend, &own, target)
-                                      : answer(series, &own, how, target);
+        status = !series && how.guess ? guess(store, backend, &own, target)
+                                      : answer(store, series, &own, how, target);
     xt_store_unlock(store);
     return status || target == estimate ? status
                                         : XT_SIZED_WRITE(estimate, whole, "exectime_estimate");
@@ -130,7 +149,7 @@ exectime_status *exectime_store_expect_transfer(exectime_store *store, const cha
     xt_store_lock(store);
     exectime_status *status = xt_lookup_transfer(store, from, to, quantized, &series);
     if (!status)
-        status = answer(series, &(exectime_op){.size = size}, (xt_asking){0}, &own);
+        status = answer(store, series, &(exectime_op){.size = size}, (xt_asking){0}, &own);
     xt_store_unlock(store);
     return status ? status : XT_SIZED_WRITE(estimate, own, "exectime_estimate");
 }

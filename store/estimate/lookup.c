@@ -81,6 +81,24 @@ exectime_status *xt_lookup_op(exectime_store *store, const char *backend, const 
     return NULL;
 }
 
+static xt_series *first_op_on(const xt_table *table, const char *id, const char *device)
+{
+    xt_series *series = table->series;
+    while (series && !(series->entries && xt_series_is_op_on(series, id, device)))
+        series = series->hh.next;
+    return series;
+}
+
+exectime_status *xt_lookup_any_op(exectime_store *store, const char *backend, xt_series **series)
+{
+    xt_device_choice place;
+    XT_TRY(xt_choose_device_to_query(store, backend, &place));
+    *series = first_op_on(&store->table, place.id, place.device);
+    if (!*series && place.registered)
+        *series = first_op_on(&store->table, place.id, "");
+    return NULL;
+}
+
 exectime_status *xt_lookup_transfer(exectime_store *store, const char *from, const char *to,
                                     bool quantized, xt_series **series)
 {

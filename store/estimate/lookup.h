@@ -6,6 +6,8 @@
 
 exectime_status *xt_lookup_op(exectime_store *store, const char *backend, const exectime_op *op,
                               xt_series **series);
+/* Any op that was measured on the backend's device. */
+exectime_status *xt_lookup_any_op(exectime_store *store, const char *backend, xt_series **series);
 exectime_status *xt_lookup_transfer(exectime_store *store, const char *from, const char *to,
                                     bool quantized, xt_series **series);
 

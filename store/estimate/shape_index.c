@@ -82,18 +82,26 @@ static exectime_status *build_tree(xt_shape_index *index)
     return NULL;
 }
 
+exectime_status *xt_shape_point_of(const xt_entry *entry, xt_shape_point *point)
+{
+    exectime_op *parsed = NULL;
+    if (entry->shape[0])
+        XT_TRY(xt_shape_parse(entry->shape, &parsed));
+    exectime_op op = parsed ? *parsed : (exectime_op){0};
+    op.size = entry->size;
+    *point = (xt_shape_point){xt_features_of(&op), (uint16_t)op.input_count, op.variant != NULL,
+                              xt_largest_tensor_elements(&op), entry};
+    free(parsed);
+    return NULL;
+}
+
 static exectime_status *add_point(xt_shape_index *index, const xt_entry *entry)
 {
     XT_TRY(XT_RESERVE(index->points, index->capacity, index->count + 1));
-    exectime_op *op;
-    XT_TRY(xt_shape_parse(entry->shape, &op));
-    op->size = entry->size;
-    index->points[index->count++] =
-        (xt_shape_point){xt_features_of(op), (uint16_t)op->input_count, op->variant != NULL,
-                         xt_largest_tensor_elements(op), entry};
-    if (op->input_count < XT_MAX_COUNTED_INPUTS)
-        index->has_input_count[op->input_count] = true;
-    free(op);
+    XT_TRY(xt_shape_point_of(entry, &index->points[index->count]));
+    size_t input_count = index->points[index->count++].input_count;
+    if (input_count < XT_MAX_COUNTED_INPUTS)
+        index->has_input_count[input_count] = true;
     return NULL;
 }
 
@@ -134,7 +142,7 @@ static int32_t reach(const xt_neighbours *nearest)
                                               : nearest->items[XT_MAX_NEIGHBOURS - 1].distance;
 }
 
-static void offer(xt_neighbours *nearest, xt_neighbour found)
+void xt_neighbours_offer(xt_neighbours *nearest, xt_neighbour found)
 {
     if (nearest->count < XT_MAX_NEIGHBOURS)
         nearest->count++;
@@ -153,7 +161,7 @@ static void scan(const xt_shape_point *points, size_t first, size_t end, const x
     for (size_t i = first; i < end; i++) {
         int32_t distance = xt_features_distance(&points[i].features, &held);
         if (distance <= reach(nearest))
-            offer(nearest, (xt_neighbour){&points[i], distance});
+            xt_neighbours_offer(nearest, (xt_neighbour){.point = &points[i], .distance = distance});
     }
 }
 

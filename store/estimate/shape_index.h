@@ -17,9 +17,14 @@ typedef struct xt_shape_point {
     const xt_entry *entry;
 } xt_shape_point;
 
+/* An entry with no shape has only its size to place it. */
+exectime_status *xt_shape_point_of(const xt_entry *entry, xt_shape_point *point);
+
 typedef struct xt_neighbour {
     const xt_shape_point *point; /* valid until the index is next updated */
     int32_t distance;            /* squared */
+    int32_t unlikeness;          /* the part of that which is for being another op */
+    const xt_series *other_op;   /* NULL for an entry of the query's own op */
 } xt_neighbour;
 
 /* Nearest first, and in the order of their keys where they are equally near. */
@@ -27,6 +32,8 @@ typedef struct xt_neighbours {
     xt_neighbour items[XT_MAX_NEIGHBOURS];
     size_t count;
 } xt_neighbours;
+
+void xt_neighbours_offer(xt_neighbours *nearest, xt_neighbour found);
 
 /* All zero is empty. A k-d tree covers the first points; those added since are scanned. */
 typedef struct xt_shape_index {

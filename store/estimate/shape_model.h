@@ -2,10 +2,12 @@
 #ifndef XT_SHAPE_MODEL_H
 #define XT_SHAPE_MODEL_H
 
-#include "store/estimate/shape_index.h"
+#include "store/estimate/device_law.h"
 #include "store/estimate/times.h"
 
-/* The index must not be empty. With `self_time`, nested ops' time is left out. */
-xt_times xt_shape_model_expect(const xt_shape_index *index, const exectime_op *op, bool self_time);
+/* `index` has the op's own entries, or is NULL for an op that never ran. With `self_time`, nested
+ * ops' time is left out. The result has no samples if there is nothing to go by. */
+xt_times xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
+                               const exectime_op *op, bool self_time);
 
 #endif

@@ -198,13 +198,6 @@ const xt_entry *xt_size_index_entry_near(const xt_size_index *index, uint64_t si
     return found.leaf->slots[found.at].latest;
 }
 
-const xt_size_point *xt_size_index_next(xt_size_index *index, const xt_size_point *point)
-{
-    if (point)
-        return point_after(index, find_size(index, point->size));
-    return index->size_count ? point_at((place){index->leaves, 0}) : NULL;
-}
-
 exectime_status *xt_size_index_copy(xt_size_index *copy, xt_size_index *from)
 {
     if (!from->size_count)

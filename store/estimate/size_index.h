@@ -38,9 +38,6 @@ void xt_size_index_expect(xt_size_index *index, uint64_t size, exectime_estimate
 /* An entry of that size, or else of the next below or the smallest. There must be one. */
 const xt_entry *xt_size_index_entry_near(const xt_size_index *index, uint64_t size);
 
-/* Steps through the sizes, from NULL to NULL. */
-const xt_size_point *xt_size_index_next(xt_size_index *index, const xt_size_point *point);
-
 void xt_size_index_release(xt_size_index *index);
 
 #endif

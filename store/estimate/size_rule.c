@@ -105,7 +105,8 @@ void xt_size_rule_outside(const xt_size_point *end, const xt_size_point *inner, 
 {
     bool is_larger = size > end->size;
     /* A size of 0 is one that was not known, and nothing is in proportion to it. */
-    double scale = end->size ? ((double)size + 1) / ((double)end->size + 1) : log2((double)size + 2);
+    double scale =
+        end->size ? ((double)size + 1) / ((double)end->size + 1) : log2((double)size + 2);
     double distance = is_larger ? scale : 1 / scale;
     xt_times times = end->times;
     if (inner) {

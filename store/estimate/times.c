@@ -22,3 +22,17 @@ xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest)
     xt_stats_range(stats, &times.low_ns, &times.high_ns);
     return times;
 }
+
+static int64_t whole_ns(double ns)
+{
+    return ns > 1 ? xt_ns_from_double(ns + 0.5) : 1;
+}
+
+xt_times xt_times_around(double ns, double spread)
+{
+    return (xt_times){.ns = whole_ns(ns),
+                      .low_ns = whole_ns(ns / spread),
+                      .high_ns = whole_ns(ns * spread),
+                      .mean_host_ns = whole_ns(ns),
+                      .drift = {.ratio = 1}};
+}

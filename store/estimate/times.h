@@ -19,6 +19,9 @@ typedef struct xt_times {
 /* `latest` is the part of `stats` that tells of drift: all of it, or the entry that ran last. */
 xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest);
 
+/* A time that was worked out, on the host's clock, and within a factor of `spread`. */
+xt_times xt_times_around(double ns, double spread);
+
 /* The median time that launching takes the host, or 0 where the host's clock is the timer. */
 int64_t xt_launch_ns(const xt_stats *stats);
 

@@ -36,8 +36,8 @@ typedef struct exectime_estimate {
     /* What a planner should charge: ns, or recent_ns if the time has drifted; and no less than the
      * median time that launching an op on a device takes the host. */
     int64_t cost_ns;
-    uint64_t samples; /* how many the answer rests on */
-    bool drifted;     /* the latest samples clearly differ from those of all time */
+    uint64_t samples;  /* how many the answer rests on */
+    bool drifted;      /* the latest samples clearly differ from those of all time */
     int64_t recent_ns; /* the median of the latest samples; ns where there are no others */
 } exectime_estimate;
 

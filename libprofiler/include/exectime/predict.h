@@ -31,7 +31,9 @@ typedef struct exectime_predicted_node {
     const char *op;
     /* NULL, or the tensor whose shape depends on data. The basis is then unknown. */
     const char *unshaped;
-    bool constant; /* it reads and writes only weights, so nothing runs, and the basis is unknown */
+    /* Nothing runs on the backend, and the basis is unknown: the node reads and writes only
+     * weights, or it is a profile's op that the device's workloads leave to the host. */
+    bool constant;
     exectime_basis basis;
     int64_t ns; /* 0 where the basis has no time */
     int64_t low_ns;

@@ -326,6 +326,25 @@ START_TEST(a_device_op_costs_at_least_its_launch)
 }
 END_TEST
 
+START_TEST(a_call_that_blocks_costs_more_as_it_grows)
+{
+    exectime_store *store = test_memory_store();
+    for (int64_t side = 64; side <= 512; side *= 2) {
+        exectime_op *op = describe(cube(side));
+        char *shape;
+        assert_ok(xt_shape_format(op, &shape));
+        xt_key key = {{"cpu", "", op->name, "", false, false}, (uint64_t)(12 * side * side), shape};
+        int64_t ns = 1000 + (int64_t)op->work / 100;
+        xt_sample sample = {ns, ns, 20000 + 2 * ns};
+        assert_ok(xt_table_add_sample(&store->table, &key, op->work, &sample));
+        free(shape);
+        free(op);
+    }
+    assert_near(modelled(store, cube(1000)).cost_ns, 2e7, 0.25);
+    exectime_store_free(store);
+}
+END_TEST
+
 START_TEST(new_samples_count_at_once)
 {
     exectime_store *store = test_memory_store();
@@ -434,6 +453,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_kernel_with_only_work_sizes_or_only_a_size_is_modelled, 0, 2);
     tcase_add_loop_test(tests, entries_that_lack_weights_are_compared_without_them, 0, 3);
     tcase_add_test(tests, a_device_op_costs_at_least_its_launch);
+    tcase_add_test(tests, a_call_that_blocks_costs_more_as_it_grows);
     tcase_add_test(tests, new_samples_count_at_once);
     tcase_add_test(tests, answers_depend_on_neither_order_nor_history);
     tcase_add_test(tests, extreme_entries_give_ordered_answers);

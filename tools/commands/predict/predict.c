@@ -10,11 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BACKEND = CLI_FIRST_KEY, DIM, THREADS, DEPTH, NO_GUESSES, FORMAT };
+enum { BACKEND = CLI_FIRST_KEY, DIM, MODEL, THREADS, DEPTH, NO_GUESSES, FORMAT };
 
 typedef struct request {
     exectime_prediction_options options;
     cli_model model;
+    const char *profiled_model;
     char threads[32]; /* as a setting */
     char *provider;   /* the store's, for free() */
     bool json;
@@ -30,6 +31,8 @@ static exectime_status *on_option(void *user, int key, const char *value)
         return cli_check_backend(value);
     case DIM:
         return cli_model_add_dim(&self->model, value);
+    case MODEL:
+        return cli_set_once(&self->profiled_model, value);
     case THREADS:
         XT_TRY(cli_parse_count(value, 1, INT32_MAX, &count));
         snprintf(self->threads, sizeof self->threads, "threads=%" PRIu64, count);
@@ -58,6 +61,7 @@ static const cli_command command = {
         (const cli_option[]){
             {"backend", BACKEND, "B", 0, "Where it will run: ID or ID@DEVICE", 0},
             CLI_DIM_OPTION(DIM),
+            {"model", MODEL, "FILE", 0, "The ONNX model that a profile ran, as for import", 0},
             {"threads", THREADS, "N", 0, "The same as --setting threads=N", 0},
             CLI_CHOOSE_SETTING_OPTION,
             CLI_WORKLOAD_OPTION("Learn what a run takes beyond its ops from this workload alone"),
@@ -110,9 +114,39 @@ static exectime_status *read_model(request *self, exectime_store *store, const c
     return cli_read_model(path, &self->model, graph);
 }
 
+static void show_warning(void *unused, const char *message)
+{
+    (void)unused;
+    cli_warn("%s", message);
+}
+
+static exectime_status *read_profile(request *self, const char *path, exectime_graph **graph)
+{
+    const char *backend = self->options.backend;
+    bool on_host = backend && strncmp(backend, "cpu", 3) == 0 && strchr("@", backend[3]);
+    const exectime_import_options options = {.struct_size = sizeof options,
+                                             .model = self->profiled_model,
+                                             .backend = on_host ? "cpu" : NULL,
+                                             .warn = show_warning};
+    XT_TRY(exectime_graph_read_profile(path, &options, graph));
+    self->options.nested = true;
+    if (self->model.dim_count)
+        return xt_error(EXECTIME_ERROR_ARGUMENT,
+                        "%s is a profile, whose shapes are fixed: --dim is for a model", path);
+    return NULL;
+}
+
+/* A model has no mark to know it by, so it is whatever is not a profile. */
 static exectime_status *read_ops(request *self, exectime_store *store, const char *path,
                                  exectime_graph **graph)
 {
+    exectime_status *status = read_profile(self, path, graph);
+    const char *ending = strrchr(path, '.');
+    bool named_json = strstr(path, ".json") && ending && strcmp(ending, ".onnx") != 0;
+    if (!status || exectime_status_code(status) != EXECTIME_ERROR_UNSUPPORTED || named_json ||
+        self->profiled_model || strcmp(path, "-") == 0)
+        return status;
+    exectime_status_free(status);
     return read_model(self, store, path, graph);
 }
 
