@@ -9,6 +9,7 @@ enum { ELEMENTS = 4096, NODE_COUNT = 2, RUNS = 100 };
 
 typedef struct node {
     const char *op_name;
+    const char *label;
     float (*function)(float);
     exectime_site *site;
 } node;
@@ -38,7 +39,8 @@ static void prepare(exectime_observer *observer, exectime_backend *backend, node
                       .inputs = &tensor,
                       .input_count = 1,
                       .outputs = &tensor,
-                      .output_count = 1};
+                      .output_count = 1,
+                      .label = step->label};
     check(exectime_observer_prepare(observer, backend, &op, &step->site));
 }
 
@@ -60,13 +62,15 @@ int main(int argc, char **argv)
     exectime_store *store;
     exectime_profiler *profiler;
     exectime_backend *cpu;
-    exectime_profiler_options options = {.struct_size = sizeof options, .warmup_runs = 1};
+    exectime_profiler_options options = {
+        .struct_size = sizeof options, .warmup_runs = 1, .workload = "example"};
     check(exectime_store_open(argc > 1 ? argv[1] : "profile.db", NULL, &store));
     check(exectime_profiler_new(store, &options, &profiler));
     check(exectime_cpu_backend_new("cpu", &cpu));
     exectime_observer *observer = exectime_profiler_observer(profiler);
 
-    node nodes[NODE_COUNT] = {{"Exp", expf, NULL}, {"Tanh", tanhf, NULL}};
+    node nodes[NODE_COUNT] = {{"Exp", "/head/exp", expf, NULL},
+                              {"Tanh", "/head/tanh", tanhf, NULL}};
     for (size_t i = 0; i < NODE_COUNT; i++)
         prepare(observer, cpu, &nodes[i]);
     for (int i = 0; i < RUNS; i++)

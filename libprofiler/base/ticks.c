@@ -17,7 +17,11 @@
 
 /* For a slow counter's step, and for reads that the processor runs out of order. */
 #define SLACK_NS 500.0
+#define LEAST_SLEW 0.0005
 #define MAX_SLEW 0.01
+
+/* No system call is this quick. */
+#define QUICK_READ_NS 70
 
 static const char *unused_because;
 static double counter_tick_ns;
@@ -59,6 +63,8 @@ static bool calibrate(void)
     return xt_tick_ns_between(&to, &later) > 0;
 }
 
+/* Android and sandboxes hide the clock source. But a steady clock that needs no system call can
+ * only be reading the counter. */
 static bool kernel_uses_counter(void)
 {
     XT_DEFER_CANCEL();
@@ -67,7 +73,16 @@ static bool kernel_uses_counter(void)
     bool known = file && fgets(source, sizeof source, file);
     if (file)
         fclose(file);
-    return known && strcmp(source, XT_COUNTER_SOURCE "\n") == 0;
+    if (known)
+        return strcmp(source, XT_COUNTER_SOURCE "\n") == 0;
+    for (int i = 0; i < TRIES_FOR_A_MOMENT; i++) {
+        int64_t began_ns = xt_now_ns();
+        for (int j = 1; j < TRIES_FOR_A_MOMENT; j++)
+            xt_now_ns();
+        if (xt_now_ns() - began_ns < (int64_t)TRIES_FOR_A_MOMENT * QUICK_READ_NS)
+            return true;
+    }
+    return false;
 }
 
 static void set_up(void)
@@ -117,5 +132,8 @@ double xt_tick_ns_between(const xt_moment *from, const xt_moment *to)
     double most_ticks = fmax((double)(to->after - from->before), 1);
     double tick_ns =
         fmin(fmax(counter_tick_ns, (ns - SLACK_NS) / most_ticks), (ns + SLACK_NS) / fewest_ticks);
-    return fabs(tick_ns / counter_tick_ns - 1) <= MAX_SLEW ? tick_ns : 0;
+    double slew = fabs(tick_ns / counter_tick_ns - 1);
+    if (slew <= LEAST_SLEW)
+        return counter_tick_ns;
+    return slew <= MAX_SLEW ? tick_ns : 0;
 }

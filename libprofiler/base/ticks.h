@@ -54,8 +54,14 @@ void xt_counter_distrust(void);
 /* Nanoseconds for each tick, as measured at the start. */
 double xt_tick_ns(bool of_counter);
 
-/* The same between two moments, corrected if the steady clock was being slewed. It is 0 if the two
- * clocks disagree by more than that explains, as they do across a suspend. */
+/* Rounded down, so that the parts of a time never add up to more than it. */
+static inline int64_t xt_ticks_in_ns(int64_t ticks, double tick_ns)
+{
+    return (int64_t)((double)ticks * tick_ns);
+}
+
+/* xt_tick_ns between two moments, corrected if the steady clock was being slewed. It is 0 if the
+ * two clocks disagree by more than that explains, as they do across a suspend. */
 double xt_tick_ns_between(const xt_moment *from, const xt_moment *to);
 
 #endif

@@ -88,11 +88,6 @@ static void lose(delivery *to, xt_loss kind, const xt_op_name *name)
         to->first_lost[kind] = name;
 }
 
-static inline int64_t in_ns(int64_t ticks, double tick_ns)
-{
-    return (int64_t)((double)ticks * tick_ns + 0.5);
-}
-
 static inline int64_t self_ns_of(int64_t ns, const xt_reading *reading)
 {
     return ns > reading->nested_ns ? ns - reading->nested_ns : 0;
@@ -108,7 +103,7 @@ __attribute__((noinline)) static void deliver_any(delivery *to, const xt_reading
             lose(to, XT_UNTRUSTED, subject->name);
             return;
         }
-        sample.ns = sample.host_ns = in_ns(sample.ns, to->tick_ns);
+        sample.ns = sample.host_ns = xt_ticks_in_ns(sample.ns, to->tick_ns);
     }
     sample.self_ns = self_ns_of(sample.ns, reading);
     const xt_node *node = xt_subject_node(subject);
@@ -137,7 +132,7 @@ static void deliver(delivery *to, const xt_reading *readings, size_t count)
         const xt_numbered_key *key = &((const xt_shape *)reading->subject.detail)->key;
         when_us++;
         if (may_be_usual && key->layer && reading->host_ns == XT_IN_TICKS) {
-            int64_t ns = in_ns(reading->elapsed, tick_ns);
+            int64_t ns = xt_ticks_in_ns(reading->elapsed, tick_ns);
             if (xt_shard_add_usual(shard, key, ns, self_ns_of(ns, reading), when_us))
                 continue;
         }

@@ -49,7 +49,7 @@ static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
     else
         xt_span_lose(span, &tracker->losses, XT_UNTRUSTED,
                      "its timer is on the host, yet was not done once stopped");
-    span->host_ns = in_ticks ? xt_ns_from_double((double)elapsed * lane->tick_ns) : elapsed;
+    span->host_ns = in_ticks ? xt_ticks_in_ns(elapsed > 0 ? elapsed : 0, lane->tick_ns) : elapsed;
     if (span->is_wanted && lane->readings.count == lane->readings.capacity &&
         !xt_tracker_make_room(tracker, lane))
         xt_span_lose(span, &tracker->losses, XT_DROPPED, "out of memory");

@@ -62,8 +62,7 @@ START_TEST(back_to_back_ops_leave_no_gap_and_nest)
     ck_assert_uint_eq(relu.count, 1001);
     ck_assert_int_eq(fixture_layer(&f, "first").times.total_ns, relu.total_ns);
     assert_ok(xt_stats_check(&fixture_workload(&f)->layers->stats.times));
-    ck_assert_double_eq_tol((double)(loop.self_ns + sleep_ns + relu.total_ns),
-                            (double)loop.total_ns, (double)loop.total_ns / 500);
+    ck_assert_int_eq(loop.self_ns + sleep_ns + relu.total_ns, loop.total_ns);
     fixture_close(&f);
 }
 END_TEST

@@ -214,12 +214,16 @@ Suite *test_suite(void)
 {
     TCase *tests;
     Suite *suite = test_suite_new("profiler-limits", &tests);
+    tcase_add_test(tests, threads_with_a_large_graph_share_shards_and_lose_nothing);
+#ifdef __SANITIZE_THREAD__
+    /* The rest have one thread, and would take a minute. */
+    return suite;
+#endif
     tcase_add_loop_test(tests, shapes_past_the_cap_are_folded_and_counted, 0, 2);
     tcase_add_test(tests, labels_past_the_cap_are_folded_and_counted);
     tcase_add_loop_test(tests, a_run_too_long_to_hold_back_counts_once, 0, 2);
     tcase_add_loop_test(tests, times_of_any_spread_and_number_match_a_plain_histogram, 0, 2);
     tcase_add_loop_test(tests, runs_that_never_end_are_counted_and_hold_little, 0, 2);
     tcase_add_test(tests, past_the_cap_on_open_runs_new_ones_are_reported);
-    tcase_add_test(tests, threads_with_a_large_graph_share_shards_and_lose_nothing);
     return suite;
 }
