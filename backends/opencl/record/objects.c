@@ -21,7 +21,7 @@ void record_objects_unlock(void)
 static uintptr_t end_of(const record_object *object)
 {
     return object->address +
-           (object->type == RECORD_OBJECT_SVM && object->bytes ? object->bytes : 1);
+           (object->type == RECORD_OBJECT_SVM && object->bytes ? (uintptr_t)object->bytes : 1);
 }
 
 /* Objects that overlap are equal. */

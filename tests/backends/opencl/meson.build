@@ -3,7 +3,8 @@ fake_driver = shared_module('fake-driver', 'fake_driver.c',
   dependencies: opencl_headers,
 )
 # Unsanitized, as a vendor's would be: Python loads it too.
-vendor_library = shared_library('vendor-opencl', 'vendor_library.c',
+vendor_library = shared_library('vendor-opencl', 'vendor_library.c', '../../../backends/opencl/library.c',
+  include_directories: internal_includes,
   dependencies: opencl_needs,
   c_args: unsanitized,
   link_args: unsanitized,

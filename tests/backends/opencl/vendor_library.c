@@ -1,6 +1,9 @@
 /* A stand-in for a vendor's libOpenCL.so: its exports go straight into a driver, with no loader and
- * past the driver's table. The driver is PoCL, or the library that VENDOR_DRIVER names. */
-#include <CL/cl_icd.h>
+ * past the driver's table. The driver is PoCL, or the library that VENDOR_DRIVER names.
+ *
+ * With VENDOR_FRONT_FOR, it is a runtime's own front for that library, as TVM has. */
+#include "backends/opencl/library.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -11,6 +14,12 @@ static cl_icd_dispatch driver;
 
 static void load(void)
 {
+    const char *behind = getenv("VENDOR_FRONT_FOR");
+    if (behind) {
+        xt_opencl_look_up(dlsym, dlopen(behind, RTLD_NOW), &driver);
+        unsetenv("VENDOR_FRONT_FOR"); /* that may be a copy of this library */
+        return;
+    }
     const char *name = getenv("VENDOR_DRIVER");
     void *library = dlopen(name ? name : "libpocl.so.2", RTLD_NOW);
     void *(*find)(const char *) = NULL;

@@ -1,4 +1,6 @@
-if not opencl.found()
+check_tests += {'record-channel': {'sources': [files('channel_test.c'), record_channel_sources]}}
+
+if not opencl_loader.found()
   subdir_done()
 endif
 

@@ -1,5 +1,6 @@
 """Programs that call a vendor's library, with no loader between."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def test_a_linked_program_gives_what_it_would_through_a_loader(tmp_path):
 def test_a_linked_program_sees_its_queues_as_it_made_them(store):
     alone = run(LINKED, "open", "view", env=ON_POCL).stdout
     assert record(store, LINKED, "open", "view", env=ON_POCL).stdout == alone
+    assert op_counts(store) == {"add": 6}
+
+
+@pytest.mark.parametrize("vendor", [False, True], ids=["loader", "vendor"])
+def test_a_front_for_another_library_has_nothing_counted_twice(store, tmp_path, vendor):
+    behind = shutil.copy(VENDOR, tmp_path / "libOpenCL.so") if vendor else "libOpenCL.so.1"
+    env = {**ON_POCL, "VENDOR_FRONT_FOR": str(behind)}
+    alone = run(LINKED, "open", "view", env=env).stdout
+    assert record(store, LINKED, "open", "view", env=env).stdout == alone
     assert op_counts(store) == {"add": 6}
 
 
