@@ -119,7 +119,15 @@ int xt_slowed_layer_compare(const void *left, const void *right)
     return order ? order : strcmp(a->label, b->label);
 }
 
-static exectime_status *find_slowed(xt_layer_changes *changes, double factor, double least_share)
+/* A new label is not blamed where as much time went under old ones. */
+static bool is_worth_listing(const xt_layer_changes *changes, xt_time_change time)
+{
+    const xt_time_change net = {.new_ns = -changes->all.removed_ns};
+    return loses_share(changes, time, XT_LEAST_SHARE) &&
+           (time.old_ns > 0 || loses_share(changes, net, XT_LEAST_SHARE));
+}
+
+static exectime_status *find_slowed(xt_layer_changes *changes, double factor, bool all_slower)
 {
     xt_blocks *tree = &changes->tree;
     bool *listed; /* by index, as a block */
@@ -132,14 +140,14 @@ static exectime_status *find_slowed(xt_layer_changes *changes, double factor, do
         const xt_layer_sum *sum = &changes->whole[around->index];
         xt_time_change time = xt_layer_sum_change(sum);
         if (around != block && !listed[around->index] && xt_is_slower(time, factor) &&
-            loses_share(changes, time, XT_LEAST_SHARE)) {
+            (all_slower || is_worth_listing(changes, time))) {
             listed[around->index] = true;
             XT_TRY(list_slowed(changes, &changes->blocks, around, sum, factor));
         }
         sum = &changes->own[block->index];
         time = xt_layer_sum_change(sum);
         if (xt_is_slower(time, factor) &&
-            (listed[around->index] || loses_share(changes, time, least_share)))
+            (all_slower || listed[around->index] || is_worth_listing(changes, time)))
             XT_TRY(list_slowed(changes, &changes->layers, block, sum, factor));
     }
     qsort(changes->layers.items, changes->layers.count, sizeof(xt_slowed_layer),
@@ -157,7 +165,7 @@ exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload 
         return NULL;
     XT_TRY(sum_tree(before, after, changes));
     changes->regressed = xt_is_slower(xt_layer_sum_change(&changes->all), factor);
-    return find_slowed(changes, factor, run_is_slower || changes->regressed ? 0 : XT_LEAST_SHARE);
+    return find_slowed(changes, factor, run_is_slower || changes->regressed);
 }
 
 void xt_layer_changes_release(xt_layer_changes *changes)

@@ -31,9 +31,37 @@ static int which_is_first(span before, span after)
     return xt_workload_key_compare(&before.rows->source->key, &after.rows->source->key);
 }
 
+static bool share_a_device(const xt_workload_row *one, const xt_workload_row *other)
+{
+    char each[XT_DEVICE_SIZE];
+    for (const char *rest = one->about.devices; (rest = xt_devices_next(rest, each));)
+        if (xt_filter_matches_workload(&(xt_filter){.backend = each}, &other->source->key))
+            return true;
+    return false;
+}
+
+/* When an op changes backend, so may the workload's devices. Joins the two that are then left over
+ * among the changes from `first` on. */
+static void pair_left_over(xt_diff *diff, xt_run_change *first)
+{
+    xt_run_change *end = diff->runs + diff->run_count, *gone = NULL, *come = NULL;
+    size_t left_over = 0;
+    for (xt_run_change *change = first; change < end; change++) {
+        gone = change->after ? gone : change;
+        come = change->before ? come : change;
+        left_over += !change->before || !change->after;
+    }
+    if (left_over != 2 || !gone || !come || !share_a_device(gone->before, come->after))
+        return;
+    come->before = gone->before;
+    memmove(gone, gone + 1, (size_t)(end - gone - 1) * sizeof *gone);
+    diff->run_count--;
+}
+
 /* One on each side are a pair, whatever their keys. */
 static void pair_by_key(span before, span after, xt_diff *diff)
 {
+    xt_run_change *first = diff->runs + diff->run_count;
     bool alone = before.count == 1 && after.count == 1;
     while (before.count || after.count) {
         int order = alone ? 0 : which_is_first(before, after);
@@ -41,6 +69,7 @@ static void pair_by_key(span before, span after, xt_diff *diff)
         change->before = order <= 0 ? take_first(&before) : NULL;
         change->after = order >= 0 ? take_first(&after) : NULL;
     }
+    pair_left_over(diff, first);
 }
 
 static exectime_status *pair_workloads(const xt_table *old_table, const xt_table *new_table,

@@ -195,9 +195,10 @@ static exectime_status *fill(void *user, int descriptor)
 
 static exectime_status *save(report *self, const char *path)
 {
-    /* A pipe or a device holds nothing to lose, and must not be replaced by a file. */
+    /* A pipe, a device or a file that the caller holds open must not be replaced by a file. */
     struct stat about;
-    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+    bool descriptor = strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    if (descriptor || (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
         return write_and_close(self, fopen(path, "we"));
     xt_locked_file file;
     exectime_status *status = xt_file_lock(path, LOCK_TIMEOUT_NS, &file);

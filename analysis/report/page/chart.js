@@ -1,4 +1,4 @@
-// Time against size for a few series, on logarithmic axes.
+// What all charts share, and time against size for a few series, on logarithmic axes.
 
 const CHART = { height: 200, left: 50, right: 10, top: 8, bottom: 22 };
 const DENSE_DOTS = 400;
@@ -53,7 +53,7 @@ function drawAxes(x, y, width) {
 // of pixels keeps only its ends and extremes, however many knots fall in it.
 function linePath(series, x, y, from, to) {
   const sizes = series.knots.map(([size]) => size).filter((size) => size > from && size < to);
-  for (let pixel = x(from) + 1; pixel < x(to); pixel++) sizes.push(x.invert(pixel));
+  for (let pixel = x(from) + 1; pixel < x(to); pixel++) sizes.push(Math.min(Math.max(x.invert(pixel), from), to));
   sizes.push(from, to);
   const points = sizes.sort((a, b) => a - b).map((size) => [x(size), y(expectedTime(series, size).ns)]);
   const kept = groupBy(points, ([across]) => Math.floor(across)).flatMap((column) => {
@@ -69,16 +69,12 @@ function markPath(entries, mark) {
   return [...new Set(entries.map((entry) => mark(entry, snap)))].join("");
 }
 
-function drawSeries(series, x, y, width) {
+function drawSeries(series, x, y) {
   const { entries, knots } = series;
   const [first, last] = [knots[0][0], knots.at(-1)[0]];
   const path = (kind, d) => svgElement("path", { class: kind, d });
   // Queries for an unsupported op get no time, whatever was measured before it was marked.
-  const lines = series.unsupported ? [] : [
-    path("line beyond", linePath(series, x, y, Math.min(x.invert(CHART.left), first), first) +
-      linePath(series, x, y, last, x.invert(width - CHART.right))),
-    path("line", linePath(series, x, y, first, last)),
-  ];
+  const lines = series.unsupported || first === last ? [] : [path("line", linePath(series, x, y, first, last))];
   return svgElement("g", { style: tinted(series.colour) }, ...lines,
     path("spread", markPath(entries, (entry, snap) => `M${snap(x(entry.size))},${snap(y(entry.p10))}V${snap(y(entry.p90))}`)),
     path(entries.length > DENSE_DOTS ? "dots dense" : "dots",
@@ -96,8 +92,9 @@ function describeEntry(entry, label) {
 
 function describeQuery(members, size, label) {
   return [element("b", {}, `A query at ${sizeText(size)}`), ...members.map((series) => {
-    const { ns, basis } = expectedTime(series, size);
-    return swatched(series.colour, `${label(series)}: ${series.unsupported ? "unsupported" : `${durationText(ns)} (${basis})`}`);
+    const known = expectedTime(series, size);
+    const answer = known ? `${durationText(known.ns)} (${known.basis})` : "beyond what was measured";
+    return swatched(series.colour, `${label(series)}: ${series.unsupported ? "unsupported" : answer}`);
   })];
 }
 
@@ -108,6 +105,12 @@ function showTooltip(event, lines) {
   const above = event.clientY - tooltip.offsetHeight - 12;
   tooltip.style.left = `${Math.max(8, Math.min(event.clientX + 12, room))}px`;
   tooltip.style.top = `${above > 0 ? above : event.clientY + 16}px`;
+}
+
+function withTooltip(node, describe) {
+  node.onpointermove = (event) => showTooltip(event, describe());
+  node.onpointerleave = () => (tooltip.hidden = true);
+  return node;
 }
 
 function nearestEntry(entries, distance) {
@@ -127,7 +130,7 @@ function drawChart(svg, members, label, width) {
   const y = logScale(least(entries, (e) => e.p10), greatest(entries, (e) => e.p90), 1.7, floor, CHART.top);
   const pointer = svgElement("g", {});
   // A nested viewport cuts off lines that leave the plot.
-  const plot = svgElement("svg", { width, height: floor }, ...members.map((series) => drawSeries(series, x, y, width)));
+  const plot = svgElement("svg", { width, height: floor }, ...members.map((series) => drawSeries(series, x, y)));
   svg.replaceChildren(...drawAxes(x, y, width), plot, pointer);
 
   svg.onpointerleave = () => {
@@ -145,16 +148,21 @@ function drawChart(svg, members, label, width) {
   };
 }
 
-// Every member has entries. The chart is drawn at its real width, so that text keeps its size.
-function chartCard(title, members, label) {
-  const svg = element(document.importNode(chartTemplate),
-    { height: CHART.height, "aria-label": `${title}: time against size` });
+// A chart is drawn at its real width, so that text keeps its size.
+function chartFrame(label, height, draw) {
+  const svg = element(document.importNode(chartTemplate), { height, "aria-label": label });
   const frame = element("div", {}, svg);
   const observer = new ResizeObserver(() => {
-    if (frame.clientWidth) drawChart(svg, members, label, frame.clientWidth);
+    if (frame.clientWidth) draw(svg, frame.clientWidth);
     else if (!frame.isConnected) observer.disconnect();
   });
   observer.observe(frame);
+  return frame;
+}
+
+// Every member has entries.
+function chartCard(title, members, label) {
+  const frame = chartFrame(`${title}: time against size`, CHART.height, (svg, width) => drawChart(svg, members, label, width));
   const legend = members.map((series) =>
     swatched(series.colour, label(series) + (series.unsupported ? " (unsupported)" : "")));
   return card(element("h3", {}, clipped(title)), element("div", { class: "legend" }, ...legend), frame);

@@ -9,14 +9,15 @@ function pairedTimes(a, b) {
   const shared = a.entries.filter((entry) => others.has(key(entry)));
   if (shared.length) return { pairs: shared.map((entry) => [entry.median, others.get(key(entry))]) };
   const sizes = new Set([...a.knots, ...b.knots].map(([size]) => size));
-  const pairs = [...sizes].map((size) => [expectedTime(a, size).ns, expectedTime(b, size).ns]);
-  return { pairs, estimated: true };
+  const both = [...sizes].map((size) => [expectedTime(a, size), expectedTime(b, size)]).filter((pair) => pair.every(Boolean));
+  return { pairs: both.map((pair) => pair.map(({ ns }) => ns)), estimated: true };
 }
 
 function compareOp(sides) {
   const row = { name: (sides[0] ?? sides[1]).name, sides, times: [null, null], ratio: null };
   if (!sides.every(isUsable)) return row;
   const { pairs, estimated } = pairedTimes(...sides);
+  if (!pairs.length) return row;
   const times = [0, 1].map((side) => sum(pairs, (pair) => pair[side]));
   return { ...row, pairs, estimated, times, ratio: Math.max(times[1], 1) / Math.max(times[0], 1) };
 }
@@ -39,7 +40,8 @@ function sideColumn(device, side) {
     if (row.pairs) return (row.estimated ? "≈ " : "") + durationText(row.times[side]);
     const series = row.sides[side];
     if (series?.unsupported) return element("span", { class: "doubt" }, "unsupported");
-    return element("span", { class: "muted" }, series ? "measured" : "not measured");
+    const measured = row.sides.every(isUsable) ? "other sizes" : "measured";
+    return element("span", { class: "muted" }, series ? measured : "not measured");
   };
   return { ...numberColumn(swatched(device.colour, device.name, "span"), (row) => row.times[side]), cell };
 }
@@ -118,6 +120,9 @@ function changeNotes(about, listed) {
     notes.push(`The entries that were judged went from ${durationText(about.old_total_ns)} to ` +
       `${durationText(about.new_total_ns)} (${growthText(growth(about.old_total_ns, about.new_total_ns))}).`);
   }
+  if (about.added_ns || about.removed_ns) {
+    notes.push(`Added entries take ${durationText(about.added_ns)}, and removed ones took ${durationText(about.removed_ns)}.`);
+  }
   for (const { backend, old_device, new_device } of about.device_changes) {
     notes.push(visible(`${backend} ran on different devices: “${old_device}”, and now “${new_device}”.`));
   }
@@ -127,12 +132,22 @@ function changeNotes(about, listed) {
   return notes.map((note) => element("p", { class: "muted" }, note));
 }
 
-function showChanges({ about }) {
+function slowedCard(workloads, kind) {
+  const rows = workloads.flatMap((workload) => workload[`slowed_${kind}s`] ?? []);
+  return rows.length ? card(filledTable(rows, [
+    ...(workloads.length > 1 ? [textColumn("Workload", (row) => visible(row.workload))] : []),
+    textColumn(`Slower ${kind}s`, (row) => visible(row[kind]), "label"),
+    numberColumn("Old", (row) => row.old_ns || null, durationText),
+    numberColumn("New", (row) => row.new_ns, durationText),
+    numberColumn("Lost per run", (row) => row.lost_ns, (ns) => element("span", { class: "worse" }, signed(ns, durationText))),
+  ], 6, "Lost per run")) : null;
+}
+
+function showChanges({ about, workloads }) {
   if (!about.verdict) return;
   const changes = addNames(readData("changes"));
   const [words, tone] = VERDICTS[about.verdict];
-  showSection("changes", card(
-    element("div", { class: `verdict ${tone}` }, `${words} ${visible(about.baseline)}`),
-    ...changeNotes(about, changes.length),
-    changes.length ? changeTable(changes) : null));
+  document.querySelector("header").append(element("p", { class: `verdict ${tone}` }, `${words} ${visible(about.baseline)}`));
+  showSection("changes", element("div", { class: "stack" }, slowedCard(workloads, "block"), slowedCard(workloads, "layer"),
+    card(element("h3", {}, "Entries"), ...changeNotes(about, changes.length), changes.length ? changeTable(changes) : null)));
 }

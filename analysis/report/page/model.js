@@ -1,4 +1,4 @@
-// The store, from the arrays that report.c writes.
+// The store, from the arrays that analysis/report/ writes.
 
 const readData = (name) => JSON.parse(document.getElementById(`${name}-data`).textContent);
 
@@ -49,6 +49,73 @@ function makeWhole(members) {
   return whole;
 }
 
+const makeBlock = (parent, name, part = "") => ({ parent, name, part, ns: 0, children: [], layers: [] });
+const pathTo = (block) => (block ? [...pathTo(block.parent), block] : []);
+const labelOf = (block) => (block.label ??= block.parent ? labelOf(block.parent) + block.part : "");
+
+function addBlock(parent, name, part = name) {
+  const block = makeBlock(parent, name, part);
+  parent.children.push(block);
+  return block;
+}
+
+// How points or layers are shown: their times over `runs`, and the heaviest ops in colours.
+function makeView(points, runs, nameOf) {
+  const heaviestFirst = sortedBy(groupBy(points, (point) => point.op), (same) => sum(same, (point) => point.self), true);
+  const ops = heaviestFirst.slice(0, 8).map(([point]) => point.op);
+  const divisor = runs || 1;
+  return {
+    ops, divisor, nameOf,
+    opTint: (op) => (ops.includes(op) ? tinted(ops.indexOf(op)) : "--colour: var(--same);"),
+    timeText: (ns) => `${durationText(ns / divisor)} ${runs ? "a run" : "in all"}`,
+  };
+}
+
+// The root is a whole run, with the ops that have no label and the time that no op explains.
+function readWorkload(about, blockRows, layerRows) {
+  const name = visible(about.workload) || "(unnamed)";
+  const root = makeBlock(null, name);
+  const blocks = [];
+  for (const [parent, part, before, after, doubt] of blockRows) {
+    const block = addBlock(blocks[parent] ?? root, visible(part.replace(/^[/.]+(?=.)/, "")), visible(part));
+    if (before !== undefined) block.change = { before, after, doubt };
+    blocks.push(block);
+  }
+  let unlabelled = null;
+  const layers = layerRows.map(([at, count, self, total, work, bytes, op, backend, device]) => {
+    const block = blocks[at] ?? addBlock((unlabelled ??= addBlock(root, "(no label)")), visible(op), ` ${visible(op)}`);
+    const layer = { block, count, self, total, work, bytes, op: visible(op), backend: visible(backend), device };
+    block.layers.push(layer);
+    for (let around = block; around; around = around.parent) around.ns += self;
+    return layer;
+  });
+  if (about.change?.old_ns) {
+    const clear = ["regression", "improvement"].includes(about.change.change);
+    root.change = { before: about.change.old_ns, after: about.change.new_ns, doubt: clear ? 0 : Infinity };
+  }
+  if (about.outside_ops_ns) {
+    const ns = about.outside_ops_ns * about.timed_runs;
+    Object.assign(addBlock(root, "(outside ops)"), { ns, isRest: true });
+    root.ns += ns;
+  }
+  return {
+    ...about, ...makeView(layers, about.timed_runs, (layer) => labelOf(layer.block)), name, root, layers,
+    devicesName: visible(about.devices.replace(/@$/, "")),
+    onSeveral: layers.some((layer) => layer.device !== undefined),
+    compared: Boolean(blocks[0]?.change),
+  };
+}
+
+function readWorkloads() {
+  const rows = readData("workloads");
+  const workloads = [];
+  for (let next = 0; next < rows.length;) {
+    const about = rows[next++];
+    workloads.push(readWorkload(about, rows.slice(next, (next += about.block_count)), rows.slice(next, (next += about.layer_count))));
+  }
+  return workloads;
+}
+
 function readStore() {
   const series = addNames(readData("series"));
   const entries = readEntries(series);
@@ -61,24 +128,19 @@ function readStore() {
     for (const one of device.series) one.colour = i;
   });
   transfers.forEach((one, i) => (one.colour = devices.length + i));
-  return { about: readData("about")[0], series, entries, devices, transfers };
+  return { about: readData("about")[0], series, entries, devices, transfers, workloads: readWorkloads() };
 }
 
 const shareOf = (self, series) => (series.whole.self ? self / series.whole.self : null);
 
-// The size rule, as in store/estimate/size_rule.c; a test holds the two together.
+// What a query by size answers between the least size and the greatest; null outside them.
 function expectedTime({ knots }, size) {
+  if (size < knots[0][0] || size > knots.at(-1)[0]) return null;
   let at = 0;
   for (let length = knots.length; length > 1; length -= length >> 1) {
     if (knots[at + (length >> 1)][0] <= size) at += length >> 1;
   }
   if (knots[at][0] === size) return { ns: knots[at][1], basis: "measured" };
-  if (knots.length === 1) return { ns: knots[0][1], basis: "single" };
-  at = Math.min(at, knots.length - 2);
   const [[size0, ns0], [size1, ns1]] = [knots[at], knots[at + 1]];
-  const onLine = Math.floor(ns0 + ((ns1 - ns0) * (size - size0)) / (size1 - size0 || 1));
-  return {
-    ns: Math.max(onLine, 1, size > size1 ? ns1 : 0),
-    basis: size > size0 && size < size1 ? "interpolated" : "extrapolated",
-  };
+  return { ns: Math.max(Math.floor(ns0 + ((ns1 - ns0) * (size - size0)) / (size1 - size0)), 1), basis: "interpolated" };
 }

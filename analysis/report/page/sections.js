@@ -13,13 +13,37 @@ function showHeader({ about, entries, devices }) {
   document.querySelector("footer").textContent = `Written by exectime ${about.version}`;
 }
 
+// With a baseline, the workload to open on is one that fails; else the one with the most time.
+function showWorkloads({ workloads }) {
+  if (!workloads.length) return;
+  const [latency, layers, roofline] = [1, 2, 3].map(() => element("div", { class: "stack" }));
+  function choose(workload) {
+    latency.replaceChildren(latencyCard(workload));
+    layers.replaceChildren(workload.layers.length ? flameCard(workload) : card("No op of this workload was timed."));
+    roofline.replaceChildren(...rooflineCards(workload.layers, workload));
+  }
+  const heaviestFirst = sortedBy(workloads, (workload) => workload.root.ns, true);
+  choose(heaviestFirst.find((workload) => workload.change?.fails) ?? heaviestFirst[0]);
+  showSection("latency", element("div", { class: "stack" }, workloads.length > 1 ? workloadTable(workloads, choose) : null, latency));
+  showSection("layers", layers);
+  showSection("roofline", roofline);
+}
+
+// Without workloads, entries stand in for layers.
+function showEntryRoofline({ workloads, entries }) {
+  if (workloads.length) return;
+  const points = entries.filter((entry) => entry.work && entry.size).map(({ series, size, count, total, self, work, shape }) =>
+    ({ op: series.name, backend: series.backendName, shape, total, self, work: work * count, bytes: size * count }));
+  if (points.length) showSection("roofline", ...rooflineCards(points, makeView(points, 0, (point) => `${point.op} ${point.shape}`)));
+}
+
 function deviceCard(device) {
   const share = (series) => (series.count ? shareOf(series.self_ns, series) : null);
   const heaviest = greatest(device.series, (series) => series.self_ns) || 1;
   const graphic = (series) =>
     series.unsupported ? element("span", { class: "doubt" }, "unsupported") : bar(device.colour, series.self_ns / heaviest);
   return card(
-    element("div", { class: "heading" }, swatched(device.colour, device.name, "h3"), element("b", {}, durationText(device.self))),
+    element("div", { class: "heading" }, swatched(device.colour, device.name, "h3"), element("span", { class: "muted" }, `${durationText(device.self)} in all`)),
     element("div", { class: "legend" }, clipped(device.device || "unnamed device")),
     filledTable(device.series, [
       textColumn("Op", (series) => series.name),
@@ -43,8 +67,11 @@ function inCharts(members) {
   return groupBy(members, () => Math.floor(position++ / MOST_SERIES_IN_A_CHART));
 }
 
+// Sizes a few bytes apart are one size.
+const hasCurve = (members) => members.some(({ knots }) => knots.at(-1)[0] > 1.01 * knots[0][0]);
+
 function showCurves({ series }) {
-  const ops = groupBy(series.filter((one) => one.kind === "op" && one.count), (one) => one.opId);
+  const ops = groupBy(series.filter((one) => one.kind === "op" && one.count), (one) => one.opId).filter(hasCurve);
   if (!ops.length) return;
   const weight = (members) => sum(members, (one) => shareOf(one.self_ns, one) ?? 0);
   const charts = sortedBy(ops, weight, true).flatMap(inCharts);
@@ -72,7 +99,7 @@ function showTransfers({ transfers }) {
   const charts = element("div", {});
   const list = pagedList(charts, 1, (members) => chartCard("Transfers", members, label));
   list.show(inCharts(timed));
-  showSection("transfers", timed.length
+  showSection("transfers", hasCurve(timed)
     ? element("div", { class: "cards" }, element("div", {}, charts, list.pager), card(table))
     : card(table));
 }
@@ -115,7 +142,8 @@ function showEntries({ series, entries }) {
 }
 
 const store = readStore();
-document.getElementById("empty").hidden = store.series.length > 0;
-for (const show of [showHeader, showChanges, showShares, showBackends, showCurves, showTransfers, showEntries]) {
+document.getElementById("empty").hidden = store.series.length + store.workloads.length > 0;
+for (const show of [showHeader, showWorkloads, showEntryRoofline, showChanges, showShares, showBackends, showCurves,
+  showTransfers, showEntries]) {
   show(store);
 }

@@ -52,6 +52,14 @@ function swatched(colour, text, tag = "div") {
   return element(tag, { class: "clip", title: text }, swatch(colour), text);
 }
 
+// Each key names a colour of the style sheet.
+function keyLegend(keys) {
+  return element("div", { class: "legend" }, ...keys.map(([colour, text]) =>
+    element("div", {}, element("span", { class: "swatch", style: `--colour: var(--${colour});` }), text)));
+}
+
+const opLegend = ({ ops }) => element("div", { class: "legend" }, ...ops.map((op, colour) => swatched(colour, op)));
+
 function bar(colour, width, offset = 0) {
   const style = `${tinted(colour)} width: ${100 * width}%; margin-left: ${100 * offset}%`;
   return element("div", { class: "bar", style });

@@ -5,4 +5,12 @@ check_tests += {
     'timeout': 600,
   },
 }
-script_tests += {'diff': {'file': files('test_diff.py')}}
+script_tests += {
+  'diff': {'file': files('test_diff.py')},
+  'diff-runs': {
+    'file': files('test_runs.py'),
+    'env': {'PYTHONPATH': meson.project_source_root() / 'tests/tools/cli'},
+    'suite': 'threadless',
+    'timeout': 600,
+  },
+}

@@ -164,7 +164,9 @@ def test_nothing_to_show(store, tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     ["--top 0", "--top -1", "--top 1x", "--by size", "--format xml", "--op=", "--backend=", "extra"]
-    + ["--format onert --by op", "--format onert --top 1", "--colour"],
+    + ["--format onert --by op", "--format onert --top 1", "--colour", "--depth 0"]
+    + ["--by op --depth 2", "--by workload --op Add", "--format folded --by entry"]
+    + ["--format prometheus --top 3", "--format onert --workload net"],
 )
 def test_bad_usage(store, arguments):
     result = run("exectime-dump", store, *arguments.split(), status=2)
@@ -177,7 +179,7 @@ def test_a_missing_store_is_named_and_not_made(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("form", ["table", "csv", "json", "onert"])
+@pytest.mark.parametrize("form", ["table", "csv", "json", "onert", "folded", "prometheus"])
 def test_a_full_disk_is_an_error(store, form):
     with open("/dev/full", "w") as full:
         command = [BUILD / "tools/exectime-dump", store, "--format", form]
@@ -190,3 +192,9 @@ def test_a_full_disk_is_an_error(store, form):
 def test_a_repeated_filter_is_refused(store, flag):
     result = run("exectime-dump", store, flag, "a", flag, "b", status=2)
     assert f"{flag}: give it only once" in result.stderr
+
+
+def test_a_dash_is_standard_input(store):
+    with store.open() as given:
+        piped = run("exectime-dump", "-", "--format", "json", stdin=given)
+    assert json.loads(piped.stdout) == dump(store)

@@ -1,11 +1,24 @@
 import gzip
 import json
+import resource
 import sqlite3
+import subprocess
 
 import pytest
 from browser import CHROMIUM, NEXT_FRAME, Browser
-from programs import run
-from stores import HOSTILE_NAMES, entry, write_hostile, write_network, write_store
+from programs import BUILD, run
+from stores import (
+    HOSTILE_NAMES,
+    Layer,
+    Workload,
+    entry,
+    hostile_workloads,
+    transformer,
+    write_hostile,
+    write_network,
+    write_store,
+    write_workloads,
+)
 
 
 @pytest.fixture
@@ -68,7 +81,7 @@ def test_shares_backends_and_transfers(page, store):
     ]
     conv, relu, softmax = rows(page, "backends")
     assert conv == ["Conv", "700 µs", "175 µs", "", "gpu 4.00×", "0 : 2"]
-    assert relu[:3] == ["Relu", "≈ 400 µs", "≈ 50.0 µs"]
+    assert relu[:3] == ["Relu", "other sizes", "other sizes"]
     assert softmax[2] == "unsupported"
     assert rows(page, "transfers")[0][:4] == [
         "cpu → gpu",
@@ -76,6 +89,7 @@ def test_shares_backends_and_transfers(page, store):
         "326 MiB/s",
     ]
     assert each(page, "#curves .dots", "node.getAttribute('d').split('M').length - 1")[:2] == [2, 2]
+    assert each(page, "#curves h3", "node.textContent") == ["Conv"]
     assert each(page, "#changes", "node.hidden") == [True]
 
 
@@ -104,12 +118,112 @@ def test_the_line_is_what_queries_answer(page, tmp_path):
     ]
     store = write_store(tmp_path / "s.json", entries)
     page.open(report(store))
-    for i, op in enumerate(["Noisy", "Rising", "Single"]):
+    for i, (op, low, high) in enumerate(
+        [("Noisy", 100, 900), ("Rising", 100, 300), ("Single", 100, 100)]
+    ):
         for size in (0, 95, 100, 133, 200, 555, 10**6):
             arguments = f"--backend cpu --op {op} --size {size} --format json".split()
             answer = json.loads(run("exectime", "query", store, *arguments).stdout)
-            drawn = page.evaluate(f"expectedTime(store.series[{i}], {size})")
-            assert drawn == {"ns": answer["ns"], "basis": answer["basis"]}
+            wanted = {"ns": answer["ns"], "basis": answer["basis"]} if low <= size <= high else None
+            assert page.evaluate(f"expectedTime(store.series[{i}], {size})") == wanted
+
+
+def frames(page):
+    """Each frame's share of the graph's width, and its colour, by its name."""
+    found = each(
+        page,
+        ".frame",
+        "[node.ariaLabel, parseFloat(node.style.width), node.style.getPropertyValue('--colour')]",
+    )
+    return {name: (pytest.approx(width, abs=0.1), colour.strip()) for name, width, colour in found}
+
+
+def zoom(page, name):
+    page.evaluate(f"document.querySelector('.frame[aria-label=\"{name}\"]').click()")
+
+
+def test_it_opens_on_latency_then_layers_then_the_roofline(page, tmp_path):
+    workload = Workload(transformer(slowed={3: 2}), outside_ns=800_000, factors=[1] * 7 + [2] * 3)
+    page.open(report(write_workloads(tmp_path / "s.json", workload)))
+    assert each(page, "section:not([hidden])", "node.id")[:3] == ["latency", "layers", "roofline"]
+    assert each(page, ".headline", "node.textContent") == ["8.03 ms"]  # its bucket
+    usual, slow = each(page, "#latency rect", "node.getBBox().height")
+    assert usual / slow == pytest.approx(7 / 3)
+    assert [frames(page)[name][0] for name in ("layer.3", "(outside ops)", "(no label)")] == [
+        25,
+        10,
+        0.6,
+    ]
+    zoom(page, "layer.3")
+    assert [frames(page)[name][0] for name in ("layer.3", "attention")] == [100, 40]
+    assert [row[0] for row in rows(page, "layers")][::2] == [
+        "/encoder/layer.3/output/MatMul",
+        "/encoder/layer.3/attention/Softmax",
+    ]
+    zoom(page, "net")
+    assert frames(page)["layer.0"][0] == 12.5
+    assert rows(page, "roofline")[0] == [
+        "/encoder/layer.3/output/MatMul",
+        "1.56 ms",
+        "50.0%",
+        "780 µs",
+    ]
+    assert len(each(page, "#roofline .point", "0")) == 18
+
+
+def test_a_baseline_colours_the_flame_graph(page, tmp_path):
+    old = write_workloads(tmp_path / "old.json", Workload(transformer(5)))
+    new = write_workloads(tmp_path / "new.json", Workload(transformer(6, {1: 0.5, 3: 5})))
+    page.open(report(new, "--baseline", old))
+    colours = [frames(page)[f"layer.{block}"][1] for block in (0, 1, 3, 5)]
+    assert colours == ["var(--same)", "var(--faster)", "var(--slower)", "var(--fresh)"]
+    assert rows(page, "changes")[0] == ["/encoder/layer.3", "1.00 ms", "5.00 ms", "+4.00 ms"]
+    assert len(each(page, "#latency rect.before", "0")) == 1
+
+
+def test_choosing_a_workload(page, tmp_path):
+    store = write_workloads(
+        tmp_path / "s.json", Workload(transformer(), "a"), Workload([Layer("x", 5000)], "b")
+    )
+    page.open(report(store))
+    click(page, "latency", "b")
+    assert each(page, ".headline", "node.textContent") == ["5.00 µs"]
+    assert list(frames(page)) == ["b", "x"]
+    page.open(report(store, "--workload", "b"))
+    assert rows(page, "shares") == [["MatMul", "", "100.0%", "50.0 µs", "10"]]
+
+
+def test_entries_make_a_roofline_without_layers(page, tmp_path):
+    entries = [
+        entry("cpu", op, size, [ns], work=1000) for op, size, ns in [("A", 8, 100), ("B", 9, 400)]
+    ]
+    page.open(report(write_store(tmp_path / "s.json", entries)))
+    assert rows(page, "roofline")[0] == ["B ", "400 ns", "28.1%", "288 ns"]
+
+
+@pytest.mark.parametrize("ns", [0, 5000, 2**55])
+def test_labels_stay_text_at_any_time(page, tmp_path, ns):
+    old = write_workloads(tmp_path / "old.json", *hostile_workloads())
+    page.open(
+        report(write_workloads(tmp_path / "s.json", *hostile_workloads(ns)), "--baseline", old),
+        width=360,
+    )
+    each(page, "#latency .link", "node.click()")
+    page.evaluate(NEXT_FRAME)
+    assert page.evaluate("[window.injected ?? 0, document.images.length]") == [0, 0]
+    [markup] = each(page, "main", "node.innerHTML")
+    assert "&lt;img src=x" in markup
+    assert not any(word in markup for word in ("NaN", "Infinity", "undefined", "null"))
+    assert fits_the_window(page)
+
+
+def test_many_layers_make_a_small_document(page, tmp_path):
+    layers = [Layer(f"/b.{i % 20}/n{i}", 1000 + i, size=8 + i, work=9) for i in range(20_000)]
+    page.open(report(write_workloads(tmp_path / "s.json", Workload(layers, factors=[1]))))
+    assert page.evaluate("document.querySelectorAll('*').length") < 5000
+    assert frames(page)["1,000 more"][0] == 5
+    enter(page, "#layers input", "n19999")
+    assert [row[0] for row in rows(page, "layers")] == ["/b.19/n19999"]
 
 
 def test_pointing_at_a_chart(page, store):
@@ -183,11 +297,12 @@ def test_a_hundred_thousand_entries(page, tmp_path):
     assert each(page, "#curves h3", "node.textContent") == ["op49"]
 
 
-def test_no_store_is_overwritten(store, tmp_path):
+def test_only_a_report_is_overwritten(store, tmp_path):
     (tmp_path / "link.html").symlink_to(store)
     (tmp_path / "damaged.html").write_bytes(b'\xef\xbb\xbf\r\n {"format": "exec')
     (tmp_path / "packed.gz").write_bytes(gzip.compress(store.read_bytes()))
     (tmp_path / "model.onnx").write_bytes(b"\x08\x08")
+    (tmp_path / "index.html").write_text('<!DOCTYPE html>\n<html lang="en">\n<title>Mine</title>')
     database = sqlite3.connect(tmp_path / "other.db")
     database.execute("CREATE TABLE t (x)")
     database.close()
@@ -206,9 +321,28 @@ def test_a_page_is_replaced_only_by_a_page(store, tmp_path):
     assert report(store, "--baseline", store).read_bytes() != before
 
 
+def test_a_failed_write_keeps_the_old_report(store, tmp_path):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    output = report(store)
+    before = output.read_bytes()
+    for path in (output, tmp_path / "new.html"):
+        run("exectime", "report", store, "--output", path, status=2, preexec_fn=small_disk)
+    assert output.read_bytes() == before
+    assert set(tmp_path.iterdir()) == {store, output}
+
+
 @pytest.mark.parametrize(("output", "cause"), [("/dev/full", "space"), ("no/r.html", "No such")])
 def test_a_page_that_cannot_be_written(store, tmp_path, output, cause):
     assert cause in run("exectime", "report", store, "--output", tmp_path / output, status=2).stderr
+
+
+def test_standard_output_by_name_is_written_in_place(store, tmp_path):
+    with (tmp_path / "out").open("w+") as output:
+        command = [BUILD / "tools/exectime", "report", store, "--output", "/dev/stdout"]
+        subprocess.check_call(command, stdout=output)
+        assert output.read().endswith("</html>\n")
 
 
 def test_a_dash_is_standard_output(store):

@@ -1,7 +1,9 @@
 """Stores with chosen samples, written in the JSON format."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 HOSTILE_NAMES = [
     "</script><script>window.injected=1</script>",
@@ -31,13 +33,9 @@ def bucket_floor(ns):
     return ns >> shift << shift
 
 
-def entry(backend, op, size, samples, to=None, quantized=False, **fields):
+def statistics(samples):
     total = sum(samples)
     return {
-        **mark(backend, op, to, quantized),
-        "size": size,
-        "shape": "",
-        "work": 0,
         "count": len(samples),
         "total_ns": total,
         "self_ns": total,
@@ -46,14 +44,81 @@ def entry(backend, op, size, samples, to=None, quantized=False, **fields):
         "median_ns": min(samples),
         "max_ns": max(samples),
         "histogram": sorted(Counter(map(bucket_floor, samples)).items()),
-        **fields,
     }
 
 
-def write_store(path, entries=(), marks=()):
-    header = {"format": "exectime", "version": 1, "id": "test", "sources": []}
-    path.write_text(json.dumps({**header, "unsupported": list(marks), "entries": list(entries)}))
+def entry(backend, op, size, samples, to=None, quantized=False, **fields):
+    key = {**mark(backend, op, to, quantized), "size": size, "shape": ""}
+    return {**key, "work": 0, **statistics(samples), **fields}
+
+
+def write_store(path, entries=(), marks=(), **more):
+    header = {"format": "exectime", "version": 2 if more else 1, "id": "test", "sources": []}
+    content = {**header, "unsupported": list(marks), "entries": list(entries), **more}
+    path.write_text(json.dumps(content))
     return path
+
+
+class Layer(NamedTuple):
+    label: str
+    ns: int
+    op: str = "MatMul"
+    size: int = 1000
+    work: int = 0
+    calls: int = 1
+
+
+class Workload(NamedTuple):
+    layers: list[Layer]
+    name: str = "net"
+    backend: str = "cpu@Xeon"
+    factors: Sequence[float] = (1,) * 10  # how much longer each run takes
+    outside_ns: int = 0
+
+
+def write_workloads(path, *workloads):
+    """Each layer's samples go to an entry too, as a profiler's do."""
+    entries, runs, layers = defaultdict(list), [], []
+    for workload in workloads:
+        key = {"workload": workload.name, "devices": workload.backend}
+        backend, _, device = workload.backend.partition("@")
+        for label, ns, op, size, work, calls in workload.layers:
+            samples = [round(ns * factor) for factor in workload.factors] * calls
+            entries[workload.backend, op, size, work] += samples
+            sums = {"total_work": work * len(samples), "total_bytes": size * len(samples)}
+            place = {"label": label, "op": op, "backend": backend, "device": device}
+            layers.append(key | place | sums | statistics(samples))
+        ns = sum(layer.ns * layer.calls for layer in workload.layers) + workload.outside_ns
+        latency = statistics([round(ns * factor) for factor in workload.factors])
+        runs.append(key | {"timed_runs": len(workload.factors)} | latency)
+    entries = [entry(*key[:3], samples, work=key[3]) for key, samples in entries.items()]
+    return write_store(path, entries, workloads=runs, layers=layers)
+
+
+def transformer(blocks=6, slowed=None):
+    """Blocks of 1 ms, and 0.2 ms before them. `slowed` has a factor for some of the blocks."""
+    layers = [Layer("/embeddings/Gather", 150_000, "Gather", 300), Layer("", 50_000, "Cast", 50)]
+    for block in range(blocks):
+        factor = (slowed or {}).get(block, 1)
+        for label, ns, op, size, work in [
+            ("attention/MatMul", 300_000, "MatMul", 600_000, 15_000_000),
+            ("attention/Softmax", 100_000, "Softmax", 400_000, 50_000),
+            ("output/MatMul", 600_000, "MatMul", 900_000, 30_000_000),
+        ]:
+            layers.append(
+                Layer(f"/encoder/layer.{block}/{label}", round(ns * factor), op, size, work)
+            )
+    return layers
+
+
+def hostile_workloads(ns=1000):
+    names = HOSTILE_NAMES
+    return [
+        Workload(
+            [Layer(f"{name}/{other} 7", ns, other, work=9) for other in names], name, f"cpu@{name}"
+        )
+        for name in names
+    ]
 
 
 def write_network(path, conv_ns=600_000):
