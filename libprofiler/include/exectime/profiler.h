@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* Any thread may call a profiler, and several at once. A forked child records only the ops that
+/* Any thread may call a profiler, and several at once. A forked child stores only the ops that
  * begin after the fork: those that were open or pending are left to its parent. */
 typedef struct exectime_profiler exectime_profiler;
 
@@ -47,7 +47,7 @@ EXECTIME_API exectime_status *exectime_profiler_new(exectime_store *store,
                                                     const exectime_profiler_options *options,
                                                     exectime_profiler **profiler);
 
-/* Once all runs have ended. Records what has finished and abandons the rest, without waiting. */
+/* Once all runs have ended. Stores what has finished and abandons the rest, without waiting. */
 EXECTIME_API void exectime_profiler_free(exectime_profiler *profiler);
 
 /* The observer to give to an executor. It belongs to the profiler. */

@@ -21,7 +21,8 @@ typedef struct exectime_trace_options {
 } exectime_trace_options;
 
 /* Makes the file, or replaces an earlier timeline. A file that holds anything else is left as it
- * is, with EXECTIME_ERROR_ARGUMENT. End the trace with exectime_trace_close. */
+ * is, with EXECTIME_ERROR_ARGUMENT, and so is one that another trace is still writing, with
+ * EXECTIME_ERROR_IO. End the trace with exectime_trace_close. */
 EXECTIME_API exectime_status *exectime_trace_open(const char *path,
                                                   const exectime_trace_options *options,
                                                   exectime_trace **trace);
