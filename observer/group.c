@@ -11,29 +11,37 @@ typedef struct observer_group observer_group;
 /* The group's site, run or token: one of each member's. */
 typedef struct bundle {
     observer_group *group;
-    struct bundle *next_spare;
+    struct bundle *prev, *next; /* among the spare ones, or the open tokens of its run */
+    struct bundle *run;         /* a token's */
+    struct bundle *tokens;      /* a run's, so that those of ops that never end are used again */
     struct bundle *next_made;
     void *parts[];
 } bundle;
 
 struct observer_group {
-    xt_lock lock; /* guards both lists */
+    xt_lock lock; /* guards all lists */
     bundle *spare;
-    bundle *made; /* all of them, so that an op that never ended leaks nothing */
+    bundle *made; /* all of them, so that a run that never ended leaks nothing */
     size_t count;
     exectime_observer *members[];
 };
 
-static bundle *take_bundle(observer_group *group)
+/* `run` is NULL, except for a token. */
+static bundle *take_bundle(observer_group *group, bundle *run)
 {
     xt_lock_take(&group->lock);
     bundle *taken = group->spare;
     if (taken) {
-        group->spare = taken->next_spare;
-    } else if ((taken = calloc(1, sizeof *taken + group->count * sizeof(void *)))) {
-        taken->group = group;
+        DL_DELETE(group->spare, taken);
+    } else if ((taken = malloc(sizeof *taken + group->count * sizeof(void *)))) {
         LL_PREPEND2(group->made, taken, next_made);
     }
+    if (taken) {
+        *taken = (bundle){.group = group, .run = run, .next_made = taken->next_made};
+        memset(taken->parts, 0, group->count * sizeof(void *));
+    }
+    if (taken && run)
+        DL_PREPEND(run->tokens, taken);
     xt_lock_drop(&group->lock);
     return taken;
 }
@@ -41,9 +49,11 @@ static bundle *take_bundle(observer_group *group)
 static void give_back(bundle *used)
 {
     observer_group *group = used->group;
-    memset(used->parts, 0, group->count * sizeof(void *));
     xt_lock_take(&group->lock);
-    LL_PREPEND2(group->spare, used, next_spare);
+    if (used->run)
+        DL_DELETE(used->run->tokens, used);
+    DL_CONCAT(group->spare, used->tokens);
+    DL_PREPEND(group->spare, used);
     xt_lock_drop(&group->lock);
 }
 
@@ -59,7 +69,7 @@ static void release(void *user, void *site)
 static exectime_status *prepare(void *user, const exectime_site_info *info, void **site)
 {
     observer_group *group = user;
-    bundle *sites = take_bundle(group);
+    bundle *sites = take_bundle(group, NULL);
     if (!sites)
         return xt_no_memory();
     for (size_t i = 0; i < group->count; i++) {
@@ -78,7 +88,7 @@ static exectime_status *prepare(void *user, const exectime_site_info *info, void
 static void *run_begin(void *user)
 {
     observer_group *group = user;
-    bundle *runs = take_bundle(group);
+    bundle *runs = take_bundle(group, NULL);
     bool observed = false;
     for (size_t i = 0; runs && i < group->count; i++) {
         exectime_run *part;
@@ -112,7 +122,7 @@ static void *op_begin(void *run, void *site)
 {
     const bundle *runs = run;
     const bundle *sites = site;
-    bundle *tokens = take_bundle(runs->group);
+    bundle *tokens = take_bundle(runs->group, run);
     for (size_t i = 0; tokens && i < runs->group->count; i++) {
         exectime_token *part;
         exectime_observer_op_begin(runs->parts[i], sites->parts[i], &part);
@@ -143,7 +153,7 @@ static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend
                                             const exectime_op *op, void **token)
 {
     const bundle *runs = run;
-    bundle *tokens = take_bundle(runs->group);
+    bundle *tokens = take_bundle(runs->group, run);
     if (!tokens)
         return xt_no_memory();
     for (size_t i = 0; i < runs->group->count; i++) {

@@ -75,6 +75,25 @@ START_TEST(a_warm_unprepared_op_allocates_nothing)
 }
 END_TEST
 
+START_TEST(runs_cancelled_in_an_op_leave_nothing_behind_in_a_group)
+{
+    fixture_open(&f, _i, NO_OPTIONS);
+    exectime_observer *member = f.observer;
+    assert_ok(exectime_observer_group_new(&member, 1, &f.observer));
+    exectime_site *site = fixture_site(&f, "Conv");
+    long warm_count = 0;
+    for (int i = 0; i < 100; i++) {
+        exectime_run *run = fixture_run(&f);
+        fixture_begin(run, site);
+        exectime_observer_run_cancel(run);
+        warm_count = i ? warm_count : allocation_count;
+    }
+    ck_assert_int_eq(allocation_count, warm_count);
+    exectime_observer_free(f.observer);
+    fixture_close(&f);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -82,5 +101,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_warm_run_allocates_nothing, 0, 2);
     tcase_add_loop_test(tests, a_run_survives_the_failure_of_any_allocation, 0, 2);
     tcase_add_test(tests, a_warm_unprepared_op_allocates_nothing);
+    tcase_add_loop_test(tests, runs_cancelled_in_an_op_leave_nothing_behind_in_a_group, 0, 2);
     return suite;
 }

@@ -1,10 +1,13 @@
 #include "tools/bench/bench.h"
 
+#include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
 #include <json.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define ROUNDS_BUDGET_NS (3 * XT_SECOND / 2)
 
 void bench_report(bench *results, const char *name, double value)
 {
@@ -25,13 +28,20 @@ exectime_status *bench_interleave(bench *results, bench_case *cases, size_t coun
     rounds = results->quick ? 1 : rounds;
     double *costs = calloc(count * rounds, sizeof *costs);
     exectime_status *status = costs ? NULL : xt_no_memory();
+    const int64_t budget_ns = results->large ? INT64_MAX : ROUNDS_BUDGET_NS;
+    const int64_t began_ns = xt_now_ns();
+    size_t timed = 0;
     /* The first timed round overwrites the one that warms up. */
-    for (size_t round = 0; !status && round <= rounds; round++)
+    for (size_t round = 0; !status && round <= rounds; round++) {
+        timed = round ? round : 1;
         for (size_t i = 0; !status && i < count; i++)
-            status = cases[i].round(cases[i].user, &costs[i * rounds + (round ? round - 1 : 0)]);
+            status = cases[i].round(cases[i].user, &costs[i * rounds + timed - 1]);
+        if (xt_now_ns() - began_ns > budget_ns)
+            break;
+    }
     for (size_t i = 0; !status && i < count; i++) {
-        qsort(&costs[i * rounds], rounds, sizeof *costs, compare_costs);
-        cases[i].median = costs[i * rounds + (rounds - 1) / 2];
+        qsort(&costs[i * rounds], timed, sizeof *costs, compare_costs);
+        cases[i].median = costs[i * rounds + (timed - 1) / 2];
         bench_report(results, cases[i].name, cases[i].median);
     }
     free(costs);
