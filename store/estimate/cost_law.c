@@ -9,6 +9,10 @@
 #define MOST_NOISE 0.15
 #define OUTLYING_ERROR 0.5 /* beyond it, an error counts linearly */
 
+/* Bytes count up to twice once they outgrow a core's own cache. That needs a count of work,
+ * whose term can take over where the time stays in proportion. */
+#define CACHE_BYTES 1e6
+
 #define MAX_STEPS 30
 #define LONGEST_STEP 2.0 /* of a coefficient's logarithm */
 #define SETTLED_STEP 0.15
@@ -26,11 +30,13 @@ static double at_least_one(uint64_t count)
 
 xt_observation xt_observe(uint64_t work, uint64_t size, uint64_t elements)
 {
+    bool is_counted = work > 0;
     size = size ? size : elements;
     /* An op with less work than elements, such as a look-up in a table, touches only a part. */
     double touched = work && work < elements ? (double)work / (double)elements : 1;
     work = work ? work : elements ? elements : size;
     double bytes = at_least_one(size) * touched;
+    bytes *= is_counted ? 1 + bytes / (bytes + CACHE_BYTES) : 1;
     return (xt_observation){.terms = {at_least_one(work), bytes, 1}};
 }
 

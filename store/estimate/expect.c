@@ -64,7 +64,8 @@ static exectime_status *expect_by_shape(exectime_store *store, xt_series *series
         return expect_by_size(series, op->size, how, estimate);
     const xt_device_law *device;
     XT_TRY(xt_device_law_of(store, series, &device));
-    xt_times times = xt_shape_model_expect(index, device, op, how.self_time);
+    xt_times times;
+    XT_TRY(xt_shape_model_expect(index, device, op, how.self_time, &times));
     xt_times_answer(&times, EXECTIME_BASIS_MODELLED, estimate);
     return NULL;
 }
@@ -86,11 +87,13 @@ static exectime_status *guess(exectime_store *store, const char *backend, const 
                               exectime_estimate *estimate)
 {
     xt_series *other;
-    const xt_device_law *device = NULL;
     XT_TRY(xt_lookup_any_op(store, backend, &other));
-    if (other)
+    xt_times times = {0};
+    if (other) {
+        const xt_device_law *device;
         XT_TRY(xt_device_law_of(store, other, &device));
-    xt_times times = device ? xt_shape_model_expect(NULL, device, op, true) : (xt_times){0};
+        XT_TRY(xt_shape_model_expect(NULL, device, op, true, &times));
+    }
     if (!times.samples)
         return answer(store, NULL, op, (xt_asking){0}, estimate);
     xt_times_answer(&times, EXECTIME_BASIS_GUESSED, estimate);

@@ -1,5 +1,6 @@
 #include "store/estimate/neighbourhood.h"
 
+#include "libprofiler/base/error.h"
 #include "store/estimate/other_ops.h"
 #include "store/estimate/shape_view.h"
 #include "store/estimate/times.h"
@@ -48,21 +49,23 @@ static void add_member(xt_neighbourhood *near, const xt_neighbour *member, bool 
     near->on_device |= entry->stats.host_ns != entry->stats.total_ns;
 }
 
-void xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
-                             const exectime_op *op, bool self_time, xt_neighbourhood *near)
+exectime_status *xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
+                                         const exectime_op *op, bool self_time,
+                                         xt_neighbourhood *near)
 {
     xt_shape_view view;
     xt_neighbours *nearest = &view.nearest;
     if (index) {
-        xt_shape_view_choose(index, op, &view);
+        XT_TRY(xt_shape_view_choose(index, op, &view));
         near->found_itself = !view.is_whole && !nearest->items[0].distance;
         near->has_work = can_use_work(nearest, op);
         if (xt_in_units(nearest->items[0].distance) > FAR &&
             xt_shows_the_device(nearest->items[0].point))
-            xt_offer_other_ops(device, op, near->has_work ? op->work : 0, &view.features, nearest);
+            xt_offer_other_ops(device, op, near->has_work ? view.work : 0, &view.features, nearest);
     } else {
         view = (xt_shape_view){.features = xt_features_of(op),
                                .size = op->size,
+                               .work = op->work,
                                .elements = xt_largest_tensor_elements(op)};
         xt_offer_other_ops(device, op, op->work, &view.features, nearest);
         near->has_work = can_use_work(nearest, op);
@@ -72,8 +75,9 @@ void xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *d
         any_has_work |= nearest->items[i].point->entry->work > 0;
     near->has_work &= any_has_work;
     near->query = view.features;
-    near->asked = xt_observe(near->has_work ? op->work : 0, view.size, view.elements);
+    near->asked = xt_observe(near->has_work ? view.work : 0, view.size, view.elements);
     for (size_t i = 0; i < nearest->count; i++)
         if (!near->has_work || nearest->items[i].point->entry->work)
             add_member(near, &nearest->items[i], self_time);
+    return NULL;
 }

@@ -23,7 +23,8 @@ static inline double xt_in_units(int32_t squared_distance)
 }
 
 /* The arguments are those of xt_shape_model_expect, and `near` starts as all zero. */
-void xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
-                             const exectime_op *op, bool self_time, xt_neighbourhood *near);
+exectime_status *xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
+                                         const exectime_op *op, bool self_time,
+                                         xt_neighbourhood *near);
 
 #endif

@@ -10,24 +10,27 @@
 
 #define MOST_OF_ONE_OP 3
 
-/* Without its namespace, or the mark of an op that works in place. */
-static const char *stem_of(const char *name, size_t *length)
+static const char *without_namespace(const char *name)
 {
     const char *colon = strrchr(name, ':');
-    const char *stem = colon ? colon + 1 : name;
-    *length = strlen(stem);
-    *length -= *length && stem[*length - 1] == '_';
-    return stem;
+    return colon ? colon + 1 : name;
 }
 
-/* One name ends in the other, as with Conv and FusedConv, or aten::mm and aten::addmm. */
-static bool are_related(const char *a, const char *b)
+/* By the share of the shorter name's pairs of letters that the other has too, which is high for
+ * Conv and FusedConv, mm and addmm, or group_norm and layer_norm. */
+static double unlikeness_of_names(const char *a, const char *b)
 {
-    size_t a_length, b_length;
-    a = stem_of(a, &a_length);
-    b = stem_of(b, &b_length);
-    size_t shorter = a_length < b_length ? a_length : b_length;
-    return shorter && memcmp(a + a_length - shorter, b + b_length - shorter, shorter) == 0;
+    a = without_namespace(a);
+    b = without_namespace(b);
+    bool a_is_shorter = strlen(a) <= strlen(b);
+    const char *shorter = a_is_shorter ? a : b;
+    size_t pairs = 0;
+    size_t shared = 0;
+    for (; shorter[pairs] && shorter[pairs + 1]; pairs++)
+        shared +=
+            strstr(a_is_shorter ? b : a, (char[]){shorter[pairs], shorter[pairs + 1], 0}) != NULL;
+    double share = pairs ? (double)shared / (double)pairs : 0;
+    return UNRELATED_OP - (UNRELATED_OP - RELATED_OP) * share * share;
 }
 
 /* It tells a product from an elementwise op on the same tensors. */
@@ -65,7 +68,7 @@ void xt_offer_other_ops(const xt_device_law *device, const exectime_op *op, uint
          series = ((const xt_series_cache *)series->watcher)->next_on_device) {
         const xt_series_key *key = &series->key;
         if (key->quantized != op->quantized || strcmp(key->name, op->name) != 0)
-            offer_series(series, are_related(key->name, op->name) ? RELATED_OP : UNRELATED_OP,
-                         intensity, query, nearest);
+            offer_series(series, unlikeness_of_names(key->name, op->name), intensity, query,
+                         nearest);
     }
 }

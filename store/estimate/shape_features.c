@@ -111,3 +111,13 @@ uint64_t xt_largest_tensor_elements(const exectime_op *op)
     }
     return largest;
 }
+
+int32_t xt_features_distance_in_profile(const xt_features *a, const xt_features *b)
+{
+    enum { FIRST_INPUT_ELEMENTS = TOTALS + 1, OUTPUT_ELEMENTS = TOTALS + 3 };
+    int32_t sum = 0;
+    for (size_t i = 0; i < KINDS; i++)
+        if (i >= INPUT_DIMS || i == FIRST_INPUT_ELEMENTS || i == OUTPUT_ELEMENTS)
+            sum += (a->at[i] - b->at[i]) * (a->at[i] - b->at[i]);
+    return sum;
+}

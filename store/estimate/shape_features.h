@@ -19,6 +19,9 @@ xt_features xt_features_of(const exectime_op *op);
 /* What stands for work where nothing better is known. */
 uint64_t xt_largest_tensor_elements(const exectime_op *op);
 
+/* Squared, over only what a profile without weights and attributes shows of both. */
+int32_t xt_features_distance_in_profile(const xt_features *a, const xt_features *b);
+
 /* Squared. The coordinates' range keeps it from overflowing. */
 static inline int32_t xt_features_distance(const xt_features *a, const xt_features *b)
 {

@@ -2,6 +2,7 @@
  * a Gaussian process for how their log times depart from it. */
 #include "store/estimate/shape_model.h"
 
+#include "libprofiler/base/error.h"
 #include "store/estimate/neighbourhood.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@
 /* How far an op's coefficients may be expected to lie from its device's, in logarithms. */
 #define WORK_SPREAD 0.5
 #define BYTES_SPREAD 1.0
-#define FIXED_SPREAD 0.7
+#define FIXED_SPREAD 1.0
 #define SHARED_SPREAD 0.7
 
 /* The squared distance at which two shapes' departures are correlated by a quarter. */
@@ -18,7 +19,7 @@
 /* Variances, beside 1 for the departure that nearby shapes share. */
 #define NOISE 0.2
 #define OWN_NOISE 0.02
-#define VARIANT_OFFSET 0.5
+#define VARIANT_OFFSET 0.7
 #define OP_OFFSET 1.0
 #define SLOPE 0.05
 #define SLOPE_WITHOUT_WORK 1.0
@@ -137,26 +138,27 @@ static int64_t predict_host_ns(const xt_neighbourhood *near, bool mean)
     return xt_times_around(xt_cost_law_at(&law, &near->asked), 1).ns;
 }
 
-xt_times xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
-                               const exectime_op *op, bool self_time)
+exectime_status *xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
+                                       const exectime_op *op, bool self_time, xt_times *times)
 {
     xt_neighbourhood near = {0};
-    xt_gather_neighbourhood(index, device, op, self_time, &near);
+    *times = (xt_times){0};
+    XT_TRY(xt_gather_neighbourhood(index, device, op, self_time, &near));
     if (!near.count)
-        return (xt_times){0};
+        return NULL;
     const xt_cost_prior prior = {
         device->law, {WORK_SPREAD, BYTES_SPREAD, FIXED_SPREAD}, SHARED_SPREAD};
     xt_cost_law law = xt_cost_law_fit(near.observations, near.count, &prior);
     departure off = predict_departure(&near, &law);
     double doubt = sqrt(off.variance + LEAST_DOUBT * LEAST_DOUBT * (1 + near.distances[0]));
-    xt_times times = xt_times_around(xt_cost_law_at(&law, &near.asked) * exp(off.mean),
-                                     exp(RANGE_IN_DOUBTS * doubt));
-    times.samples = near.samples;
+    *times = xt_times_around(xt_cost_law_at(&law, &near.asked) * exp(off.mean),
+                             exp(RANGE_IN_DOUBTS * doubt));
+    times->samples = near.samples;
     if (!near.members[0].other_op)
-        times.drift = xt_drift_of(&near.members[0].point->entry->stats);
+        times->drift = xt_drift_of(&near.members[0].point->entry->stats);
     if (near.on_device) {
-        times.mean_host_ns = predict_host_ns(&near, true);
-        times.launch_ns = predict_host_ns(&near, false);
+        times->mean_host_ns = predict_host_ns(&near, true);
+        times->launch_ns = predict_host_ns(&near, false);
     }
-    return times;
+    return NULL;
 }

@@ -7,7 +7,7 @@
 
 /* `index` has the op's own entries, or is NULL for an op that never ran. With `self_time`, nested
  * ops' time is left out. The result has no samples if there is nothing to go by. */
-xt_times xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
-                               const exectime_op *op, bool self_time);
+exectime_status *xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
+                                       const exectime_op *op, bool self_time, xt_times *times);
 
 #endif

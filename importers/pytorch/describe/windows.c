@@ -48,7 +48,8 @@ static void add_kind(xt_torch_call *call, const xt_torch_tensor *input,
     if (transposed)
         xt_torch_add_word(call, " transposed");
     if (groups > 1)
-        xt_torch_add_word(call, weight->dims[1] == 1 ? " depthwise" : " grouped");
+        xt_torch_add_word(call, weight->dims[1] == 1 && weight->dims[0] == groups ? " depthwise"
+                                                                                  : " grouped");
     else if (pointwise)
         xt_torch_add_word(call, " pointwise");
     else if (weight->dims[!transposed] <= MAX_IMAGE_CHANNELS)

@@ -435,6 +435,22 @@ START_TEST(entries_that_lack_weights_are_compared_without_them)
 }
 END_TEST
 
+START_TEST(a_query_that_lacks_weights_is_compared_with_them)
+{
+    exectime_store *store = test_memory_store();
+    product p = {.m = 2, .variant = "com.example transB=1"};
+    for (p.k = 512; p.k <= 8192; p.k *= 2)
+        for (p.n = 512; p.n <= 8192; p.n *= 2)
+            record(store, p, true_ns(p));
+    p = _i ? (product){.m = 2, .k = 3000, .n = 1500} : (product){.m = 2, .k = 4096, .n = 2048};
+    exectime_op *op = describe(p);
+    op->input_count = 1;
+    assert_near(expect_op(store, op).ns, true_ns(p), _i ? 0.2 : 0.05);
+    free(op);
+    exectime_store_free(store);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -452,6 +468,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, entries_without_shapes_answer_only_until_one_has_a_shape);
     tcase_add_loop_test(tests, a_kernel_with_only_work_sizes_or_only_a_size_is_modelled, 0, 2);
     tcase_add_loop_test(tests, entries_that_lack_weights_are_compared_without_them, 0, 3);
+    tcase_add_loop_test(tests, a_query_that_lacks_weights_is_compared_with_them, 0, 2);
     tcase_add_test(tests, a_device_op_costs_at_least_its_launch);
     tcase_add_test(tests, a_call_that_blocks_costs_more_as_it_grows);
     tcase_add_test(tests, new_samples_count_at_once);
