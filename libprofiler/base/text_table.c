@@ -3,7 +3,7 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/escape.h"
-#include "libprofiler/model/names.h"
+#include "libprofiler/base/utf8.h"
 
 #include <stdlib.h>
 #include <wchar.h>
