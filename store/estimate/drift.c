@@ -45,7 +45,7 @@ xt_drift xt_drift_of(const xt_stats *stats)
     if (count < FEWEST_SAMPLES)
         return drift;
     double usual_ns = positive_ns(xt_histogram_bucket_at(&stats->times, (stats->count + 1) / 2));
-    drift.ratio = positive_ns(bucket_at(buckets, (count - 1) / 2)) / usual_ns;
+    drift.ratio = (float)(positive_ns(bucket_at(buckets, (count - 1) / 2)) / usual_ns);
     /* Nine in ten of the latest must have moved, so that neither outliers nor a mix can count. */
     size_t tenth = count / 10;
     drift.is_clear =

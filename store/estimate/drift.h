@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 typedef struct xt_drift {
-    double ratio; /* the median of the latest samples over that of all; 1 if they are the same */
+    float ratio; /* the median of the latest samples over that of all; 1 if they are the same */
     bool is_clear;
 } xt_drift;
 

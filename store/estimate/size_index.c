@@ -14,6 +14,8 @@ typedef struct slot {
 
 /* The sizes have an array of their own, for the search. */
 typedef struct xt_size_leaf {
+    uint64_t
+        first_size; /* a copy, so that the search stays in one array; the first leaf needs none */
     size_t count;
     uint64_t *sizes; /* rising */
     slot *slots;
@@ -61,7 +63,7 @@ static inline place find_size(const xt_size_index *index, uint64_t size)
 {
     leaf *found = index->leaves;
     for (size_t length = index->leaf_count; length > 1; length -= length / 2)
-        found += found[length / 2].sizes[0] <= size ? length / 2 : 0;
+        found += found[length / 2].first_size <= size ? length / 2 : 0;
     const uint64_t *first = found->sizes;
     size_t length = found->count;
     if (index->hints.window) {
@@ -103,6 +105,7 @@ static exectime_status *split_leaf(xt_size_index *index, size_t number)
     lower->count -= upper->count;
     memcpy(upper->sizes, lower->sizes + lower->count, upper->count * sizeof *upper->sizes);
     memcpy(upper->slots, lower->slots + lower->count, upper->count * sizeof *upper->slots);
+    upper->first_size = upper->sizes[0];
     return NULL;
 }
 
@@ -177,8 +180,8 @@ static inline const xt_size_point *point_at(place where)
     slot *own = &where.leaf->slots[where.at];
     if (!own->point.times.samples) {
         const xt_stats *latest = &own->latest->stats;
-        own->point =
-            xt_size_point_of(own->latest->size, own->merged ? own->merged : latest, latest);
+        own->point = (xt_size_point){own->latest->size,
+                                     xt_times_of(own->merged ? own->merged : latest, latest)};
     }
     return &own->point;
 }

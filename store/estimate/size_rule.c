@@ -5,16 +5,6 @@
 /* What a time may change by at half or twice the nearest size: no common op is worse than cubic. */
 #define MOST_CHANGE 8
 
-xt_size_point xt_size_point_of(uint64_t size, const xt_stats *stats, const xt_stats *latest)
-{
-    xt_size_point point = {size, xt_times_of(stats, latest), 1, 1};
-    if (point.times.ns) {
-        point.low_ratio = (double)point.times.low_ns / (double)point.times.ns;
-        point.high_ratio = (double)point.times.high_ns / (double)point.times.ns;
-    }
-    return point;
-}
-
 /* a × b ÷ divisor by long multiplication, stopping at INT64_MAX. `a` and the divisor are below
  * 2^63. */
 static uint64_t multiply_and_divide(uint64_t a, uint64_t b, uint64_t divisor, bool round_up)
@@ -73,10 +63,13 @@ static inline xt_times follow_line(const xt_size_point *first, const xt_size_poi
     return times;
 }
 
-static inline void set_range(xt_times *times, double low_ns, double high_ns)
+/* Widens `from_ns` to `to_ns` by the spread from run to run at a measured size. */
+static inline void set_range(xt_times *times, const xt_times *measured, double from_ns,
+                             double to_ns)
 {
-    int64_t low = xt_ns_from_double(low_ns);
-    int64_t high = xt_ns_from_double(high_ns);
+    double ns = (double)measured->ns;
+    int64_t low = xt_ns_from_double(from_ns * (measured->ns ? (double)measured->low_ns / ns : 1));
+    int64_t high = xt_ns_from_double(to_ns * (measured->ns ? (double)measured->high_ns / ns : 1));
     times->low_ns = low < times->ns ? low : times->ns;
     times->high_ns = high > times->ns ? high : times->ns;
 }
@@ -87,8 +80,7 @@ void xt_size_rule_between(const xt_size_point *below, const xt_size_point *above
     const xt_size_point *ends[] = {below, above};
     const xt_size_point *nearest = ends[size > below->size + (above->size - below->size) / 2];
     xt_times times = follow_line(below, above, nearest, size);
-    set_range(&times, (double)times.ns * nearest->low_ratio,
-              (double)times.ns * nearest->high_ratio);
+    set_range(&times, &nearest->times, (double)times.ns, (double)times.ns);
     xt_times_answer(&times, EXECTIME_BASIS_INTERPOLATED, estimate);
 }
 
@@ -119,7 +111,7 @@ void xt_size_rule_outside(const xt_size_point *end, const xt_size_point *inner, 
     /* The range holds the time in proportion to the size too, and a margin that grows. */
     double in_proportion = (double)end->times.ns * scale;
     double margin = sqrt(sqrt(distance));
-    set_range(&times, fmin((double)times.ns, in_proportion) * end->low_ratio / margin,
-              fmax((double)times.ns, in_proportion) * end->high_ratio * margin);
+    set_range(&times, &end->times, fmin((double)times.ns, in_proportion) / margin,
+              fmax((double)times.ns, in_proportion) * margin);
     xt_times_answer(&times, EXECTIME_BASIS_EXTRAPOLATED, estimate);
 }

@@ -8,11 +8,7 @@
 typedef struct xt_size_point {
     uint64_t size;
     xt_times times;
-    double low_ratio; /* the 80% range, as multiples of ns */
-    double high_ratio;
 } xt_size_point;
-
-xt_size_point xt_size_point_of(uint64_t size, const xt_stats *stats, const xt_stats *latest);
 
 /* A line is carried on outside two sizes only if they differ by this much, as noise in the times
  * of nearer ones would give it any slope. */
