@@ -12,6 +12,7 @@
 namespace
 {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 struct OpenCL {
     void *library;
 #define FUNCTION(name)                                                                             \
@@ -30,6 +31,7 @@ struct OpenCL {
     FUNCTION(clGetPlatformIDs);
     FUNCTION(clSetKernelArg);
 };
+// NOLINTEND(bugprone-macro-parentheses)
 
 constexpr size_t elements = 1 << 18;
 const char *source = "kernel void relu(global float *x) {"

@@ -97,7 +97,8 @@ static inline xt_function xt_stand_in(const xt_wrapper *wrapper, const xt_wrappe
 xt_function xt_wrapper_resolve(const xt_wrapper *wrapper, const void *caller);
 
 #define XT_EXPORT_WRAPPER(type, give, missing, name, parameters, arguments)                        \
-    __attribute__((visibility("default"))) type name parameters                                    \
+    __attribute__((visibility("default"))) type export_##name parameters __asm__(#name);           \
+    type export_##name parameters                                                                  \
     {                                                                                              \
         xt_function next = xt_wrapper_resolve(&wrap_##name, __builtin_return_address(0));          \
         if (!next) {                                                                               \

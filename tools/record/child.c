@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define ORPHAN_PATIENCE_NS (250 * XT_MILLISECOND)
 #define WITNESS_PATIENCE_NS (20 * XT_MILLISECOND)
 
 /* A signal to the whole process group reaches the command by itself, and passing it on would
@@ -114,6 +115,16 @@ static bool reap(record_child *child)
     return ended;
 }
 
+/* Helpers, such as Python's resource tracker, end a moment after their parent. */
+static bool orphans_stay(void)
+{
+    xt_wait wait = xt_wait_begin(ORPHAN_PATIENCE_NS);
+    for (pid_t process; (process = waitpid(-1, NULL, WNOHANG)) >= 0;)
+        if (!process && !xt_wait_pause(&wait))
+            return true;
+    return false;
+}
+
 bool record_child_await(record_child *child, int64_t timeout_ns)
 {
     siginfo_t sender;
@@ -129,7 +140,7 @@ bool record_child_await(record_child *child, int64_t timeout_ns)
         kill(child->witness, SIGKILL);
         waitpid(child->witness, NULL, 0);
     }
-    child->left_processes = !child->had_children && waitpid(-1, NULL, WNOHANG) == 0;
+    child->left_processes = !child->had_children && orphans_stay();
     return true;
 }
 

@@ -24,7 +24,8 @@ typedef struct record_channel_note {
     char text[RECORD_NOTE_BYTES];
 } record_channel_note;
 
-/* What changes often has a cache line of its own. */
+/* What changes often has a cache line of its own.
+ * NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 typedef struct record_channel {
     char release[32];
     bool timeline;

@@ -10,13 +10,16 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-static _Thread_local const cl_icd_dispatch *probed; /* whose wrapper the probe met last */
+static _Thread_local bool probe_arrived;
+
+/* A library may be only a front for another, which has then been hooked during the same call. */
+static _Thread_local cl_context just_adopted;
 
 XT_WRAP(clGetContextInfo,
         (cl_context context, cl_context_info name, size_t size, void *value, size_t *needed),
         (context, name, size, value, needed))
 {
-    probed = driver;
+    probe_arrived = true;
     return driver->clGetContextInfo(context, name, size, value, needed);
 }
 
@@ -27,23 +30,12 @@ static const xt_wrapper *const *const lists[] = {
     record_program_wrappers, record_wait_wrappers,  record_extension_wrappers,
     xt_enqueue_wrappers};
 
-/* The driver in whose wrappers the library's calls end up, or NULL. */
-static const cl_icd_dispatch *probe(const cl_icd_dispatch *library, cl_context context)
+static bool calls_pass_through_table(const cl_icd_dispatch *library, cl_context context)
 {
     size_t size;
-    probed = NULL;
+    probe_arrived = false;
     library->clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size);
-    return probed;
-}
-
-/* Whether it only passes calls on to a library whose stand-ins record them. */
-static bool is_front(const cl_icd_dispatch *library, cl_context context)
-{
-    const cl_icd_dispatch *behind = probe(library, context);
-    for (size_t i = 0; i < XT_MAX_LIBRARIES; i++)
-        if (behind == &xt_wrapped_libraries[i].functions)
-            return true;
-    return false;
+    return probe_arrived;
 }
 
 static cl_platform_id platform_of(const cl_icd_dispatch *library, cl_context context)
@@ -64,7 +56,7 @@ static bool patch_tables(const cl_icd_dispatch *library, cl_context context)
     XT_CL(clGetPlatformInfo) get_info = library->clGetPlatformInfo;
     cl_platform_id platform = get_info ? platform_of(library, context) : NULL;
     if (!platform || xt_wrappers_patch(probe_wrappers, get_info, platform, context) ||
-        !probe(library, context))
+        !calls_pass_through_table(library, context))
         return false;
     for (size_t i = 0; i < XT_LENGTH(lists); i++)
         if (xt_wrappers_patch(lists[i], get_info, platform, context) ||
@@ -88,7 +80,7 @@ static bool hook(xt_wrapped_library *library, cl_context context)
         return true;
     if (!functions->clGetContextInfo || !functions->clGetDeviceInfo)
         return false;
-    if (is_front(functions, context) || patch_tables(functions, context)) {
+    if (patch_tables(functions, context)) {
         library->patched = true;
         return true;
     }
@@ -107,8 +99,9 @@ static void start(void)
 /* The constructors are never put in a table, so `driver` is a wrapped library's first member. */
 static cl_context adopt(const cl_icd_dispatch *driver, cl_context context)
 {
-    if (!context || !record_connect())
+    if (!context || context == just_adopted || !record_connect())
         return context;
+    just_adopted = context;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static pthread_mutex_t hooking = PTHREAD_MUTEX_INITIALIZER;
     pthread_once(&once, start);
@@ -132,6 +125,7 @@ XT_WRAPPER(cl_context, return, XT_FAIL_TO_MAKE, true, properties, clCreateContex
             notify_fn notify, void *user, cl_int *error),
            (properties, count, devices, notify, user, error))
 {
+    just_adopted = NULL;
     return adopt(driver, driver->clCreateContext(properties, count, devices, notify, user, error));
 }
 
@@ -140,6 +134,7 @@ XT_WRAPPER(cl_context, return, XT_FAIL_TO_MAKE, true, properties, clCreateContex
             void *user, cl_int *error),
            (properties, type, notify, user, error))
 {
+    just_adopted = NULL;
     return adopt(driver, driver->clCreateContextFromType(properties, type, notify, user, error));
 }
 
