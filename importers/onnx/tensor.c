@@ -81,7 +81,7 @@ exectime_status *xt_onnx_shape_from_type(xt_onnx_value *value, const Onnx__TypeP
         value->known = true;
     value->optional |= type && type->value_case == ONNX__TYPE_PROTO__VALUE_OPTIONAL_TYPE;
     const Onnx__TensorShapeProto *shape = xt_onnx_declared_shape(type);
-    if (!shape || value->known)
+    if (!type || !shape || value->known)
         return NULL;
     for (size_t axis = 0; axis < shape->n_dim; axis++) {
         const Onnx__TensorShapeProto__Dimension *dim = shape->dim[axis];

@@ -29,7 +29,7 @@ typedef struct survey {
     size_t unshaped;
     const char *causes[MAX_NAMED_TENSORS];
     size_t cause_count;
-    bool optimized; /* it has ops that only ONNX Runtime's last pass makes */
+    bool optimized; /* it has ONNX Runtime's own ops */
 } survey;
 
 static survey look_over(const exectime_graph *graph)
@@ -37,7 +37,7 @@ static survey look_over(const exectime_graph *graph)
     survey found = {0};
     for (size_t i = 0; i < exectime_graph_node_count(graph); i++) {
         const exectime_node *node = exectime_graph_node(graph, i);
-        found.optimized |= node->op->variant && strstr(node->op->variant, "com.microsoft.nchwc");
+        found.optimized |= node->op->variant && strstr(node->op->variant, "com.microsoft");
         if (!node->unshaped)
             continue;
         found.unshaped++;
