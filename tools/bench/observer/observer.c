@@ -18,6 +18,7 @@
 typedef struct subjects {
     bench_graph observed;
     bench_graph skipped;
+    bench_graph single;
     bench_queries queries;
     bench_tracy tracy;
 } subjects;
@@ -110,6 +111,7 @@ static exectime_status *measure_costs(bench *results, subjects *on)
         {"observed_op_two_threads_ns", on_two_threads, &cases[1], 0},
         {"unprepared_op_two_threads_ns", on_two_threads, &cases[2], 0},
         {"skipped_op_ns", run_prepared, &on->skipped, 0},
+        {"run_of_one_op_ns", run_prepared, &on->single, 0},
         {"query_prepared_ns", bench_query_prepared, &on->queries, 0},
         {"query_by_name_ns", bench_query_by_name, &on->queries, 0},
         {"query_by_name_scattered_ns", bench_query_scattered, &on->queries, 0},
@@ -120,6 +122,7 @@ static exectime_status *measure_costs(bench *results, subjects *on)
     XT_TRY(bench_graph_open(&on->observed, BENCH_NODES, NULL, (exectime_profiler_options){0}));
     XT_TRY(bench_graph_open(&on->skipped, BENCH_NODES, NULL,
                             (exectime_profiler_options){.sample_every = UINT64_MAX}));
+    XT_TRY(bench_graph_open(&on->single, 1, NULL, (exectime_profiler_options){0}));
     XT_TRY(bench_queries_open(&on->queries));
     return bench_interleave(results, cases, XT_LENGTH(cases) - !results->tracy, ROUNDS);
 }
@@ -135,6 +138,7 @@ exectime_status *bench_observer(bench *results)
         return xt_no_memory();
     exectime_status *status = measure_costs(results, on);
     bench_queries_close(&on->queries);
+    bench_graph_close(&on->single);
     bench_graph_close(&on->skipped);
     bench_graph_close(&on->observed);
     free(on);
