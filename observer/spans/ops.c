@@ -1,6 +1,6 @@
 #include "observer/spans/ops.h"
 
-#include "libprofiler/base/array.h"
+#include "libprofiler/base/cache_line.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
 
@@ -157,6 +157,22 @@ static inline xt_span *take_spare(xt_thread *thread, const xt_span_pool *pool)
     return span;
 }
 
+/* Every op writes here, so it has cache lines of its own. */
+static bool reserve_spare_lists(xt_thread *thread, size_t count)
+{
+    if (count <= thread->spare_capacity)
+        return true;
+    xt_span **lists = xt_calloc_lines(2 * count * sizeof(xt_span *));
+    if (!lists)
+        return false;
+    for (size_t i = 0; i < thread->spare_capacity; i++)
+        lists[i] = thread->spare[i];
+    free(thread->spare);
+    thread->spare = lists;
+    thread->spare_capacity = 2 * count;
+    return true;
+}
+
 static exectime_status *take_span(xt_tracker *tracker, xt_lane *lane, xt_span_pool *pool,
                                   xt_span **span)
 {
@@ -164,7 +180,8 @@ static exectime_status *take_span(xt_tracker *tracker, xt_lane *lane, xt_span_po
     if (!lane || (!lane->readings.capacity && !xt_tracker_make_room(tracker, lane)))
         return xt_no_memory();
     xt_thread *thread = lane->thread;
-    XT_TRY(XT_RESERVE(thread->spare, thread->spare_capacity, pool->number + 1));
+    if (!reserve_spare_lists(thread, pool->number + 1))
+        return xt_no_memory();
     *span = take_spare(thread, pool);
     return *span ? NULL : xt_span_take(&tracker->pools, pool, span);
 }
