@@ -19,7 +19,9 @@ typedef struct xt_run_change {
 
 static inline const char *xt_run_change_name(const xt_run_change *change)
 {
-    return (change->after ? change->after : change->before)->about.name;
+    return change->after    ? change->after->about.name
+           : change->before ? change->before->about.name
+                            : "";
 }
 
 /* It points into both tables. */

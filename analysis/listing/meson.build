@@ -1,9 +1,9 @@
 core_sources += files(
   'folded.c',
-  'layer_table.c',
   'list.c',
   'op_rows.c',
   'op_table.c',
   'prometheus.c',
   'records.c',
+  'tables.c',
 )

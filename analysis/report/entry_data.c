@@ -31,9 +31,10 @@ static exectime_status *put_knots(json_object **series, const xt_row *rows, size
     json_object *knots = json_object_new_array();
     xt_stats merged = {0};
     exectime_status *status = NULL;
-    for (size_t i = 0; !status && i < count; i++) {
+    for (size_t i = 0; !status && i < count && rows[i].entry; i++) {
+        const xt_entry *next = i + 1 < count ? rows[i + 1].entry : NULL;
         status = xt_stats_merge(&merged, &rows[i].entry->stats);
-        if (status || (i + 1 < count && rows[i + 1].entry->size == rows[i].entry->size))
+        if (status || (next && next->size == rows[i].entry->size))
             continue;
         const int64_t knot[] = {(int64_t)rows[i].entry->size, xt_stats_percentile(&merged, 50)};
         xt_json_put(&knots, NULL, xt_report_numbers(knot, XT_LENGTH(knot)));
