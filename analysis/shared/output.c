@@ -62,6 +62,9 @@ bool xt_output_failed(const xt_output *output)
 exectime_status *xt_output_finish(xt_output *output, exectime_status *status)
 {
     bool written = !output->stream || (fflush(output->stream) == 0 && !ferror(output->stream));
+    /* The error that is returned stands for the flag, so that nobody reports it twice. */
+    if (!written)
+        clearerr(output->stream);
     if (status)
         return status;
     if (output->out_of_memory)

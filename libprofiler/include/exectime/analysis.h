@@ -3,7 +3,7 @@
  *
  * Each call works on a snapshot, and any thread may make it. To look at some devices only, pass
  * the result of exectime_store_select. A stream is flushed at the end, and a failed write is
- * EXECTIME_ERROR_IO. */
+ * EXECTIME_ERROR_IO, in place of the stream's error flag. */
 #ifndef EXECTIME_ANALYSIS_H
 #define EXECTIME_ANALYSIS_H
 

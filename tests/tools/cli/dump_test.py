@@ -186,6 +186,7 @@ def test_a_full_disk_is_an_error(store, form):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 2
     assert "write" in result.stderr
+    assert form == "onert" or result.stderr.count("\n") == 1
 
 
 @pytest.mark.parametrize("flag", ["--op", "--backend"])
