@@ -113,6 +113,11 @@ static exectime_status *run_import(importing *self, const char *const *paths)
     xt_store_lock(store);
     exectime_status *status = add_to_memory(self);
     xt_store_unlock(store);
+    if (store->file)
+        status = xt_error_within(status,
+                                 "%s was saved, but has to be opened again to see what was "
+                                 "imported",
+                                 store->file->name);
     for (size_t i = 0; !status && self->options.report && i < self->count; i++)
         self->options.report(self->options.user, &self->files[i].result);
     return status;

@@ -154,6 +154,7 @@ static void free_thread(thread *own)
 /* A server may start a thread for each run, so those that have nothing open are forgotten. */
 static exectime_status *prune_threads(sweep *self, int64_t now_ns)
 {
+    size_t left = HASH_COUNT(self->threads);
     thread *own, *next;
     HASH_ITER (hh, self->threads, own, next) {
         while (own->depth && own->frames[own->depth - 1].op.span.end_ns < now_ns)
@@ -165,8 +166,9 @@ static exectime_status *prune_threads(sweep *self, int64_t now_ns)
         self->last_runner = self->last_runner == own ? NULL : self->last_runner;
         HASH_DEL(self->threads, own); /* NOLINT(*.Malloc): it misreads uthash's links */
         free_thread(own);
+        left--;
     }
-    self->next_pruning = 2 * HASH_COUNT(self->threads) + 64;
+    self->next_pruning = 2 * left + 64;
     return NULL;
 }
 
@@ -181,7 +183,7 @@ static exectime_status *find_thread(sweep *self, const xt_trace_span *span, thre
     if (!own)
         return xt_no_memory();
     own->id = span->thread;
-    HASH_ADD(hh, self->threads, id, sizeof own->id, own);
+    HASH_ADD(hh, self->threads, id, sizeof own->id, own); /* NOLINT(*.Malloc): as above */
     *found = XT_HASH_KEEP(own);
     return *found ? NULL : xt_no_memory();
 }

@@ -67,12 +67,21 @@ static inline exectime_status *skip_blanks(parser *self)
     }
 }
 
+/* Newer releases of json-c call one that overflows a syntax error, where a reader can name it. */
+static bool is_long_number(const parser *self)
+{
+    const char *at = self->at;
+    while (at < self->end && *at >= '0' && *at <= '9')
+        at++;
+    return at - self->at > MAX_PLAIN_DIGITS;
+}
+
 static exectime_status *decode(parser *self, json_object **value)
 {
     char first = *self->at;
     json_tokener_reset(self->tokener);
-    json_tokener_set_flags(
-        self->tokener, first == '"' ? 0 : JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+    const int strict = JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS;
+    json_tokener_set_flags(self->tokener, first == '"' || is_long_number(self) ? 0 : strict);
     for (;;) {
         errno = 0;
         *value = json_tokener_parse_ex(self->tokener, self->at, (int)(self->end - self->at));

@@ -1,5 +1,4 @@
 /* exectime import */
-#include "libprofiler/model/names.h"
 #include "tools/cli/cli.h"
 
 #include <exectime/import.h>
@@ -17,10 +16,9 @@ static exectime_status *on_option(void *user, int key, const char *value)
         return cli_set_once(&options->model, value);
     case BACKEND:
         XT_TRY(cli_set_once(&options->backend, value));
-        return xt_backend_id_check(value);
+        return cli_check_backend(value);
     case DEVICE:
-        XT_TRY(cli_set_once(&options->device, value));
-        return xt_text_check(value, XT_MAX_NAME_BYTES, "the device's name");
+        return cli_set_once(&options->device, value);
     case WARMUP:
         XT_TRY(cli_parse_count(value, 0, INT64_MAX, &options->warmup_runs));
         options->warmup_runs = options->warmup_runs ? options->warmup_runs : EXECTIME_NO_WARMUP;

@@ -161,3 +161,17 @@ def test_the_profile_outranks_shapes_that_a_run_need_not_keep_to(tmp_path, loose
     events = [node(name or "Add_7", "Add", 10, 1, inputs=([3, 8], [3, 8]), outputs=([3, 8],))]
     found = shapes_by_time(tmp_path, [*events, model_run(5, 50)], model)
     assert found == {1: ("float[3,8],float[3,8]->float[3,8]", 288)}
+
+
+@pytest.mark.parametrize("names", [("e", "s"), ("", "")])
+def test_the_profile_outranks_a_stale_declared_shape(tmp_path, names):
+    nodes = [
+        helper.make_node("Exp", ["x"], ["t"], names[0]),
+        helper.make_node("Neg", ["t"], ["y"], names[1]),
+    ]
+    model = save(tmp_path, nodes, [value("x", ["n", 8])], shapes=[value("t", [1, 8])])
+    ran = {"inputs": ([4, 8],), "outputs": ([4, 8],)}
+    events = [node(names[0] or "Exp_0", "Exp", 10, 1, **ran), model_run(5, 50)]
+    events.insert(1, node(names[1] or "Neg_1", "Neg", 20, 2, **ran))
+    key = ("float[4,8]->float[4,8]", 256)
+    assert shapes_by_time(tmp_path, events, model) == {1: key, 2: key}

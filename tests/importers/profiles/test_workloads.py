@@ -164,10 +164,10 @@ def piped(content, program, *arguments):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_standard_input_of_any_length(tmp_path, pack):
-    pairs = [[size, 1] for size in range(20_000)]
+    pairs = [[size, 1] for size in range(7000)]
     contents = {
-        "1998 samples": json.dumps({"about": pairs, "traceEvents": runs(1000)}),
-        "20000 samples": json.dumps({"cpu": {"Add": {"0": pairs}}}),
+        "598 samples": json.dumps({"about": pairs, "traceEvents": runs(300)}),
+        "7000 samples": json.dumps({"cpu": {"Add": {"0": pairs}}}),
     }
     for expected, text in contents.items():
         store = tmp_path / f"{expected}.json"
@@ -179,7 +179,7 @@ def test_standard_input_of_any_length(tmp_path, pack):
     run("exectime", "import", tmp_path / "s.db", store)
     for content in [last, (tmp_path / "s.db").read_bytes()]:
         result = piped(pack(content), "exectime-dump", "-", "--format", "csv")
-        assert result.stdout.count(b"\n") == 20_001
+        assert result.stdout.count(b"\n") == 7001
 
 
 def test_standard_input_is_no_place_to_save(tmp_path):

@@ -196,3 +196,10 @@ def test_self_times_are_pytorchs_own(tmp_path):
             if op_name.startswith("aten::") and op_name not in found["cuda"]:
                 host_us = pytest.approx(times_us["self_cpu_us"], rel=1e-3)
                 assert found["cpu"][op_name] == host_us, (name, op_name)
+
+
+def test_an_optimizers_list_of_thousands_of_tensors(tmp_path):
+    many = event("cpu_op", "aten::_foreach_add_", 0, 5)
+    many["args"] = {"Input Dims": [[[1024, 1024]] * 5000] * 2, "Input type": ["TensorList"] * 2}
+    entries, _ = import_profile(tmp_path, as_trace([many]))
+    assert totals(entries) == {"aten::_foreach_add_": (1, 5)}

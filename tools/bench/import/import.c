@@ -170,8 +170,8 @@ exectime_status *bench_import(bench *results)
     snprintf(work.profile, sizeof work.profile, "%s/profile.json", results->folder);
     snprintf(work.store, sizeof work.store, "%s/imported.db", results->folder);
 
-    exectime_status *status = measure(results, &work, results->quick ? 1 : 200, 5);
-    if (!status && !results->quick)
+    exectime_status *status = measure(results, &work, results->quick ? 1 : 200, 3);
+    if (!status && results->large)
         status = measure(results, &work, 2000, 1);
     unlink(work.profile);
     unlink(work.store);
