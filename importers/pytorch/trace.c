@@ -94,7 +94,9 @@ static exectime_status *read_command(reader *file, json_object *event, xt_trace_
     }
     int64_t bytes = 0;
     if (xt_json_find(args, "bytes"))
-        XT_TRY(xt_json_get_integer(args, "bytes", INT64_MAX, &bytes));
+        XT_TRY(xt_json_get_integer(args, "bytes", INT64_MAX / 2, &bytes));
+    /* A size is of inputs and outputs together. */
+    bytes *= begins_with(name, "Memcpy") ? 2 : 1;
     return xt_pytorch_plain_op(file->catalog, name, (uint64_t)bytes, &span->op);
 }
 

@@ -122,7 +122,7 @@ def test_copies_are_transfers_inside_their_op(tmp_path):
         ("cuda", "Big GPU", "to cuda"): (1, 6, 6, 0),
         ("cuda", "Big GPU", "aten::copy_"): (1, 18, 5, 50),
     }
-    assert {entry["size"] for entry in entries if entry["kind"] == "transfer"} == {64}
+    assert {entry["size"] for entry in entries if entry["kind"] == "transfer"} == {128}
 
 
 def test_gpus_of_different_kinds_stay_apart(tmp_path):
