@@ -1,0 +1,92 @@
+"""Compiles the callback against the PyTorch that is loaded, which has no stable ABI for it."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+
+from .. import _native
+
+_HERE = Path(__file__).parent
+_PATIENCE_S = 300
+
+
+class Unavailable(Exception):
+    """The callback cannot be used here. The message says why, and what would help."""
+
+
+def _flags() -> list[str]:
+    installed = Path(torch.__file__).parent
+    return [
+        "-std=c++20" if torch.__version__ >= (2, 12) else "-std=c++17",
+        *["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-w"],
+        # As PyTorch itself was built: without it, RecordFunction has another layout.
+        "-DNDEBUG",
+        f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
+        f"-I{_native.INCLUDE_FOLDER}",
+        f"-I{installed / 'include'}",
+        # conda keeps PyTorch's headers here.
+        f"-idirafter{Path(sys.prefix, 'include')}",
+        str(_HERE / "callback.cpp"),
+        str(_native.LIBRARY_FOLDER / "libexectime.so.1"),
+        *[f"-L{installed / 'lib'}", "-ltorch_cpu", "-lc10", "-pthread"],
+    ]
+
+
+def _compile(flags: list[str], library: Path) -> None:
+    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    with tempfile.TemporaryDirectory(dir=library.parent) as folder:
+        made = Path(folder, library.name)
+        try:
+            result = subprocess.run(
+                [*compiler, *flags, "-o", made],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_PATIENCE_S,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            message = f"there is no C++ compiler that works ({error}): install g++, or set CXX"
+            raise Unavailable(message) from error
+        if result.returncode or not made.exists():
+            causes = [line for line in result.stderr.splitlines() if "error" in line]
+            cause = causes[0][:300] if causes else f"exit status {result.returncode}"
+            raise Unavailable(f"{compiler[0]} could not compile the callback ({cause})")
+        made.replace(library)
+
+
+@functools.cache
+def _private_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="exectime-")
+
+
+def callback_library() -> Path:
+    """From the user's cache, where the first call for each PyTorch and exectime puts it."""
+    flags = _flags()
+    digest = hashlib.sha256(
+        repr((flags, torch.__version__, torch.version.git_version, _native.VERSION)).encode()
+    )
+    for source in ("callback.cpp", "keys.hpp", "nodes.hpp"):
+        digest.update((_HERE / source).read_bytes())
+    name = f"torch-callback-{digest.hexdigest()[:16]}.so"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "exectime")
+    for choose_folder in (lambda: cache, lambda: Path(_private_folder().name)):
+        try:
+            library = choose_folder() / name
+            if not library.exists():
+                library.parent.mkdir(parents=True, exist_ok=True)
+                _compile(flags, library)
+        except OSError:
+            continue
+        return library
+    raise Unavailable(f"neither {cache} nor a temporary folder can be written: set XDG_CACHE_HOME")

@@ -1,0 +1,164 @@
+// The key of the op that a RecordFunction shows, just as an import of a trace would make it.
+#ifndef EXECTIME_TORCH_KEYS_HPP
+#define EXECTIME_TORCH_KEYS_HPP
+
+#include <ATen/core/ivalue.h>
+#include <ATen/record_function.h>
+#include <exectime/pytorch.h>
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace exectime_torch {
+
+using Op = std::unique_ptr<exectime_op, void (*)(exectime_op *)>;
+
+inline bool has_shape(const at::Tensor &tensor)
+{
+    return tensor.defined() && !tensor.is_nested();
+}
+
+inline const int64_t *strides_of(const at::Tensor &tensor)
+{
+    return tensor.layout() == at::kStrided ? tensor.strides().data() : nullptr;
+}
+
+// A trace leaves longer ones out.
+inline bool is_short_list(const c10::IValue &value)
+{
+    return value.isList() && value.toListRef().size() <= 30;
+}
+
+// Rates and scales differ from step to step. Of fractions, only a small exponent is in a key.
+inline bool is_small_half(double number)
+{
+    return number >= -4 && number <= 4 && 2 * number == int(2 * number);
+}
+
+inline std::string text_of(const c10::IValue &value)
+{
+    if (value.isInt() || value.isBool())
+        return std::to_string(value.isInt() ? value.toInt() : value.toBool());
+    if (value.isDouble() && is_small_half(value.toDouble())) {
+        int halves = int(2 * value.toDouble());
+        return (halves < 0 ? "-" : "") + std::to_string(std::abs(halves) / 2) +
+               (halves % 2 ? ".5" : ".");
+    }
+    if (!is_short_list(value))
+        return "?";
+    std::string text;
+    for (const c10::IValue &member : value.toListRef())
+        text += text_of(member) + ",";
+    return text;
+}
+
+inline Op describe(const at::RecordFunction &function)
+{
+    std::vector<exectime_pytorch_input> inputs;
+    std::deque<std::string> texts;
+    size_t position = 0;
+    auto add_tensor = [&](const at::Tensor &tensor, std::string type) {
+        if (has_shape(tensor))
+            inputs.push_back({position, texts.emplace_back(std::move(type)).c_str(),
+                              tensor.sizes().data(), strides_of(tensor), tensor.sizes().size(),
+                              nullptr});
+    };
+    for (const c10::IValue &value : function.inputs()) {
+        if (value.isTensor() && value.toTensor().defined()) {
+            add_tensor(value.toTensor(), std::string(value.toTensor().dtype().name()));
+        } else if (value.isTensorList() && is_short_list(value)) {
+            for (const c10::IValue &member : value.toListRef())
+                add_tensor(member.toTensor(), "TensorList");
+        } else {
+            inputs.push_back({position, "Scalar", nullptr, nullptr, 0,
+                              texts.emplace_back(text_of(value)).c_str()});
+        }
+        position++;
+    }
+    exectime_op *op = nullptr;
+    exectime_status_free(
+        exectime_pytorch_op_new(function.name(), inputs.data(), inputs.size(), &op));
+    if (!op)
+        throw std::bad_alloc();
+    return Op(op, exectime_pytorch_op_free);
+}
+
+// A hash of all that makes an op's key, and of its devices and layer. It stands in for them, since
+// comparing them costs more than the rest of timing an op, and 64 bits do not collide in practice.
+struct Signature {
+    uint64_t hash = 0;
+    int gpu = -1;        // of the first tensor that is on one
+    bool is_real = true; // false for an op that is only being traced by a compiler
+
+    Signature(const at::RecordFunction &function, const char *label)
+    {
+        hash = std::hash<std::string_view>()(function.name());
+        mix(int64_t(reinterpret_cast<uintptr_t>(label)));
+        for (const c10::IValue &value : function.inputs())
+            add(value);
+    }
+
+  private:
+    void mix(int64_t number)
+    {
+        hash = (hash ^ uint64_t(number)) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+
+    void add(char tag, int64_t number)
+    {
+        mix(int64_t(uint64_t(number) << 8) | tag);
+    }
+
+    static int64_t number_of(c10::Device device)
+    {
+        return int64_t(device.type()) << 8 | uint8_t(device.index());
+    }
+
+    void add(const at::Tensor &tensor)
+    {
+        // A compiler's fake tensor claims a real device, and only its storage gives it away.
+        const c10::Storage &storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
+        if (storage && storage.device_type() == c10::kMeta) {
+            is_real = false;
+            return;
+        }
+        c10::Device device = tensor.device();
+        if (gpu < 0 && device.is_cuda())
+            gpu = device.index();
+        c10::IntArrayRef sizes = tensor.sizes();
+        const int64_t *strides = strides_of(tensor);
+        add(strides ? 'T' : 'S',
+            int64_t(sizes.size()) << 24 | number_of(device) << 8 | int64_t(tensor.scalar_type()));
+        for (size_t axis = 0; axis < sizes.size(); axis++) {
+            mix(sizes[axis]);
+            mix(strides ? strides[axis] : 0);
+        }
+    }
+
+    void add(const c10::IValue &value)
+    {
+        if (value.isTensor() && has_shape(value.toTensor())) {
+            add(value.toTensor());
+        } else if (value.isInt() || value.isBool()) {
+            add('i', value.isInt() ? value.toInt() : value.toBool());
+        } else if (value.isDouble() && is_small_half(value.toDouble())) {
+            add('h', int64_t(2 * value.toDouble()));
+        } else if (value.isDevice()) {
+            add('d', number_of(value.toDevice()));
+        } else if (is_short_list(value)) {
+            add('l', int64_t(value.toListRef().size()));
+            for (const c10::IValue &member : value.toListRef())
+                add(member);
+        } else {
+            add('-', 0);
+        }
+    }
+};
+
+} // namespace exectime_torch
+
+#endif
