@@ -37,10 +37,20 @@ uint64_t exectime_cuda_launch_count(void)
     return this_thread.launch_count;
 }
 
+/* Some milliseconds behind, and several times cheaper, which counts as each op is polled often. */
+static int64_t rough_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * XT_SECOND + now.tv_nsec;
+}
+
 static void collect_if_due(const timed_launch *timed)
 {
-    int64_t pause_ns = atomic_load(&timed->hurried) ? HURRIED_COLLECT_EVERY_NS : COLLECT_EVERY_NS;
-    if (this_thread.in_callback || xt_now_ns() - atomic_load(&collected_ns) < pause_ns)
+    int64_t last_ns = atomic_load(&collected_ns);
+    bool is_due = atomic_load(&timed->hurried) ? xt_now_ns() - last_ns >= HURRIED_COLLECT_EVERY_NS
+                                               : rough_now_ns() - last_ns >= COLLECT_EVERY_NS;
+    if (!is_due || this_thread.in_callback)
         return;
     xt_cuda_try_to_collect();
     atomic_store(&collected_ns, xt_now_ns());
