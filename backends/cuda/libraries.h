@@ -10,17 +10,18 @@
 
 #include <stdbool.h>
 
+/* clang-format off */
 #define XT_DRIVER_FUNCTIONS(F)                                                                     \
-    F(cuInit)                                                                                      \
-    F(cuDriverGetVersion) F(cuDeviceGet) F(cuDeviceGetCount) F(cuDeviceGetName) F(cuCtxGetCurrent)
+    F(cuInit) F(cuDriverGetVersion) F(cuDeviceGet) F(cuDeviceGetCount) F(cuDeviceGetName)          \
+    F(cuCtxGetCurrent)
 
 #define XT_CUPTI_FUNCTIONS(F)                                                                      \
-    F(cuptiGetVersion)                                                                             \
-    F(cuptiGetResultString) F(cuptiSubscribe) F(cuptiUnsubscribe) F(cuptiGetCallbackName)          \
-        F(cuptiEnableCallback) F(cuptiActivityRegisterCallbacks)                                   \
-            F(cuptiActivityRegisterTimestampCallback) F(cuptiActivityEnable)                       \
-                F(cuptiActivityDisable) F(cuptiActivityGetNextRecord)                              \
-                    F(cuptiActivityGetNumDroppedRecords) F(cuptiActivityFlushAll) F(cuptiFinalize)
+    F(cuptiGetVersion) F(cuptiGetResultString) F(cuptiSubscribe) F(cuptiUnsubscribe)               \
+    F(cuptiGetCallbackName) F(cuptiEnableCallback) F(cuptiActivityRegisterCallbacks)               \
+    F(cuptiActivityRegisterTimestampCallback) F(cuptiActivityEnable) F(cuptiActivityDisable)       \
+    F(cuptiActivityGetNextRecord) F(cuptiActivityGetNumDroppedRecords) F(cuptiActivityFlushAll)    \
+    F(cuptiFinalize)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member */
 #define XT_FUNCTION_POINTER(name) __typeof__(name) *name;

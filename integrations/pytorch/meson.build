@@ -2,7 +2,7 @@
 # the user's PyTorch.
 pytorch_package_files = files(
   'torch/__init__.py',
-  'torch/callback.cpp',
+  'torch/callback.cc',
   'torch/compiling.py',
   'torch/keys.hpp',
   'torch/live.py',

@@ -35,7 +35,7 @@ def _flags() -> list[str]:
         f"-I{installed / 'include'}",
         # conda keeps PyTorch's headers here.
         f"-idirafter{Path(sys.prefix, 'include')}",
-        str(_HERE / "callback.cpp"),
+        str(_HERE / "callback.cc"),
         str(_native.LIBRARY_FOLDER / "libexectime.so.1"),
         *[f"-L{installed / 'lib'}", "-ltorch_cpu", "-lc10", "-pthread"],
     ]
@@ -76,7 +76,7 @@ def callback_library() -> Path:
     digest = hashlib.sha256(
         repr((flags, torch.__version__, torch.version.git_version, _native.VERSION)).encode()
     )
-    for source in ("callback.cpp", "keys.hpp", "nodes.hpp"):
+    for source in ("callback.cc", "keys.hpp", "nodes.hpp"):
         digest.update((_HERE / source).read_bytes())
     name = f"torch-callback-{digest.hexdigest()[:16]}.so"
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "exectime")

@@ -12,7 +12,8 @@
 #include <string_view>
 #include <vector>
 
-namespace exectime_torch {
+namespace exectime_torch
+{
 
 using Op = std::unique_ptr<exectime_op, void (*)(exectime_op *)>;
 
@@ -101,7 +102,7 @@ struct Signature {
             add(value);
     }
 
-  private:
+private:
     void mix(int64_t number)
     {
         hash = (hash ^ uint64_t(number)) * 0x9e3779b97f4a7c15;

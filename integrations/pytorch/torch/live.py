@@ -26,7 +26,7 @@ _free_backend = _native.function("backend_free", None, c_void_p)
 
 
 class _Setup(ctypes.Structure):
-    """As in callback.cpp."""
+    """As in callback.cc."""
 
     _fields_ = (
         ("observer", c_void_p),
@@ -86,7 +86,9 @@ class Live:
         self._settings = _native.pairs(settings)
         self._cpu = Backend(settings=settings)
         options = _options(workload=workload, max_pending=_MAX_PENDING)
-        self._profiler: _native.Pointer | None = _new(store.native, byref(options), needs=store.native)
+        self._profiler: _native.Pointer | None = _new(
+            store.native, byref(options), needs=store.native
+        )
         self._setup = _Setup(_observer(self._profiler), self._cpu.handle)
         self._gpus: list[_native.Pointer] = []
         self._labels: list[Any] = []

@@ -8,7 +8,8 @@
 
 #include <unordered_map>
 
-namespace exectime_torch {
+namespace exectime_torch
+{
 
 // live.py fills this in.
 struct Setup {
@@ -46,8 +47,9 @@ struct Node {
 };
 
 // For one run at a time.
-class Nodes {
-  public:
+class Nodes
+{
+public:
     explicit Nodes(const Setup &setup) : setup(setup)
     {
     }
@@ -95,7 +97,7 @@ class Nodes {
         last = &start;
     }
 
-  private:
+private:
     static constexpr size_t max_nodes = 65536;
 
     Node start;

@@ -132,10 +132,11 @@ static uint64_t busy_until(CUstream stream)
     return until;
 }
 
+/* clang-format off */
 #define CALLS(F)                                                                                   \
-    F(cuLaunchKernel)                                                                              \
-    F(cuGraphLaunch) F(cuMemcpyHtoD_v2) F(cuMemcpyDtoH_v2) F(cuMemsetD8_v2) F(cuStreamSynchronize) \
-        F(cuStreamBeginCapture_v2) F(cuStreamEndCapture) F(cuCtxGetCurrent)
+    F(cuLaunchKernel) F(cuGraphLaunch) F(cuMemcpyHtoD_v2) F(cuMemcpyDtoH_v2) F(cuMemsetD8_v2)      \
+    F(cuStreamSynchronize) F(cuStreamBeginCapture_v2) F(cuStreamEndCapture) F(cuCtxGetCurrent)
+/* clang-format on */
 #define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call,
 static const char *const names[MAX_IDS] = {CALLS(NAME)};
 

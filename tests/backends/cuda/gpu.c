@@ -19,13 +19,14 @@ static const char spin_source[] = ".version 7.0\n.target sm_50\n.address_size 64
                                   "  @%early bra again;\n"
                                   "  ret;\n}\n";
 
+/* clang-format off */
 #define FUNCTIONS(F)                                                                               \
-    F(cuInit)                                                                                      \
-    F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) F(cuModuleLoadData) F(cuModuleGetFunction)      \
-        F(cuMemAlloc_v2) F(cuStreamCreate) F(cuStreamQuery) F(cuStreamSynchronize)                 \
-            F(cuLaunchKernel) F(cuMemcpyHtoD_v2) F(cuMemcpyDtoH_v2) F(cuMemsetD8_v2)               \
-                F(cuStreamBeginCapture_v2) F(cuStreamEndCapture) F(cuGraphInstantiateWithFlags)    \
-                    F(cuGraphLaunch)
+    F(cuInit) F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) F(cuModuleLoadData)                   \
+    F(cuModuleGetFunction) F(cuMemAlloc_v2) F(cuStreamCreate) F(cuStreamQuery)                     \
+    F(cuStreamSynchronize) F(cuLaunchKernel) F(cuMemcpyHtoD_v2) F(cuMemcpyDtoH_v2)                 \
+    F(cuMemsetD8_v2) F(cuStreamBeginCapture_v2) F(cuStreamEndCapture)                              \
+    F(cuGraphInstantiateWithFlags) F(cuGraphLaunch)
+/* clang-format on */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member */
 #define POINTER(name) __typeof__(name) *name;
 #define FIND(name) memcpy(&driver.name, &(void *){dlsym(library, #name)}, sizeof driver.name);

@@ -54,7 +54,9 @@ def measure_always_on(model, run, count, path):
             on.append(statistics.mean(timed(run, count)))
     bare_ms, on_ms = statistics.median(bare), statistics.median(on)
     print(f"bare {bare_ms:.3f} ms ({min(bare):.3f} to {max(bare):.3f})")
-    print(f"exectime on: {on_ms:.3f} ms, +{on_ms / bare_ms - 1:.0%} ({min(on):.3f} to {max(on):.3f})")
+    print(
+        f"exectime on: {on_ms:.3f} ms, +{on_ms / bare_ms - 1:.0%} ({min(on):.3f} to {max(on):.3f})"
+    )
     return bare_ms
 
 

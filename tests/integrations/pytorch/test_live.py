@@ -184,7 +184,9 @@ def test_the_model_is_left_as_it_was_and_can_be_copied(net, image):
 
 def test_threads_each_have_their_own_runs(net, image):
     with profile(net) as profiled:
-        threads = [threading.Thread(target=lambda: [net(image) for _ in range(5)]) for _ in range(3)]
+        threads = [
+            threading.Thread(target=lambda: [net(image) for _ in range(5)]) for _ in range(3)
+        ]
         for thread in threads:
             thread.start()
         for thread in threads:

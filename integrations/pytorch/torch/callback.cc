@@ -11,7 +11,8 @@
 #include <thread>
 #include <utility>
 
-namespace exectime_torch {
+namespace exectime_torch
+{
 
 // What a profile keeps between its runs.
 struct Session {
@@ -19,7 +20,8 @@ struct Session {
     std::vector<std::unique_ptr<Nodes>> idle;
 };
 
-namespace {
+namespace
+{
 
 constexpr size_t max_sequence_numbers = 1 << 18;
 
