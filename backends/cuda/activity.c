@@ -7,10 +7,12 @@
 #include <pthread.h>
 #include <utlist.h>
 
-/* About 1,200 kernels: a busy device's records only come when their buffer is full. */
-#define BUFFER_BYTES (256 << 10)
+/* About 300 kernels: a busy device's records only come when their buffer is full. */
+#define BUFFER_BYTES (64 << 10)
 /* Past this, CUPTI drops records and counts them. */
-#define MAX_BUFFERS 1024
+#define MAX_BUFFERS 4096
+/* Asking malloc for so large a block makes it sort all of the program's small ones. */
+#define MAX_SPARE_BUFFERS 8
 
 typedef struct buffer {
     struct buffer *prev, *next;
@@ -22,6 +24,8 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all of these
 static const xt_cuda_client *client;
 static xt_cuda_launch *launches; /* by correlation, oldest first */
 static buffer *lent;             /* oldest first */
+static buffer *spares[MAX_SPARE_BUFFERS];
+static size_t spare_count;
 static size_t lent_count;
 static uint64_t buffer_count;
 static uint64_t return_count;
@@ -72,7 +76,9 @@ void xt_activity_returned(xt_cuda_launch *launch, bool ran)
 void CUPTIAPI xt_activity_lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     pthread_mutex_lock(&mutex);
-    buffer *made = lent_count < MAX_BUFFERS ? malloc(sizeof *made) : NULL;
+    buffer *made = spare_count ? spares[--spare_count] : NULL;
+    if (!made && lent_count < MAX_BUFFERS)
+        made = malloc(sizeof *made);
     if (made) {
         made->number = ++buffer_count;
         DL_APPEND(lent, made);
@@ -158,6 +164,10 @@ void CUPTIAPI xt_activity_take_buffer(CUcontext context, uint32_t stream, uint8_
     if (ours) {
         DL_DELETE(lent, ours);
         lent_count--;
+    }
+    if (ours && spare_count < MAX_SPARE_BUFFERS) {
+        spares[spare_count++] = ours;
+        ours = NULL;
     }
     pthread_mutex_unlock(&mutex);
     free(ours);

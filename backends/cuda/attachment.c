@@ -8,6 +8,8 @@
 #define MAX_CALLBACK_IDS 2048
 /* Before CUDA 12.6, starting CUPTI again after cuptiFinalize crashes programs that use graphs. */
 #define FIRST_CUPTI_THAT_RESTARTS 24
+/* Before this one, turning records off waits for the kernels that are running. */
+#define FIRST_CUPTI_THAT_DISABLES_AT_ONCE 130000
 /* A millisecond apart: how long detaching gives the last kernels to finish. */
 #define IDLE_POLLS 50
 
@@ -192,15 +194,19 @@ static bool finalize(void)
 
 void xt_cuda_detach(void)
 {
-    disable_records();
+    if (xt_nvidia.cupti_version >= FIRST_CUPTI_THAT_DISABLES_AT_ONCE)
+        disable_records();
     xt_cuda_collect();
     for (int i = 0; i < IDLE_POLLS && !xt_activity_is_idle(); i++) {
         nanosleep(&(struct timespec){.tv_nsec = XT_MILLISECOND}, NULL);
         xt_cuda_collect();
     }
     xt_activity_abandon("had not finished when CUPTI was detached");
+    bool is_idle = xt_activity_is_idle();
+    if (is_idle)
+        disable_records();
     /* Finalizing waits for the device, which could take for ever, and would spoil a capture. */
-    if (!xt_activity_is_idle() || atomic_load(&open_captures) ||
+    if (!is_idle || atomic_load(&open_captures) ||
         xt_nvidia.cupti_version < FIRST_CUPTI_THAT_RESTARTS || !finalize())
         xt_nvidia.cuptiUnsubscribe(subscriber);
 }

@@ -1,13 +1,14 @@
 # The Python package takes these in as exectime.torch. The C++ is compiled on first use, against
 # the user's PyTorch.
 pytorch_package_files = files(
-  'torch/__init__.py',
-  'torch/callback.cc',
-  'torch/compiling.py',
-  'torch/keys.hpp',
-  'torch/live.py',
-  'torch/modules.py',
-  'torch/nodes.hpp',
-  'torch/profiling.py',
-  'torch/traces.py',
+  'exectime_torch/__init__.py',
+  'exectime_torch/callback.cc',
+  'exectime_torch/compiling.py',
+  'exectime_torch/ender.hpp',
+  'exectime_torch/keys.hpp',
+  'exectime_torch/live.py',
+  'exectime_torch/modules.py',
+  'exectime_torch/nodes.hpp',
+  'exectime_torch/profiling.py',
+  'exectime_torch/traces.py',
 )

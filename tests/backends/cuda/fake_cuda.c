@@ -17,7 +17,7 @@
 #include <time.h>
 
 #define MAX_IDS 1024
-#define MAX_BUFFERS 4096
+#define MAX_BUFFERS 16384
 #define MAX_NODES 4096
 #define COPY_NS 5000
 

@@ -44,19 +44,29 @@ def timed(run, count):
     return times
 
 
+def show(what, rounds, bare_ms):
+    ms = statistics.median(rounds)
+    print(f"{what}: {ms:.3f} ms ({min(rounds):.3f} to {max(rounds):.3f}), {ms / bare_ms - 1:+.0%}")
+
+
+def warm_mean(run, count):
+    timed(run, 5)
+    return statistics.mean(timed(run, count))
+
+
 def measure_always_on(model, run, count, path):
-    bare, on = [], []
+    bare, floor, on = [], [], []
     for _ in range(ROUNDS):
-        timed(run, 5)
-        bare.append(statistics.mean(timed(run, count)))
-        with exectime.torch.profile(model, path):
-            timed(run, 5)
-            on.append(statistics.mean(timed(run, count)))
-    bare_ms, on_ms = statistics.median(bare), statistics.median(on)
-    print(f"bare {bare_ms:.3f} ms ({min(bare):.3f} to {max(bare):.3f})")
-    print(
-        f"exectime on: {on_ms:.3f} ms, +{on_ms / bare_ms - 1:.0%} ({min(on):.3f} to {max(on):.3f})"
-    )
+        bare.append(warm_mean(run, count))
+        with exectime.torch.profile(model, path) as profiled:
+            on.append(warm_mean(run, count))
+            profiled._every = 10**9
+            profiled._attached = False
+            floor.append(warm_mean(run, count))
+    bare_ms = statistics.median(bare)
+    show("bare", bare, bare_ms)
+    show("CUPTI attached, and nothing timed", floor, bare_ms)
+    show("exectime on", on, bare_ms)
     return bare_ms
 
 
@@ -66,41 +76,45 @@ def measure_memory(model, run, count, path):
         for _ in range(10):
             timed(run, count // 10)
             sizes.append(resident_mb())
+            print(f"{len(sizes) * count // 10} runs: {sizes[-1] - sizes[0]:+.1f} MB")
         began = time.perf_counter()
     str(profiled)
     print(f"exectime table after {count} runs: {1e3 * (time.perf_counter() - began):.0f} ms")
-    print("exectime MB more than after the first tenth:", *(f"{s - sizes[0]:.1f}" for s in sizes))
 
 
 def measure_sampled(model, run, every, periods, path):
-    """The host's noise over minutes is larger than the effect, so the cost is also given by part."""
-    bare = timed(run, every // 2)
-    with exectime.torch.profile(model, path, sample_every=every):
-        times = timed(run, every * periods + 2)[2:]
-    bare += timed(run, every // 2)
-    places = [times[start : start + every] for start in range(0, len(times), every)]
-    quiet = [ms for period in places for ms in period[:-3]]
-    extra_ms = statistics.mean(sum(period[-3:]) for period in places) - 3 * statistics.mean(quiet)
-    print(f"exectime, 1 in {every}: mean {statistics.mean(times) / statistics.mean(bare) - 1:+.2%}")
-    print(f"  untimed runs: median {statistics.median(quiet) / statistics.median(bare) - 1:+.2%}")
+    """A period has one timed run, with CUPTI's start and end. The host's noise is larger than its
+    cost, so that is also given by itself."""
+    bare, sampled = [], []
+    for _ in range(periods):
+        bare += timed(run, every // 2)
+        with exectime.torch.profile(model, path, sample_every=every, warmup_runs=1):
+            sampled.append(timed(run, every))
+        bare += timed(run, every // 2)
+    untimed = [ms for period in sampled for ms in period[3:]]
+    extra_ms = statistics.mean(sum(period[:3]) for period in sampled) - 3 * statistics.mean(untimed)
+    mean_ms = statistics.mean(map(statistics.mean, sampled))
+    print(f"exectime, 1 in {every}: {mean_ms / statistics.mean(bare) - 1:+.2%}")
+    print(f"  untimed runs' median: {statistics.median(untimed) / statistics.median(bare) - 1:+.2%}")
     print(f"  each sample: {extra_ms:.0f} ms, {extra_ms / every / statistics.mean(bare):+.2%}")
 
 
 def measure_peer(run, count, bare_ms):
-    with torch.profiler.profile(record_shapes=True):
-        timed(run, 2)
+    on = []
+    for _ in range(ROUNDS - 1):
+        with torch.profiler.profile(record_shapes=True):
+            on.append(warm_mean(run, count))
     before_mb = resident_mb()
     with torch.profiler.profile(record_shapes=True) as traced:
-        timed(run, 5)
-        on_ms = statistics.mean(timed(run, count))
+        on.append(warm_mean(run, count))
         began = time.perf_counter()
     averages = traced.key_averages()
     wait_ms = 1e3 * (time.perf_counter() - began)
     count += 5
-    print(f"torch.profiler on: {on_ms:.3f} ms, +{on_ms / bare_ms - 1:.0%}")
+    show("torch.profiler on", on, bare_ms)
     print(f"torch.profiler for each run: {(resident_mb() - before_mb) / count:.1f} MB, ", end="")
     print(f"{wait_ms / count:.0f} ms for the table")
-    print(f"torch.profiler stopped: {statistics.median(timed(run, count)) / bare_ms - 1:+.0%}")
+    show("torch.profiler stopped", timed(run, count), bare_ms)
     ops = [row for row in averages if row.key.startswith("aten::")]
     return {row.key: 1e3 * row.self_device_time_total / count for row in ops}
 
@@ -118,10 +132,10 @@ def compare_heavy_ops(store, theirs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["resnet18", "bert"])
-    parser.add_argument("--runs", type=int, default=40, help="in each round")
-    parser.add_argument("--long-runs", type=int, default=10000, help="for memory and the table")
-    parser.add_argument("--sample-every", type=int, default=2000)
-    parser.add_argument("--periods", type=int, default=2, help="of sampling")
+    parser.add_argument("--runs", type=int, default=20, help="in each round")
+    parser.add_argument("--memory", type=int, help="only memory and the table, over so many runs")
+    parser.add_argument("--sample-every", type=int, default=1000)
+    parser.add_argument("--periods", type=int, default=4, help="of sampling")
     arguments = parser.parse_args()
     model, given = build(arguments.model, "cuda")
     model.eval().cuda()
@@ -133,10 +147,12 @@ def main():
     print(arguments.model, torch.cuda.get_device_name(), torch.__version__)
     with torch.inference_mode(), tempfile.TemporaryDirectory() as folder:
         timed(run, 20)
+        if arguments.memory:
+            measure_memory(model, run, arguments.memory, Path(folder, "long.db"))
+            return
         bare_ms = measure_always_on(model, run, arguments.runs, Path(folder, "on.db"))
         measure_sampled(model, run, arguments.sample_every, arguments.periods, Path(folder, "s.db"))
-        measure_memory(model, run, arguments.long_runs, Path(folder, "long.db"))
-        theirs = measure_peer(run, arguments.runs // 2, bare_ms)
+        theirs = measure_peer(run, arguments.runs, bare_ms)
         compare_heavy_ops(exectime.Store(Path(folder, "on.db")), theirs)
 
 

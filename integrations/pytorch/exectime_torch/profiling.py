@@ -13,9 +13,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from exectime import _native
+from exectime.store import Row, Store
 
-from .. import _native
-from ..store import Row, Store
 from .compiling import Unavailable
 from .live import Live
 from .modules import Call, Labels, watch_calls
@@ -84,6 +84,7 @@ class Profile:
         if not self._is_open:
             return
         self._stop_watching()
+        self._labels.close()
         atexit.unregister(self.__exit__)
         _open_profiles.discard(self)
         self._is_open = False

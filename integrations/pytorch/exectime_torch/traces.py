@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from exectime import _native
+from exectime.profiler import Backend
+from exectime.store import Store
 from torch.profiler import ProfilerActivity, record_function
-
-from .. import _native
-from ..profiler import Backend
-from ..store import Store
 
 # There is one torch.profiler to a process.
 _tracing = threading.Lock()

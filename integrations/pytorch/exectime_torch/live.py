@@ -11,10 +11,10 @@ from ctypes import POINTER, byref, c_bool, c_int, c_void_p
 from typing import Any
 
 import torch
+from exectime import _native
+from exectime.profiler import Backend, _flush, _new, _observer, _options, _with_settings
+from exectime.store import Store
 
-from .. import _native
-from ..profiler import Backend, _flush, _new, _observer, _options, _with_settings
-from ..store import Store
 from .compiling import Unavailable, callback_library
 
 _FLUSH_PATIENCE_NS = 30 * 10**9
@@ -79,9 +79,7 @@ class Live:
 
         self._begin = function("begin_run", c_bool, c_void_p, c_void_p)
         self._end = function("end_run", None, c_bool)
-        session = _native.Pointer(function("session_free", None, c_void_p))
-        session.value = function("session_new", c_void_p)()
-        self._session: _native.Pointer | None = session
+        self._wait = function("session_wait", None, c_void_p)
         self.thread = _Thread(function("label", c_void_p))
         self._settings = _native.pairs(settings)
         self._cpu = Backend(settings=settings)
@@ -89,6 +87,9 @@ class Live:
         self._profiler: _native.Pointer | None = _new(
             store.native, byref(options), needs=store.native
         )
+        session = _native.Pointer(function("session_free", None, c_void_p), self._profiler)
+        session.value = function("session_new", c_void_p)()
+        self._session: _native.Pointer | None = session
         self._setup = _Setup(_observer(self._profiler), self._cpu.handle)
         self._gpus: list[_native.Pointer] = []
         self._labels: list[Any] = []
@@ -123,6 +124,7 @@ class Live:
         self._end(succeeded)
 
     def flush(self) -> None:
+        self._wait(self._session)
         try:
             if self._profiler:
                 _flush(self._profiler, _FLUSH_PATIENCE_NS)

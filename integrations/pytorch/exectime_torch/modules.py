@@ -42,6 +42,7 @@ def watch_calls(model: torch.nn.Module, around: Around) -> Callable[[], None]:
         if id(model) in _watched:
             raise RuntimeError("this model is being profiled already")
         _watched[id(model)] = (kind, around)
+        vars(model).pop(_DETOUR, None)
         if compiled:
             vars(model)[_DETOUR] = lambda *given, **named: around(compiled, given, named)
         type.__setattr__(kind, _DETOUR, _detour)
@@ -91,7 +92,7 @@ def _labelled(call: Call, label: object, thread: Any) -> Call:
 
 
 class Labels:
-    """During `call`, each module sets `thread.label.value` to its path, and the model to its name."""
+    """During `call`, `thread.label.value` is the path of the module, or the model's name."""
 
     def __init__(
         self,
@@ -104,8 +105,10 @@ class Labels:
         self._outermost = make_label(type(getattr(model, "_orig_mod", model)).__name__)
         self._detours = []
         for path, module in _descendants(model, "", {id(model)}):
+            if id(module) in _watched:
+                continue
             own = vars(module).get(_DETOUR)
-            call = own or getattr(module, _DETOUR) or module._call_impl
+            call = own or module._call_impl
             self._detours.append((vars(module), own, _labelled(call, make_label(path), thread)))
 
     def call(self, call: Call, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -127,9 +130,14 @@ class Labels:
             self._users -= 1
             for attributes, own, detour in () if self._users else self._detours:
                 if attributes.get(_DETOUR) is detour:
-                    del attributes[_DETOUR]
-                    if own:
-                        attributes[_DETOUR] = own
+                    attributes[_DETOUR] = own
+
+    def close(self) -> None:
+        """Until now the attribute stays, as None: removing it each time would slow Python down."""
+        with _lock:
+            for attributes, own, detour in self._detours:
+                if not own and attributes.get(_DETOUR) in (None, detour):
+                    attributes.pop(_DETOUR, None)
 
 
 def _renew_lock() -> None:

@@ -12,8 +12,7 @@ import tempfile
 from pathlib import Path
 
 import torch
-
-from .. import _native
+from exectime import _native
 
 _HERE = Path(__file__).parent
 _PATIENCE_S = 300
@@ -76,13 +75,13 @@ def callback_library() -> Path:
     digest = hashlib.sha256(
         repr((flags, torch.__version__, torch.version.git_version, _native.VERSION)).encode()
     )
-    for source in ("callback.cc", "keys.hpp", "nodes.hpp"):
-        digest.update((_HERE / source).read_bytes())
+    for source in [_HERE / "callback.cc", *sorted(_HERE.glob("*.hpp"))]:
+        digest.update(source.read_bytes())
     name = f"torch-callback-{digest.hexdigest()[:16]}.so"
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "exectime")
-    for choose_folder in (lambda: cache, lambda: Path(_private_folder().name)):
+    for folder in (cache, None):
         try:
-            library = choose_folder() / name
+            library = Path(folder or _private_folder().name, name)
             if not library.exists():
                 library.parent.mkdir(parents=True, exist_ok=True)
                 _compile(flags, library)

@@ -1,9 +1,11 @@
 // Puts an observer into PyTorch's executor for the length of one run. The callback belongs to the
 // run's thread, and PyTorch hands it on to the threads of a backward pass, so other threads and
 // untimed runs pay nothing.
+#include "ender.hpp"
 #include "nodes.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -16,6 +18,8 @@ namespace exectime_torch
 
 // What a profile keeps between its runs.
 struct Session {
+    pid_t process = getpid();
+    Ender ender;
     std::mutex mutex;
     std::vector<std::unique_ptr<Nodes>> idle;
 };
@@ -226,10 +230,18 @@ FOR_PYTHON Session *exectime_torch_session_new() noexcept
     return new (std::nothrow) Session;
 }
 
-// Once its runs have ended. Its sites go with their observer.
+// Until the runs that have ended are the observer's.
+FOR_PYTHON void exectime_torch_session_wait(Session *session) noexcept
+{
+    if (session)
+        session->ender.wait();
+}
+
+// Once its runs have ended. Its sites go with their observer. A forked child has no thread to join.
 FOR_PYTHON void exectime_torch_session_free(Session *session) noexcept
 {
-    delete session;
+    if (session && session->process == getpid())
+        delete session;
 }
 
 // False if this thread is in a run already.
@@ -274,10 +286,13 @@ try {
     std::lock_guard<std::mutex> lock(run->mutex);
     end_span(*run, run->outside_ops,
              run->launch_count() - run->launches_before > run->launches_in_ops);
-    if (succeeded)
-        exectime_observer_run_end(std::exchange(run->handle, nullptr));
+    exectime_run *handle = std::exchange(run->handle, nullptr);
+    if (!succeeded)
+        exectime_observer_run_cancel(handle);
+    else if (run->nodes->setup.gpu_count)
+        run->session->ender.end(handle);
     else
-        exectime_observer_run_cancel(std::exchange(run->handle, nullptr));
+        exectime_observer_run_end(handle);
     std::lock_guard<std::mutex> session_lock(run->session->mutex);
     run->session->idle.push_back(std::move(run->nodes));
 } catch (...) { // Only the nodes are lost.

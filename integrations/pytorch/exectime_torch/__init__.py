@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import torch
-
-from .._native import StrPath
-from ..store import Store
+from exectime._native import StrPath
+from exectime.store import Store
 
 if torch.__version__ < (2, 3):
     raise ImportError(f"exectime.torch needs PyTorch 2.3 or later, not {torch.__version__}")
