@@ -1,10 +1,11 @@
-/* Continues a prompt with a GGUF model, and records each op's time if a store is given:
+/* Continues a prompt with a GGUF model, and stores each op's time if a store is given:
  * ggml-generate MODEL.gguf PROMPT TOKENS THREADS [STORE] */
 #include "exectime_ggml.h"
 
 #include <llama.h>
 
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_PROMPT_TOKENS = 2048 };
 
@@ -99,7 +100,10 @@ int main(int argc, char **argv)
         return 2;
     }
     exectime_ggml *adapter = NULL;
-    if (argc == 6 && complain(exectime_ggml_open(argv[5], &adapter)))
+    const char *slash = strrchr(argv[1], '/');
+    exectime_profiler_options options = {.struct_size = sizeof options,
+                                         .workload = slash ? slash + 1 : argv[1]};
+    if (argc == 6 && complain(exectime_ggml_open_with(argv[5], &options, &adapter)))
         return 2;
 
     llama_log_set(log_errors, NULL);

@@ -1,4 +1,4 @@
-/* Per-op times for llama.cpp, or any program on ggml's scheduler. Copy this file into a C or C++
+/* Per-op times for llama.cpp, or any program on ggml's scheduler. Include this file in a C or C++
  * program, and link with libexectime:
  *
  *     exectime_ggml_open("profile.db", &adapter);
@@ -15,6 +15,7 @@
 #include <ggml-backend.h>
 #include <ggml.h>
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,22 +23,6 @@ enum {
     EXECTIME_GGML_MAX_DEVICES = 16,
     EXECTIME_GGML_MAX_NODES = 32768 /* a run that gets this long ends, and another begins */
 };
-
-/* All that sets a node apart, with no pointer into the graph. Compared as bytes. */
-typedef struct exectime_ggml_node {
-    exectime_backend *backend;
-    const char *name;
-    size_t input_count;
-    size_t strided_count;
-    const char *types[GGML_MAX_SRC + 1]; /* the inputs, then the output */
-    int64_t extents[GGML_MAX_SRC + 1][GGML_MAX_DIMS];
-    char label[GGML_MAX_NAME];
-} exectime_ggml_node;
-
-typedef struct exectime_ggml_slot {
-    exectime_ggml_node node;
-    exectime_site *site;
-} exectime_ggml_slot;
 
 typedef struct exectime_ggml {
     exectime_observer *observer;
@@ -49,13 +34,13 @@ typedef struct exectime_ggml {
     ggml_backend_dev_t devices[EXECTIME_GGML_MAX_DEVICES];
     exectime_backend *device_backends[EXECTIME_GGML_MAX_DEVICES];
 
-    /* One site for each place in the graph, replaced when the node there changes. So memory follows
-     * the graph's length, however many shapes a long generation goes through. */
-    exectime_ggml_slot *slots;
-    size_t slot_count;
+    /* ggml does not say where a graph ends. This is the name of the output that ended the last. */
+    char last_name[GGML_MAX_NAME];
+    char latest_output[GGML_MAX_NAME]; /* the latest node's name, if it is an output */
 
     const struct ggml_tensor *first_node; /* of this run; NULL between runs */
     size_t position;
+    long layer; /* of the latest node that told; -1 outside the layers */
     exectime_run *run;
     exectime_token *token;
     bool computing;
@@ -99,6 +84,15 @@ static inline int64_t exectime_ggml_work_(const struct ggml_tensor *node)
         return results * first->ne[1];
     if (node->op == GGML_OP_CONV_2D || node->op == GGML_OP_CONV_2D_DW)
         return results * first->ne[0] * first->ne[1] * first->ne[2];
+    if (node->op == GGML_OP_CONV_3D) /* its kernel's last axis has both kinds of channel */
+        return results * first->ne[0] * first->ne[1] * first->ne[2] * node->op_params[9];
+    if (node->op ==
+        GGML_OP_CONV_TRANSPOSE_1D) /* each input meets a kernel for each output channel */
+        return ggml_nelements(node->src[1]) * first->ne[0] * first->ne[1];
+    if (node->op == GGML_OP_CONV_TRANSPOSE_2D)
+        return ggml_nelements(node->src[1]) * first->ne[0] * first->ne[1] * first->ne[2];
+    if (node->op == GGML_OP_SSM_CONV)
+        return results * node->src[1]->ne[0];
     if (node->op == GGML_OP_FLASH_ATTN_EXT) /* each query meets each key, and each value */
         return ggml_nrows(first) * node->src[1]->ne[1] * (first->ne[0] + node->src[2]->ne[0]);
     if (node->op == GGML_OP_SET_ROWS || ggml_nelements(first) > results)
@@ -112,57 +106,74 @@ static inline uint64_t exectime_ggml_bytes_(const struct ggml_tensor *tensor)
     return ggml_row_size(tensor->type, tensor->ne[0]) * (uint64_t)ggml_nrows(tensor);
 }
 
-static inline void exectime_ggml_describe_(const struct ggml_tensor *tensor,
-                                           exectime_ggml_node *node)
+/* Such as "blk.3.attn_q", so that layers form a tree. llama.cpp names a layer's weights like that,
+ * some of its nodes "Qcur-3", and the rest only by their place in the graph. */
+static inline void exectime_ggml_label_(exectime_ggml *adapter, const struct ggml_tensor *node,
+                                        char *label, size_t size)
 {
-    memset(node, 0, sizeof *node);
-    node->name = ggml_op_desc(tensor);
-    memcpy(node->label, tensor->name, strlen(tensor->name));
-    for (size_t i = 0; i <= GGML_MAX_SRC; i++) {
-        const struct ggml_tensor *part = i < GGML_MAX_SRC ? tensor->src[i] : tensor;
-        if (!part)
+    for (size_t i = 0; i < GGML_MAX_SRC; i++) {
+        const struct ggml_tensor *weight = node->src[i];
+        if (!weight || weight->op != GGML_OP_NONE || strncmp(weight->name, "blk.", 4) != 0)
             continue;
-        node->types[node->input_count] = exectime_ggml_type_(part->type);
-        memcpy(node->extents[node->input_count], part->ne, sizeof part->ne);
-        node->strided_count += !ggml_is_contiguous(part);
-        node->input_count += i < GGML_MAX_SRC;
+        const char *suffix = strstr(weight->name, ".weight");
+        size_t length = suffix ? (size_t)(suffix - weight->name) : strlen(weight->name);
+        adapter->layer = strtol(weight->name + 4, NULL, 10);
+        snprintf(label, size, "%.*s", (int)length, weight->name);
+        return;
     }
+    const char *name = node->name;
+    size_t length = strcspn(name, " "); /* without " (view)" */
+    size_t stem = length;
+    while (stem && name[stem - 1] >= '0' && name[stem - 1] <= '9')
+        stem--;
+    if (stem > 1 && stem < length && name[stem - 1] == '-') {
+        adapter->layer = strtol(name + stem, NULL, 10);
+        length = stem - 1;
+    } else if (adapter->layer >= 0 && (!length || strncmp(name, "node_", 5) == 0)) {
+        name = ggml_op_desc(node);
+        length = strlen(name);
+    } else if (strncmp(name, "cache_", 6) != 0)
+        adapter->layer = -1;
+    if (adapter->layer < 0)
+        snprintf(label, size, "%s", node->name);
+    else
+        snprintf(label, size, "blk.%ld.%.*s", adapter->layer, (int)length, name);
 }
 
-static inline exectime_status *exectime_ggml_prepare_(exectime_observer *observer,
-                                                      const struct ggml_tensor *tensor,
-                                                      exectime_ggml_slot *slot)
+static inline exectime_status *exectime_ggml_begin_(exectime_ggml *adapter,
+                                                    exectime_backend *backend,
+                                                    const struct ggml_tensor *node)
 {
-    const exectime_ggml_node *node = &slot->node;
-    exectime_tensor tensors[GGML_MAX_SRC + 1];
+    exectime_tensor tensors[GGML_MAX_SRC + 1]; /* the inputs, then the output */
     int64_t dims[GGML_MAX_SRC + 1][GGML_MAX_DIMS];
-    for (size_t i = 0; i <= node->input_count; i++) {
-        /* Outermost first, as in ONNX. A single token stays a matrix of one row. */
-        size_t rank = GGML_MAX_DIMS;
-        while (rank > 2 && node->extents[i][rank - 1] == 1)
-            rank--;
-        for (size_t axis = 0; axis < rank; axis++)
-            dims[i][axis] = node->extents[i][rank - 1 - axis];
-        tensors[i].type = node->types[i];
-        tensors[i].dims = dims[i];
-        tensors[i].rank = rank;
-    }
     exectime_op op;
     memset(&op, 0, sizeof op);
+    for (size_t i = 0; i <= GGML_MAX_SRC; i++) {
+        const struct ggml_tensor *part = i < GGML_MAX_SRC ? node->src[i] : node;
+        if (!part)
+            continue;
+        /* Outermost first, as in ONNX. A single token stays a matrix of one row. */
+        exectime_tensor *tensor = &tensors[op.input_count];
+        tensor->type = exectime_ggml_type_(part->type);
+        tensor->dims = dims[i];
+        tensor->rank = ggml_n_dims(part) > 2 ? (size_t)ggml_n_dims(part) : 2;
+        for (size_t axis = 0; axis < tensor->rank; axis++)
+            dims[i][axis] = part->ne[tensor->rank - 1 - axis];
+        op.variant = ggml_is_contiguous(part) ? op.variant : "strided";
+        op.size += exectime_ggml_bytes_(part);
+        op.input_count += i < GGML_MAX_SRC;
+    }
+    char label[GGML_MAX_NAME + 32];
+    exectime_ggml_label_(adapter, node, label, sizeof label);
     op.struct_size = sizeof op;
-    op.name = node->name;
-    op.label = node->label;
-    op.variant = node->strided_count ? "strided" : NULL;
+    op.name = ggml_op_desc(node);
+    op.label = label;
     op.inputs = tensors;
-    op.input_count = node->input_count;
-    op.outputs = tensors + node->input_count;
+    op.outputs = tensors + op.input_count;
     op.output_count = 1;
-    op.work = (uint64_t)exectime_ggml_work_(tensor);
-    op.quantized = tensor->src[0] && ggml_is_quantized(tensor->src[0]->type);
-    op.size = exectime_ggml_bytes_(tensor);
-    for (size_t i = 0; i < GGML_MAX_SRC; i++)
-        op.size += tensor->src[i] ? exectime_ggml_bytes_(tensor->src[i]) : 0;
-    return exectime_observer_prepare(observer, node->backend, &op, &slot->site);
+    op.work = (uint64_t)exectime_ggml_work_(node);
+    op.quantized = node->src[0] && ggml_is_quantized(node->src[0]->type);
+    return exectime_observer_op_begin_unprepared(adapter->run, backend, &op, &adapter->token);
 }
 
 /* Following the graph */
@@ -178,16 +189,29 @@ static inline bool exectime_ggml_failed_(exectime_ggml *adapter, exectime_status
     return failed;
 }
 
-/* A node runs where its result lives. The scheduler waits for the device before it calls back, so
- * the host's clock times every device. */
+/* A node runs where its result lives; NULL for the CPU. Memory that the host can read may be an
+ * NPU's own, or it may be pinned memory, which a GPU lends to the CPU. */
+static inline ggml_backend_dev_t exectime_ggml_device_(const struct ggml_tensor *node)
+{
+    ggml_backend_buffer_type_t type =
+        node->buffer ? ggml_backend_buffer_get_type(node->buffer) : NULL;
+    ggml_backend_dev_t device = type ? ggml_backend_buft_get_device(type) : NULL;
+    if (!device || !ggml_backend_buft_is_host(type))
+        return device;
+    bool own = ggml_backend_dev_type(device) != GGML_BACKEND_DEVICE_TYPE_CPU &&
+               type != ggml_backend_dev_host_buffer_type(device);
+    return own && ggml_backend_dev_supports_op(device, node) ? device : NULL;
+}
+
+/* The scheduler waits for the device before it calls back, so the host's clock times every device.
+ */
 static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
                                                        const struct ggml_tensor *node)
 {
-    if (!node->buffer || ggml_backend_buffer_is_host(node->buffer))
+    ggml_backend_dev_t device = exectime_ggml_device_(node);
+    if (!device)
         return adapter->cpu;
-    ggml_backend_dev_t device =
-        ggml_backend_buft_get_device(ggml_backend_buffer_get_type(node->buffer));
-    for (size_t i = 0; device && i < EXECTIME_GGML_MAX_DEVICES; i++) {
+    for (size_t i = 0; i < EXECTIME_GGML_MAX_DEVICES; i++) {
         if (!adapter->devices[i]) {
             exectime_backend_options options;
             memset(&options, 0, sizeof options);
@@ -206,48 +230,32 @@ static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
     return NULL;
 }
 
-/* NULL after a failure. */
-static inline exectime_site *exectime_ggml_site_(exectime_ggml *adapter, size_t position,
-                                                 const struct ggml_tensor *tensor)
-{
-    if (position >= adapter->slot_count) {
-        size_t count = position + 256;
-        exectime_ggml_slot *slots =
-            (exectime_ggml_slot *)realloc(adapter->slots, count * sizeof *slots);
-        if (!slots) {
-            exectime_ggml_failed_(adapter,
-                                  exectime_status_new(EXECTIME_ERROR_MEMORY, "out of memory"));
-            return NULL;
-        }
-        memset(slots + adapter->slot_count, 0, (count - adapter->slot_count) * sizeof *slots);
-        adapter->slots = slots;
-        adapter->slot_count = count;
-    }
-    exectime_ggml_slot *slot = &adapter->slots[position];
-    exectime_ggml_node node;
-    exectime_ggml_describe_(tensor, &node);
-    node.backend = exectime_ggml_backend_(adapter, tensor);
-    if (memcmp(&node, &slot->node, sizeof node) != 0) {
-        exectime_observer_release(adapter->observer, slot->site);
-        memcpy(&slot->node, &node, sizeof node);
-        exectime_ggml_failed_(adapter, exectime_ggml_prepare_(adapter->observer, tensor, slot));
-    }
-    return slot->site;
-}
-
 /* The interface */
 
-/* Optional, after a decode: its times reach the observer now, and not when the next one begins. */
+/* Ends the run now. llama.cpp's runs end by themselves; call it after any other graph whose last
+ * node is not marked as an output, or the run's latency lasts until the next graph begins. */
 static inline void exectime_ggml_end_run(exectime_ggml *adapter)
 {
     if (!adapter)
         return;
-    /* An op that is still open was aborted. Leaving it open keeps its time out of the store. */
-    exectime_observer_run_end(adapter->run);
+    if (adapter->computing) /* it was aborted */
+        exectime_observer_run_cancel(adapter->run);
+    else
+        exectime_observer_run_end(adapter->run);
     adapter->run = NULL;
     adapter->first_node = NULL;
     adapter->position = 0;
     adapter->computing = false;
+}
+
+static inline void exectime_ggml_pass_(exectime_ggml *adapter, const struct ggml_tensor *node)
+{
+    bool output = (node->flags & GGML_TENSOR_FLAG_OUTPUT) != 0;
+    adapter->latest_output[0] = '\0';
+    if (output)
+        memcpy(adapter->latest_output, node->name, GGML_MAX_NAME);
+    if (output && strcmp(node->name, adapter->last_name) == 0)
+        exectime_ggml_end_run(adapter);
 }
 
 /* The eval callback. Its user data is the adapter; with NULL it does nothing. */
@@ -259,23 +267,28 @@ static inline bool exectime_ggml_callback(struct ggml_tensor *node, bool ask, vo
     if (!ask) {
         exectime_observer_op_end(adapter->run, adapter->token);
         adapter->computing = false;
+        exectime_ggml_pass_(adapter, node);
         return true;
     }
-    /* ggml does not say where a graph ends, but no graph holds a node twice. */
+    /* No graph holds a node twice. */
+    if (node == adapter->first_node && adapter->latest_output[0])
+        memcpy(adapter->last_name, adapter->latest_output, GGML_MAX_NAME);
     if (node == adapter->first_node || adapter->computing ||
         adapter->position == EXECTIME_GGML_MAX_NODES)
         exectime_ggml_end_run(adapter);
     if (!adapter->first_node) {
         adapter->first_node = node;
+        adapter->layer = -1;
         exectime_observer_run_begin(adapter->observer, &adapter->run);
     }
-    if (!exectime_ggml_does_work_(node))
+    adapter->position++;
+    /* Without a stop, ggml computes a run that is not sampled in one piece. */
+    if (!adapter->run || !exectime_ggml_does_work_(node)) {
+        exectime_ggml_pass_(adapter, node);
         return false;
-    size_t position = adapter->position++;
-    if (!adapter->run)
-        return false; /* so ggml computes a run that is not sampled in one piece */
-    exectime_observer_op_begin(adapter->run, exectime_ggml_site_(adapter, position, node),
-                               &adapter->token);
+    }
+    exectime_ggml_failed_(
+        adapter, exectime_ggml_begin_(adapter, exectime_ggml_backend_(adapter, node), node));
     adapter->computing = true;
     return true;
 }
@@ -287,8 +300,6 @@ static inline exectime_status *exectime_ggml_close(exectime_ggml *adapter)
     if (!adapter)
         return NULL;
     exectime_ggml_end_run(adapter);
-    for (size_t i = 0; i < adapter->slot_count; i++)
-        exectime_observer_release(adapter->observer, adapter->slots[i].site);
     if (adapter->profiler) {
         exectime_status *lost = exectime_profiler_flush(adapter->profiler, 0);
         exectime_ggml_failed_(adapter, exectime_store_save(adapter->store));
@@ -300,7 +311,6 @@ static inline exectime_status *exectime_ggml_close(exectime_ggml *adapter)
         exectime_backend_free(adapter->device_backends[i]);
     exectime_backend_free(adapter->cpu);
     exectime_status *failure = adapter->failure;
-    free(adapter->slots);
     free(adapter);
     return failure;
 }
@@ -319,23 +329,32 @@ static inline exectime_status *exectime_ggml_new(exectime_observer *observer,
     }
     (*adapter)->observer = observer;
     (*adapter)->cpu = cpu;
+    snprintf((*adapter)->last_name, GGML_MAX_NAME, "result_output"); /* llama.cpp's logits */
     return NULL;
 }
 
-/* An adapter that records every run in the store at `path`. */
-static inline exectime_status *exectime_ggml_open(const char *path, exectime_ggml **adapter)
+/* An adapter with a profiler of its own, for the store at `path`. The options may be NULL. */
+static inline exectime_status *exectime_ggml_open_with(const char *path,
+                                                       const exectime_profiler_options *options,
+                                                       exectime_ggml **adapter)
 {
     exectime_status *status = exectime_ggml_new(NULL, adapter);
     exectime_ggml *made = *adapter;
     if (!made)
         return status;
     if (exectime_ggml_failed_(made, exectime_store_open(path, NULL, &made->store)) ||
-        exectime_ggml_failed_(made, exectime_profiler_new(made->store, NULL, &made->profiler))) {
+        exectime_ggml_failed_(made, exectime_profiler_new(made->store, options, &made->profiler))) {
         *adapter = NULL;
         return exectime_ggml_close(made);
     }
     made->observer = exectime_profiler_observer(made->profiler);
     return NULL;
+}
+
+/* The same, timing every run under the workload with no name. */
+static inline exectime_status *exectime_ggml_open(const char *path, exectime_ggml **adapter)
+{
+    return exectime_ggml_open_with(path, NULL, adapter);
 }
 
 #endif

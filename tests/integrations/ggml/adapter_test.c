@@ -1,6 +1,11 @@
 /* The adapter on graphs that ggml's own scheduler computes. */
+#include <ggml-backend.h>
+
+/* A device that claims every buffer, as an NPU whose memory the host can read does. */
+static ggml_backend_dev_t npu;
+#define ggml_backend_buft_get_device(type) (npu ? npu : ggml_backend_buft_get_device(type))
+
 #include "integrations/ggml/exectime_ggml.h"
-#include "observer/observer.h"
 #include "tests/support/support.h"
 
 #include <ggml-cpu.h>
@@ -134,19 +139,70 @@ START_TEST(each_graph_is_a_run_so_sampling_works)
 }
 END_TEST
 
-START_TEST(a_node_whose_shape_changes_keeps_one_site)
+START_TEST(a_node_whose_shape_changes_has_an_entry_for_each)
 {
     set_up(0);
     for (int rows = 1; rows <= 300; rows++)
         compute(ggml_silu(context, input(GGML_TYPE_F32, 8, rows, 1)));
-    size_t sites = 0;
-    for (const exectime_site *site = adapter->observer->sites; site; site = site->next)
-        sites++;
-    ck_assert_uint_eq(sites, 1);
     exectime_ggml_end_run(adapter);
     size_t entries;
     assert_ok(exectime_store_forget(store, NULL, "SILU", &entries));
     ck_assert_uint_eq(entries, 300);
+}
+END_TEST
+
+START_TEST(a_run_ends_with_its_output_once_that_is_known)
+{
+    set_up(0);
+    exectime_profiler_counts counts = {.struct_size = sizeof counts};
+    for (int i = 0; i < 3; i++) {
+        struct ggml_tensor *first = ggml_silu(context, input(GGML_TYPE_F32, 8, 1, 1));
+        struct ggml_tensor *last = ggml_tanh(context, first);
+        ggml_set_output(first);
+        ggml_set_output(last);
+        compute(last);
+        assert_ok(exectime_profiler_get_counts(profiler, &counts));
+        ck_assert_uint_eq(counts.open_runs, i == 0);
+    }
+    ck_assert_uint_eq(counts.recorded, 6);
+}
+END_TEST
+
+START_TEST(convolutions_count_their_multiply_adds)
+{
+    set_up(0);
+    /* Each has 3 input channels and 5 output channels. */
+    compute(ggml_conv_3d_direct(context, ggml_new_tensor_4d(context, GGML_TYPE_F32, 2, 2, 2, 3 * 5),
+                                ggml_new_tensor_4d(context, GGML_TYPE_F32, 4, 4, 4, 3 * 2), 1, 1, 1,
+                                0, 0, 0, 1, 1, 1, 3, 2, 5));
+    ck_assert_uint_eq(entry_after_run("CONV_3D").work, 2 * 5 * 27 * 8 * 3);
+    compute(ggml_conv_transpose_1d(context, input(GGML_TYPE_F32, 4, 5, 3),
+                                   input(GGML_TYPE_F32, 7, 3, 1), 2, 0, 1));
+    ck_assert_uint_eq(entry_after_run("CONV_TRANSPOSE_1D").work, 7 * 3 * 4 * 5);
+    compute(ggml_conv_transpose_2d_p0(context,
+                                      ggml_new_tensor_4d(context, GGML_TYPE_F16, 4, 4, 5, 3),
+                                      input(GGML_TYPE_F32, 7, 6, 3), 2));
+    ck_assert_uint_eq(entry_after_run("CONV_TRANSPOSE_2D").work, 7 * 6 * 3 * 16 * 5);
+}
+END_TEST
+
+/* ggml's BLAS device stands in: it has no pinned memory, and takes only large products. */
+START_TEST(an_npu_with_host_memory_is_not_the_cpu)
+{
+    set_up(0);
+    npu = ggml_backend_dev_by_name("BLAS");
+    if (!npu) {
+        puts("skipped: this llama.cpp has no BLAS device");
+        return;
+    }
+    compute(ggml_silu(context, ggml_mul_mat(context, input(GGML_TYPE_F32, 64, 64, 1),
+                                            input(GGML_TYPE_F32, 64, 64, 1))));
+    exectime_ggml_end_run(adapter);
+    size_t on_npu;
+    size_t on_cpu;
+    assert_ok(exectime_store_forget(store, "BLAS", "MUL_MAT", &on_npu));
+    assert_ok(exectime_store_forget(store, "cpu", "SILU", &on_cpu));
+    ck_assert(on_npu == 1 && on_cpu == 1);
 }
 END_TEST
 
@@ -180,7 +236,10 @@ Suite *test_suite(void)
     tcase_add_test(tests, attention_counts_keys_and_values_for_every_query_head);
     tcase_add_test(tests, unary_ops_have_their_own_names_and_views_have_no_entry);
     tcase_add_test(tests, each_graph_is_a_run_so_sampling_works);
-    tcase_add_test(tests, a_node_whose_shape_changes_keeps_one_site);
+    tcase_add_test(tests, a_node_whose_shape_changes_has_an_entry_for_each);
+    tcase_add_test(tests, a_run_ends_with_its_output_once_that_is_known);
+    tcase_add_test(tests, convolutions_count_their_multiply_adds);
+    tcase_add_test(tests, an_npu_with_host_memory_is_not_the_cpu);
     tcase_add_test(tests, an_aborted_op_is_not_recorded);
     return suite;
 }

@@ -2,80 +2,20 @@
 
 import json
 import os
-import random
 import re
-import struct
 import subprocess
 
 import pytest
+from gguf_model import Shape, write
 from programs import BUILD, SOURCE, dump, run
 
 GENERATE = BUILD / "tests/integrations/ggml/ggml-generate"
-WIDTH, HIDDEN, HEADS, LAYERS = 64, 128, 2, 2
-UINT32, INT32, FLOAT32, STRING, ARRAY = 4, 5, 6, 8, 9
-F32, Q8_0 = 0, 8
-
-
-def packed(kind, value):
-    if kind == STRING:
-        return struct.pack("<Q", len(value.encode())) + value.encode()
-    return struct.pack({UINT32: "<I", INT32: "<i", FLOAT32: "<f"}[kind], value)
-
-
-def field(key, kind, value):
-    if not isinstance(value, list):
-        return packed(STRING, key) + packed(UINT32, kind) + packed(kind, value)
-    items = b"".join(packed(kind, item) for item in value)
-    return packed(STRING, key) + struct.pack("<IIQ", ARRAY, kind, len(value)) + items
-
-
-def padded(data):
-    return data + bytes(-len(data) % 32)
-
-
-def tensor_data(shape, generator):
-    if len(shape) == 1:
-        return F32, struct.pack("<f", 1) * shape[0]
-    blocks = range(shape[0] * shape[1] // 32)
-    return Q8_0, b"".join(struct.pack("<e", 0.002) + generator.randbytes(32) for _ in blocks)
+LAYERS = Shape().layers
 
 
 @pytest.fixture(scope="module", name="model")
 def tiny_model(tmp_path_factory):
-    tokens = ["<unk>", "<s>", "</s>"] + [f"<0x{byte:02X}>" for byte in range(256)]
-    fields = [
-        field("general.architecture", STRING, "llama"),
-        field("llama.context_length", UINT32, 1024),
-        field("llama.embedding_length", UINT32, WIDTH),
-        field("llama.feed_forward_length", UINT32, HIDDEN),
-        field("llama.block_count", UINT32, LAYERS),
-        field("llama.attention.head_count", UINT32, HEADS),
-        field("llama.attention.layer_norm_rms_epsilon", FLOAT32, 1e-5),
-        field("tokenizer.ggml.model", STRING, "llama"),
-        field("tokenizer.ggml.tokens", STRING, tokens),
-        field("tokenizer.ggml.token_type", INT32, [2, 3, 3] + [6] * 256),
-    ]
-    shapes = dict.fromkeys(["token_embd", "output"], (WIDTH, len(tokens)))
-    shapes["output_norm"] = (WIDTH,)
-    for layer in range(LAYERS):
-        for names, shape in [
-            ("attn_norm ffn_norm", (WIDTH,)),
-            ("attn_q attn_k attn_v attn_output", (WIDTH, WIDTH)),
-            ("ffn_gate ffn_up", (WIDTH, HIDDEN)),
-            ("ffn_down", (HIDDEN, WIDTH)),
-        ]:
-            shapes |= {f"blk.{layer}.{name}": shape for name in names.split()}
-    header = b"GGUF" + struct.pack("<IQQ", 3, len(shapes), len(fields)) + b"".join(fields)
-    body = b""
-    generator = random.Random(1)
-    for name, shape in shapes.items():
-        kind, data = tensor_data(shape, generator)
-        header += packed(STRING, f"{name}.weight")
-        header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, len(body))
-        body += padded(data)
-    path = tmp_path_factory.mktemp("ggml") / "tiny.gguf"
-    path.write_bytes(padded(header) + body)
-    return path
+    return write(tmp_path_factory.mktemp("ggml") / "tiny.gguf", Shape(hidden=96))
 
 
 def generate(model, *store, status=0):
@@ -100,6 +40,20 @@ def test_the_text_is_the_same_and_every_op_is_in_the_store(model, tmp_path):
     ]
     decode_ms = float(re.search(r"40 decodes took (\S+) ms", profiled.stderr)[1])
     assert 0 < sum(entry["self_ns"] for entry in entries) < decode_ms * 1e6
+
+
+def test_each_decode_is_a_run_and_nodes_are_named_by_their_layers(model, tmp_path):
+    store = tmp_path / "profile.db"
+    decode_ms = float(re.search(r"took (\S+) ms", generate(model, store).stderr)[1])
+    (workload,) = dump(store, "--by", "workload")
+    assert (workload["workload"], workload["runs"]) == ("tiny.gguf", 40)
+    assert 0 < workload["ops_ns"] * 40 < decode_ms * 1e6
+    layers = {(row["layer"], row["op"]): row["count"] for row in dump(store, "--by", "layer")}
+    for layer in range(LAYERS):
+        assert layers[f"blk.{layer}.attn_q", "MUL_MAT"] == 40
+        assert layers[f"blk.{layer}.ffn_swiglu", "SWIGLU"] == 40
+    outside = {label for label, _ in layers if not label.startswith("blk.")}
+    assert outside == {"embd", "attn_inp_kq_mask (copy)", "norm", "result_norm", "result_output"}
 
 
 def test_a_damaged_store_is_refused_before_any_work(model, tmp_path):
