@@ -137,7 +137,7 @@ def test_a_setting_chooses_the_device(plan_weighted, tmp_path):
     for threads in (1, 2):
         costs = tmp_path / f"{threads}.json"
         costs.write_text(json.dumps({"cpu": {"MatMul": {"0": [[1152, 100 // threads]]}}}))
-        run("exectime", "import", store, costs, "--device", f"laptop [threads={threads}]")
+        run("exectime", "import", store, costs, "--setting", f"threads={threads}")
     assert "threads=2" in run("exectime", "plan", store, model, status=2).stderr
     result = run("exectime", "plan", store, model, "--setting", "threads=2", "--format", "json")
     assert json.loads(result.stdout)["makespan_ns"] == 150000

@@ -1,17 +1,6 @@
-llama_prefix = get_option('llama_prefix')
 if llama_prefix == ''
   subdir_done()
 endif
-
-llama_libraries = []
-foreach name : ['llama', 'ggml', 'ggml-base', 'ggml-cpu']
-  llama_libraries += cc.find_library(name, dirs: llama_prefix / 'lib')
-endforeach
-# Last in the search, so that the prefix's other headers do not shadow the system's.
-llama = declare_dependency(
-  compile_args: ['-idirafter', llama_prefix / 'include'],
-  dependencies: llama_libraries,
-)
 
 ggml_generate = executable(
   'ggml-generate',
@@ -20,8 +9,29 @@ ggml_generate = executable(
   dependencies: [exectime_dep, llama],
 )
 
-check_tests += {'ggml-adapter': {'sources': files('adapter_test.c'), 'dependencies': llama}}
+check_tests += {'ggml-adapter': {'sources': files('adapter_test.c'), 'dependencies': [llama, cc.find_library('ggml-cpu', dirs: llama_prefix / 'lib')]}}
 script_tests += {'ggml': {
   'file': files('test_generate.py'),
   'depends': [ggml_generate, programs['exectime-dump']],
+}}
+
+llama_models = custom_target(
+  output: ['dense.gguf', 'experts.gguf'],
+  command: [find_program('/usr/bin/python3', 'python3'), files('gguf_model.py'), '@OUTPUT@'],
+)
+# These two run on Mesa's software GPU, whose compiler the sanitizers object to.
+check_tests += {'llama-choices': {
+  'sources': files('choice_test.c'),
+  'dependencies': llama_job,
+  'c_args': '-DMODELS="@0@"'.format(meson.current_build_dir()),
+  'depends': llama_models,
+  'suite': 'unsanitized',
+}}
+script_tests += {'llama': {
+  'file': files('test_llama.py'),
+  'depends': [programs['exectime-llama'], programs['exectime-dump']],
+  # ggml passes over a software GPU unless it is named.
+  'env': {'GGML_VK_VISIBLE_DEVICES': '0', 'LLAMA_PREFIX': llama_prefix},
+  'suite': 'unsanitized',
+  'timeout': 300,
 }}

@@ -1,0 +1,83 @@
+#include "integrations/ggml/llama/job.h"
+
+#include "libprofiler/base/error.h"
+#include "libprofiler/base/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Builds of one version can differ tenfold, so this also covers the instructions that they use. */
+static uint32_t fingerprint_build(void)
+{
+    const char *const texts[] = {ggml_commit(), llama_print_system_info()};
+    uint32_t hash = 2166136261;
+    for (size_t i = 0; i < 2; i++)
+        for (const char *letter = texts[i]; *letter; letter++)
+            hash = (hash ^ (unsigned char)*letter) * 16777619;
+    return hash;
+}
+
+static exectime_status *name_backend(const job *self, exectime_backend *plain, bool host_cache,
+                                     char **name)
+{
+    char threads[32];
+    char build[64];
+    snprintf(threads, sizeof threads, "threads=%d", self->asked.threads);
+    snprintf(build, sizeof build, "ggml=%s-%08" PRIx32, ggml_version(), fingerprint_build());
+    const char *const settings[] = {threads, build, "cache=host"};
+    exectime_backend *backend;
+    XT_TRY(exectime_backend_with_settings(plain, settings, host_cache ? 3 : 2, &backend));
+    if (asprintf(name, "%s@%s", exectime_backend_id(backend), exectime_backend_device(backend)) < 0)
+        *name = NULL;
+    exectime_backend_free(backend);
+    return *name ? NULL : xt_no_memory();
+}
+
+static exectime_status *name_backends(job *self)
+{
+    XT_TRY(exectime_cpu_backend_new("cpu", &self->clock));
+    XT_TRY(name_backend(self, self->clock, false, &self->cpu));
+    exectime_backend_options options = {.struct_size = sizeof options,
+                                        .id = ggml_backend_dev_name(self->asked.gpu),
+                                        .device = ggml_backend_dev_description(self->asked.gpu)};
+    exectime_backend *gpu;
+    XT_TRY(exectime_backend_new(&options, &gpu));
+    exectime_status *status = NULL;
+    for (int host_cache = 0; host_cache < 2 && !status; host_cache++)
+        status = name_backend(self, gpu, host_cache, &self->gpus[host_cache].backend);
+    exectime_backend_free(gpu);
+    return status;
+}
+
+exectime_status *job_prepare(job *self)
+{
+    const request *asked = &self->asked;
+    XT_TRY(layout_read(&self->asked, &self->model));
+    memory_count count;
+    XT_TRY(runtime_count_memory(asked, &(llama_flags){.gpu_layers = 0}, &count));
+    uint64_t least = count.total;
+    for (int host_cache = 0; host_cache < 2; host_cache++) {
+        XT_TRY(runtime_count_memory(
+            asked, &(llama_flags){.gpu_layers = -1, .host_cache = host_cache}, &count));
+        self->gpus[host_cache].capacity =
+            asked->budget > count.compute ? asked->budget - count.compute : 0;
+        least = count.total < least ? count.total : least;
+    }
+    if (least > asked->budget)
+        return xt_error(EXECTIME_ERROR_LIMIT,
+                        "nothing fits in %s: with a context of %" PRIu32
+                        ", llama.cpp needs %s (%" PRIu64 " bytes) of the GPU for its buffers alone",
+                        xt_size_text(asked->budget).text, asked->context_size,
+                        xt_size_text(least).text, least);
+    return name_backends(self);
+}
+
+void job_release(job *self)
+{
+    xt_arena_release(&self->model.arena);
+    exectime_backend_free(self->clock);
+    free(self->cpu);
+    free(self->gpus[0].backend);
+    free(self->gpus[1].backend);
+}

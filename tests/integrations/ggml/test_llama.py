@@ -1,0 +1,93 @@
+"""exectime-llama from end to end on Mesa's software GPU, held against llama.cpp's programs."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from gguf_model import Shape, write
+from programs import BUILD, SOURCE, dump, run
+
+PROGRAM = BUILD / "integrations/ggml/exectime-llama"
+LLAMA = Path(os.environ["LLAMA_PREFIX"]) / "bin"
+MEBIBYTE = 1 << 20
+SHAPES = {"dense": Shape(layers=4), "experts": Shape(layers=4, experts=4, used_experts=2)}
+
+pytestmark = pytest.mark.skipif(
+    "Vulkan0" not in run(LLAMA / "llama-bench", "--list-devices").stdout,
+    reason="llama.cpp finds no Vulkan device: install mesa-vulkan-drivers",
+)
+
+
+def place(model, *arguments, memory="60MiB", context=300, **options):
+    given = ["--store", model.with_suffix(".db"), "--memory", memory, "--context", context]
+    return run(PROGRAM, model, *given, "--threads", 1, "--ctx-size", 16384, *arguments, **options)
+
+
+@pytest.fixture(scope="module", params=SHAPES, name="placed")
+def place_once(request, tmp_path_factory):
+    model = write(tmp_path_factory.mktemp("llama") / f"{request.param}.gguf", SHAPES[request.param])
+    return model, place(model, "--format", "json")
+
+
+def test_blocks_and_crossings_are_measured_on_both_sides(placed):
+    model, result = placed
+    assert "measuring crossings" in result.stderr
+    entries = dump(model.with_suffix(".db"))
+    middle = "experts" if model.stem == "experts" else "feed_forward"
+    for backend in ("cpu", "Vulkan0"):
+        own = [entry for entry in entries if entry["backend"] == backend]
+        assert {entry.get("op") for entry in own} >= {"attention", middle, "output", None}
+        assert all(entry["median_ns"] > 0 and "threads=1" in entry["device"] for entry in own)
+    assert all("depth=300" in entry["shape"] for entry in entries if entry.get("op") == "attention")
+
+
+def test_llama_cpp_takes_the_flags_and_counts_the_same_memory(placed):
+    model, result = placed
+    ours = json.loads(result.stdout)
+    assert ours["tokens_per_second"] >= ours["fit"]["tokens_per_second"] > 0
+    for plan in (ours, ours["fit"]):
+        flags = shlex.split(plan["flags"])
+        counted = run(LLAMA / "llama-fit-params", "-m", model, "-fitp", "on", *flags).stdout
+        least = sum(map(int, counted.splitlines()[0].split()[1:]))  # of three, each rounded down
+        assert least <= plan["memory_bytes"] / MEBIBYTE <= min(least + 3, 60)
+    # Batches stay on the CPU, because the software GPU takes minutes to compile their kernels.
+    flags = [*shlex.split(ours["bench_flags"]), "-nopo", 1, "-ub", 8, "-n", 2, "-r", 1]
+    (row,) = json.loads(run(LLAMA / "llama-bench", "-m", model, "-o", "json", *flags).stdout)
+    assert (row["n_depth"], row["n_threads"]) == (300, 1)
+
+
+def test_a_second_call_measures_nothing(placed):
+    model, first = placed
+    before = model.with_suffix(".db").read_bytes()
+    second = place(model, "--format", "json")
+    assert json.loads(second.stdout) == json.loads(first.stdout) | {"measured_placements": 0}
+    table = place(model, memory="59MiB")
+    assert "nothing was measured" in table.stderr
+    assert re.search(r"these flags .* MiB .*\n--fit .* MiB", table.stdout)
+    assert model.with_suffix(".db").read_bytes() == before
+
+
+def test_what_cannot_be_placed_gets_a_reason_and_no_store(tmp_path):
+    model = write(tmp_path / "model.gguf", Shape())
+    assert "nothing fits in 1.00 KiB" in place(model, memory="1K", status=2).stderr
+    assert "has no GPU CUDA7, only: Vulkan0" in place(model, "--device", "CUDA7", status=2).stderr
+    assert "finds no GPU" in place(model, env={"GGML_VK_VISIBLE_DEVICES": ""}, status=2).stderr
+    assert "--ctx-size" in place(model, context=20000, status=2).stderr
+    write(model, Shape(architecture="novel"))
+    assert "unknown model architecture: 'novel'" in place(model, status=2).stderr
+    write(model, Shape(architecture="llada"))
+    assert "generates text with a cache" in place(model, status=2).stderr
+    model.write_text("not a model")
+    assert f"{model}: llama.cpp cannot load it" in place(model, status=2).stderr
+    assert not model.with_suffix(".db").exists()
+
+
+def test_the_manual_has_every_flag():
+    flags = set(re.findall(r"--([a-z-]+)=", run(PROGRAM, "--help").stdout))
+    assert "memory" in flags
+    for page in ("docs/llama.md", "integrations/ggml/llama/exectime-llama.1"):
+        text = (SOURCE / page).read_text().replace("\\-", "-")
+        assert [flag for flag in flags if f"--{flag}" not in text] == []
