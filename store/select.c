@@ -115,6 +115,16 @@ static exectime_status *copy_workloads(const choice *self, const xt_table *from,
     return NULL;
 }
 
+static exectime_status *copy_registered(const choice *self, const xt_device_index *from,
+                                        xt_device_index **into)
+{
+    for (const xt_device_index *backend = from; backend; backend = backend->hh.next)
+        for (const xt_device *device = backend->devices; device; device = device->hh.next)
+            if (!has_device(self->left_out, backend->id, device->name))
+                XT_TRY(xt_device_index_add(into, backend->id, device->name));
+    return NULL;
+}
+
 static exectime_status *copy_chosen(choice *self, const xt_table *from, xt_table *into)
 {
     XT_TRY(list_devices(from, &self->devices));
@@ -132,9 +142,10 @@ static exectime_status *copy_chosen(choice *self, const xt_table *from, xt_table
 exectime_status *exectime_store_select(exectime_store *store, const exectime_selection *selection,
                                        exectime_store **part)
 {
+    if (part)
+        *part = NULL;
     if (!store || !part)
         return xt_null_argument(__func__);
-    *part = NULL;
     choice self = {0};
     XT_TRY(xt_sized_read(&self.wanted, sizeof self.wanted, selection, "exectime_selection"));
     if (self.wanted.setting_count && !self.wanted.settings)
@@ -142,6 +153,8 @@ exectime_status *exectime_store_select(exectime_store *store, const exectime_sel
     XT_TRY(xt_store_new(part));
     xt_store_lock(store);
     exectime_status *status = copy_chosen(&self, &store->table, &(*part)->table);
+    if (!status)
+        status = copy_registered(&self, store->registered, &(*part)->registered);
     xt_store_unlock(store);
     xt_device_index_free(&self.devices);
     xt_device_index_free(&self.left_out);

@@ -22,12 +22,6 @@ void xt_json_put(json_object **parent, const char *name, json_object *value)
         give_up(parent, value);
 }
 
-void xt_json_set(json_object **parent, const char *name, json_object *value)
-{
-    if (!value || !*parent || json_object_object_add(*parent, name, value) != 0)
-        give_up(parent, value);
-}
-
 void xt_json_put_null(json_object **parent, const char *name)
 {
     if (!add(*parent, name, NULL))

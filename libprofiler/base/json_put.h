@@ -10,9 +10,6 @@
 /* Adds a new member to an object, or with no name to an array. The name must outlive the parent. */
 void xt_json_put(json_object **parent, const char *name, json_object *value);
 
-/* For a name that has to be copied, or that may be there already. */
-void xt_json_set(json_object **parent, const char *name, json_object *value);
-
 void xt_json_put_null(json_object **parent, const char *name);
 
 /* A NULL text is JSON's null. */

@@ -94,6 +94,11 @@ START_TEST(a_setting_chooses_among_the_devices_that_have_its_key)
     ck_assert_uint_eq(HASH_COUNT(part->table.workloads), 2);
     exectime_store_free(part);
 
+    assert_ok(exectime_store_register_device(store, "cpu", "X [threads=12]"));
+    assert_ok(exectime_store_select(store, NULL, &part));
+    ck_assert_int_eq(expected_ns(part, "cpu"), 12);
+    exectime_store_free(part);
+
     selection.workload = "nett";
     assert_fails(exectime_store_select(store, &selection, &part), EXECTIME_ERROR_ARGUMENT,
                  "has \"net\"");

@@ -2,6 +2,8 @@
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
 
+#include <exectime/analysis.h>
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -69,6 +71,14 @@ static exectime_status *forget_workload(exectime_store *store, const char *name)
     return NULL;
 }
 
+static exectime_status *note_workload(void *found, const exectime_workload *workload,
+                                      const exectime_layer *layer)
+{
+    (void)layer;
+    *(bool *)found |= workload->timed_runs > 0;
+    return NULL;
+}
+
 static exectime_status *forget(exectime_store *store, const filters *self)
 {
     size_t total = 0;
@@ -83,6 +93,12 @@ static exectime_status *forget(exectime_store *store, const filters *self)
     if (total)
         XT_TRY(exectime_store_save(store));
     cli_print("forgot %zu %s", total, total == 1 ? "entry" : "entries");
+    bool has_runs = false;
+    if (total && self->ops.count)
+        XT_TRY(exectime_store_visit_workloads(store, note_workload, &has_runs));
+    if (has_runs)
+        cli_note("workloads keep their runs: before measuring one again, forget it with "
+                 "--workload, or the op's time per run will read too low");
     if (!total)
         cli_note_inventory(store, self->backends.items[0], false);
     return NULL;

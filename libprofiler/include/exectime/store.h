@@ -67,8 +67,8 @@ exectime_store_mark_unsupported(exectime_store *store, const char *backend, cons
 
 /* Drops the entries and marks that match, now, and from the file at the next save. One of
  * `backend` and `op` may be NULL, to match any. Here a bare id matches all of its devices, and a
- * backend matches the transfers from and to it and the workloads on it. An op matches its layers.
- * `forgotten`, if not NULL, gets how many went. */
+ * backend matches the transfers from and to it and the workloads on it. An op matches its layers,
+ * whose workloads keep their runs. `forgotten`, if not NULL, gets how many went. */
 EXECTIME_API exectime_status *exectime_store_forget(exectime_store *store, const char *backend,
                                                     const char *op, size_t *forgotten);
 

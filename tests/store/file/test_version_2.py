@@ -107,3 +107,6 @@ def test_a_workload_is_forgotten_by_its_name(tmp_path):
     assert "forgot 1 workload" in run("exectime", "forget", path, "--workload", 'net "2"').stdout
     assert query(path, "SELECT workload FROM workloads") == [("",)]
     assert dump(path) == entries
+    other = Path(shutil.copy(HERE / "sqlite/version-2.db", tmp_path))
+    assert "--workload" in run("exectime", "forget", other, "--op", "Gemm").stderr
+    assert query(other, "SELECT op FROM workload_layers") == [("Relu",)]
