@@ -86,6 +86,9 @@ void xt_shard_free(xt_shard *shard)
 static xt_stats stats_of(const xt_tally *from, xt_bucket room[XT_TIME_CELLS])
 {
     xt_stats stats = from->totals;
+    stats.total_ns = xt_add_ns(stats.total_ns, from->usual_ns);
+    stats.self_ns = xt_add_ns(stats.self_ns, from->usual_ns);
+    stats.host_ns = xt_add_ns(stats.host_ns, from->usual_ns);
     stats.times = xt_cells_sort(from->cells, XT_TIME_CELLS, from->cells_used,
                                 xt_bucket_index(stats.min_ns), room);
     return stats;
@@ -136,6 +139,7 @@ static exectime_status *drain_tallies(xt_shard *shard, xt_tallies *all,
             memset(first->host_cells, 0, XT_HOST_CELLS * sizeof(xt_cell));
         first->work = first->bytes = first->cells_used = first->host_cells_used = 0;
         first->totals = (xt_stats){0};
+        first->usual_ns = 0;
         first->entry_is_added = false;
     }
     return NULL;
@@ -233,8 +237,13 @@ __attribute__((noinline)) static xt_tally *add_tally(xt_shard *shard, xt_tallies
     added->key = key;
     shard->tally_bytes += bytes;
     shard->returned_bytes += number < all->freed_below ? bytes : 0;
+    /* A key with a layer is a prepared site's, which will return. */
+    if (all == &shard->keys && ((const xt_numbered_key *)key)->layer &&
+        shard->max_bytes + bytes <= XT_MAX_SHARD_BYTES)
+        shard->max_bytes += bytes;
     if (shard->returned_bytes > shard->max_bytes / 2 && shard->max_bytes < XT_MAX_SHARD_BYTES)
-        shard->max_bytes *= 2;
+        shard->max_bytes =
+            shard->max_bytes < XT_MAX_SHARD_BYTES / 2 ? 2 * shard->max_bytes : XT_MAX_SHARD_BYTES;
     shard->must_drain |= shard->tally_bytes > shard->max_bytes;
     return all->by_number[number] = added;
 }

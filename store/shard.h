@@ -68,13 +68,11 @@ bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered
 /* A negative latency is not known. */
 bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed);
 
-/* The quick way to add to a key alone. If it returns false, use xt_shard_add. */
-static inline bool xt_shard_add_usual(xt_shard *shard, const xt_numbered_key *key, int64_t ns,
-                                      int64_t self_ns, int64_t when_us)
+/* For xt_tally_add_usual, the quick way to add to a key alone: the tallies by number, some NULL.
+ * They hold until the next call that adds. */
+static inline xt_tallies xt_shard_usual_tallies(const xt_shard *shard)
 {
-    xt_tally *tally =
-        key->number < shard->keys.capacity ? shard->keys.by_number[key->number] : NULL;
-    return tally && !shard->must_drain && xt_tally_add_usual(tally, ns, self_ns, when_us);
+    return shard && !shard->must_drain ? shard->keys : (xt_tallies){0};
 }
 
 /* For xt_store_lock, and for fork(). Both need the store's mutex. */

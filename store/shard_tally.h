@@ -55,8 +55,9 @@ static inline xt_histogram xt_cells_sort(const xt_cell *cells, uint32_t size, ui
 #define XT_MAX_USUAL_NS (INT64_C(1) << 42)
 
 typedef struct xt_tally {
-    xt_stats totals; /* without histograms */
-    uint64_t work;   /* these two are a layer's */
+    int64_t usual_ns; /* yet to be added to the total, the self time and the host's time */
+    xt_stats totals;  /* without histograms */
+    uint64_t work;    /* these two are a layer's */
     uint64_t bytes;
     const void *key;
     struct xt_tally *next_filled;
@@ -68,8 +69,9 @@ typedef struct xt_tally {
     xt_dated_sample recent[]; /* a key's: a ring, by the count */
 } xt_tally;
 
-/* Adds a sample of the host's clock to a key's tally, if it is like one that the tally has. */
-static inline bool xt_tally_add_usual(xt_tally *tally, int64_t ns, int64_t self_ns, int64_t when_us)
+/* Adds a sample of the host's clock, with nothing nested in it, to a key's tally, if it is like one
+ * that the tally has. */
+static inline bool xt_tally_add_usual(xt_tally *tally, int64_t ns, int64_t when_us)
 {
     uint32_t index = xt_bucket_index(ns);
     xt_cell *cell = &tally->cells[index % XT_TIME_CELLS];
@@ -80,9 +82,7 @@ static inline bool xt_tally_add_usual(xt_tally *tally, int64_t ns, int64_t self_
         return false;
     *cell += 1U << XT_CELL_INDEX_BITS;
     tally->recent[totals->count++ % XT_RECENT_SAMPLES] = xt_date_sample(when_us, index);
-    totals->total_ns += ns;
-    totals->self_ns += self_ns;
-    totals->host_ns += ns;
+    tally->usual_ns += ns;
     if (__builtin_expect(ns < totals->min_ns, false))
         totals->min_ns = ns;
     if (__builtin_expect(ns > totals->max_ns, false))

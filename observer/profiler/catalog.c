@@ -266,7 +266,9 @@ void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject)
             .layer = &node->layer, .work = shape->key.work, .key = shape->key.key};
         pair = add_numbered(catalog, &catalog->pairs, made, &made->key.number);
     }
-    subject->detail = pair ? pair : shape;
+    if (pair)
+        *subject = (xt_subject){
+            .name = subject->name, .detail = pair, .work = ~(uint64_t)pair->key.number};
 }
 
 void xt_warmup_init(xt_warmup *warmup, const xt_catalog *catalog)

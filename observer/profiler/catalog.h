@@ -65,6 +65,13 @@ exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *
  */
 void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject);
 
+/* Past INT64_MAX unless it is a pair. A pair's key knows its work, so the subject has this in its
+ * place, inverted, which spares each sample a look at the key. */
+static inline uint64_t xt_subject_pair_number(const xt_subject *subject)
+{
+    return ~subject->work;
+}
+
 /* How many keys a shard may come to hold. */
 static inline size_t xt_catalog_key_count(const xt_catalog *catalog)
 {

@@ -3,8 +3,8 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
 #include "observer/profiler/samples.h"
-#include "observer/spans/ops.h"
 #include "observer/spans/run_end.h"
+#include "observer/spans/usual_ops.h"
 
 struct exectime_profiler {
     xt_sampler sampler; /* first, so that a run's tracker leads to the profiler */
@@ -31,7 +31,7 @@ static exectime_status *prepare(void *user, const exectime_site_info *info, void
     xt_subject subject;
     XT_TRY(xt_catalog_find(catalog, info, &node, &subject));
     xt_catalog_pair(catalog, &subject);
-    profiled_site *made = malloc(sizeof *made);
+    profiled_site *made = xt_calloc_lines(sizeof *made);
     if (!made)
         return xt_no_memory();
     made->subject = subject;
@@ -51,30 +51,50 @@ static void *run_begin(void *user)
     return xt_sampler_run_begin(&profiler->sampler);
 }
 
-__attribute__((noinline)) static bool warms_up(xt_run *run, xt_warmup *warmup)
+static inline bool is_long_warm(const xt_run *run, const xt_warmup *warmup)
 {
-    if (!xt_warmup_includes(warmup, catalog_of(run), run->number))
-        return false;
-    run->is_partial = true;
-    return true;
+    return XT_LIKELY(run->number > atomic_load_explicit(&warmup->last_run, memory_order_relaxed));
 }
 
-static inline bool is_warm(xt_run *run, xt_warmup *warmup)
+static bool is_warm(xt_run *run, xt_warmup *warmup)
 {
-    uint64_t last_run = atomic_load_explicit(&warmup->last_run, memory_order_relaxed);
-    return __builtin_expect(run->number > last_run, true) || !warms_up(run, warmup);
+    if (is_long_warm(run, warmup) || !xt_warmup_includes(warmup, catalog_of(run), run->number))
+        return true;
+    run->is_partial = true;
+    return false;
+}
+
+/* Kept apart, so that the usual op saves no registers for it. */
+__attribute__((noinline)) static void *begin_any(xt_run *run, xt_span *previous,
+                                                 profiled_site *site)
+{
+    bool is_wanted = is_warm(run, &site->warmup);
+    return previous ? xt_op_next(run, previous, site->pool, &site->subject, is_wanted)
+                    : xt_op_begin(run, site->pool, &site->subject, is_wanted);
 }
 
 static void *op_begin(void *run, void *opaque_site)
 {
     profiled_site *site = opaque_site;
-    return xt_op_begin(run, site->pool, &site->subject, is_warm(run, &site->warmup));
+    xt_span *span = is_long_warm(run, &site->warmup)
+                        ? xt_usual_op_begin(run, site->pool, &site->subject)
+                        : NULL;
+    return XT_LIKELY(span) ? span : begin_any(run, NULL, site);
+}
+
+static void op_end(void *run, void *token)
+{
+    if (!xt_usual_op_end(run, token))
+        xt_op_end(run, token);
 }
 
 static void *op_next(void *run, void *token, void *opaque_site)
 {
     profiled_site *site = opaque_site;
-    return xt_op_next(run, token, site->pool, &site->subject, is_warm(run, &site->warmup));
+    if (is_long_warm(run, &site->warmup) &&
+        xt_usual_op_next(run, token, site->pool, &site->subject))
+        return token;
+    return begin_any(run, token, site);
 }
 
 static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend,
@@ -85,7 +105,9 @@ static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend
     xt_subject subject;
     XT_TRY(xt_error_within(xt_catalog_find(catalog_of(run), &info, &node, &subject), "op %.*s",
                            XT_MAX_NAME_BYTES, op->name));
-    *token = xt_op_begin(run, node->pool, &subject, is_warm(run, &node->warmup));
+    bool is_wanted = is_warm(run, &node->warmup);
+    xt_span *span = is_wanted ? xt_usual_op_begin(run, node->pool, &subject) : NULL;
+    *token = span ? span : xt_op_begin(run, node->pool, &subject, is_wanted);
     return NULL;
 }
 
@@ -106,7 +128,7 @@ static const exectime_observer_vtable profiler_vtable = {
     .prepare = prepare,
     .run_begin = run_begin,
     .op_begin = op_begin,
-    .op_end = xt_op_end,
+    .op_end = op_end,
     .run_end = xt_run_end,
     .op_credit = xt_op_credit,
     .release = release_site,

@@ -88,13 +88,7 @@ static void lose(delivery *to, xt_loss kind, const xt_op_name *name)
         to->first_lost[kind] = name;
 }
 
-static inline int64_t self_ns_of(int64_t ns, const xt_reading *reading)
-{
-    return ns > reading->nested_ns ? ns - reading->nested_ns : 0;
-}
-
-__attribute__((noinline)) static void deliver_any(delivery *to, const xt_reading *reading,
-                                                  int64_t when_us)
+static void deliver_any(delivery *to, const xt_reading *reading, int64_t when_us)
 {
     const xt_subject *subject = &reading->subject;
     xt_sample sample = {.ns = reading->elapsed, .host_ns = reading->host_ns};
@@ -105,7 +99,7 @@ __attribute__((noinline)) static void deliver_any(delivery *to, const xt_reading
         }
         sample.ns = sample.host_ns = xt_ticks_in_ns(sample.ns, to->tick_ns);
     }
-    sample.self_ns = self_ns_of(sample.ns, reading);
+    sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
     const xt_node *node = xt_subject_node(subject);
     const xt_shape *shape = subject->detail;
     shape = to->workload ? shape : shape->plain;
@@ -119,24 +113,37 @@ __attribute__((noinline)) static void deliver_any(delivery *to, const xt_reading
     to->folded_labels += node->is_folded;
 }
 
+/* Returns the first reading that is not a usual one, or `end`. */
+static const xt_reading *deliver_usual(const delivery *to, const xt_reading *reading,
+                                       const xt_reading *end, int64_t when_us)
+{
+    const xt_tallies tallies = xt_shard_usual_tallies(to->shard);
+    const double tick_ns = to->tick_ns;
+    for (; reading < end; reading++) {
+        uint64_t number = xt_subject_pair_number(&reading->subject);
+        if (number >= tallies.capacity || reading->host_ns != XT_IN_TICKS || reading->nested_ns)
+            break;
+        xt_tally *tally = tallies.by_number[number];
+        if (!tally ||
+            !xt_tally_add_usual(tally, xt_ticks_in_ns(reading->elapsed, tick_ns), when_us++))
+            break;
+    }
+    return reading;
+}
+
 /* They are dated a microsecond apart, which keeps their order. */
 static void deliver(delivery *to, const xt_reading *readings, size_t count)
 {
-    xt_shard *shard = to->shard;
-    const double tick_ns = to->tick_ns;
-    const bool may_be_usual = shard && to->workload && tick_ns > 0;
-    int64_t when_us = xt_wall_clock_us() - (int64_t)count;
-    when_us = when_us > XT_RECENT_SAMPLES ? when_us : XT_RECENT_SAMPLES;
+    const bool may_be_usual = to->workload && to->tick_ns > 0;
+    int64_t first_us = xt_wall_clock_us() - (int64_t)count + 1;
+    first_us = first_us > XT_RECENT_SAMPLES ? first_us : XT_RECENT_SAMPLES;
     to->count += count;
-    for (const xt_reading *reading = readings; count--; reading++) {
-        const xt_numbered_key *key = &((const xt_shape *)reading->subject.detail)->key;
-        when_us++;
-        if (may_be_usual && key->layer && reading->host_ns == XT_IN_TICKS) {
-            int64_t ns = xt_ticks_in_ns(reading->elapsed, tick_ns);
-            if (xt_shard_add_usual(shard, key, ns, self_ns_of(ns, reading), when_us))
-                continue;
-        }
-        deliver_any(to, reading, when_us);
+    for (size_t i = 0; i < count; i++) {
+        if (may_be_usual && xt_subject_pair_number(&readings[i].subject) <= UINT32_MAX)
+            i = (size_t)(deliver_usual(to, readings + i, readings + count, first_us + (int64_t)i) -
+                         readings);
+        if (i < count)
+            deliver_any(to, &readings[i], first_us + (int64_t)i);
     }
 }
 

@@ -100,4 +100,42 @@ typedef enum xt_room { XT_ROOM_MADE, XT_ROOM_SPILLED, XT_ROOM_NO_MEMORY } xt_roo
 /* Makes room for more readings in one of this thread's lanes. After a spill, call it again. */
 xt_room xt_lanes_make_room(xt_lanes *lanes, xt_lane *lane, xt_spill *spill);
 
+/* A counter that is behind on one core shows as a step back, wherever the thread moves. */
+static inline int64_t xt_lane_read_ticks(xt_run *run, xt_lane *lane, bool of_counter)
+{
+    int64_t ticks = xt_ticks(of_counter);
+    if (__builtin_expect(ticks < lane->latest_ticks, false))
+        run->clock_ran_backwards = true;
+    lane->latest_ticks = ticks;
+    return ticks;
+}
+
+static inline xt_span *xt_thread_take_spare(xt_thread *thread, const xt_span_pool *pool)
+{
+    xt_span *span = pool->number < thread->spare_capacity ? thread->spare[pool->number] : NULL;
+    if (span)
+        thread->spare[pool->number] = span->next;
+    return span;
+}
+
+static inline void xt_lane_enter(xt_lane *lane, xt_span *span, const xt_subject *subject,
+                                 bool is_wanted)
+{
+    span->subject = *subject;
+    span->is_wanted = is_wanted;
+    span->lane = lane;
+    span->nested_ns = 0;
+    span->parent = lane->thread->innermost;
+    lane->thread->innermost = span;
+    lane->open_count++;
+}
+
+/* There must be room. */
+static inline void xt_lane_add_reading(xt_lane *lane, const xt_span *span, int64_t elapsed,
+                                       int64_t host_ns)
+{
+    lane->readings.items[lane->readings.count++] =
+        (xt_reading){span->subject, elapsed, span->nested_ns, host_ns};
+}
+
 #endif

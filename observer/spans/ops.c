@@ -6,19 +6,6 @@
 
 #include <utlist.h>
 
-#define LIKELY(condition) __builtin_expect(!!(condition), true)
-#define OUT_OF_LINE __attribute__((noinline))
-
-/* A counter that is behind on one core shows as a step back, wherever the thread moves. */
-static inline int64_t read_ticks(xt_run *run, xt_lane *lane)
-{
-    int64_t ticks = xt_ticks(run->began.of_counter);
-    if (!LIKELY(ticks >= lane->latest_ticks))
-        run->clock_ran_backwards = true;
-    lane->latest_ticks = ticks;
-    return ticks;
-}
-
 static void leave(xt_tracker *tracker, xt_span *span)
 {
     xt_span **link = &span->lane->thread->innermost;
@@ -30,12 +17,6 @@ static void leave(xt_tracker *tracker, xt_span *span)
     *link = span->parent;
     span->lane->open_count--;
     span->lane = NULL;
-}
-
-static inline void add_reading(xt_lane *lane, const xt_span *span, int64_t elapsed, int64_t host_ns)
-{
-    lane->readings.items[lane->readings.count++] =
-        (xt_reading){span->subject, elapsed, span->nested_ns, host_ns};
 }
 
 static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
@@ -54,12 +35,12 @@ static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
         !xt_tracker_make_room(tracker, lane))
         xt_span_lose(span, &tracker->losses, XT_DROPPED, "out of memory");
     if (span->is_wanted)
-        add_reading(lane, span, elapsed, in_ticks ? XT_IN_TICKS : elapsed);
+        xt_lane_add_reading(lane, span, elapsed, in_ticks ? XT_IN_TICKS : elapsed);
     LL_PREPEND(lane->thread->spare[span->pool->number], span);
 }
 
 /* A steady span ends at its lane's latest ticks. */
-OUT_OF_LINE static void end_span(xt_tracker *tracker, xt_lane *lane, xt_span *span)
+static void end_span(xt_tracker *tracker, xt_lane *lane, xt_span *span)
 {
     if (!span->pool->is_steady)
         span->pool->timer.stop(span->timer);
@@ -77,30 +58,16 @@ OUT_OF_LINE static void end_span(xt_tracker *tracker, xt_lane *lane, xt_span *sp
         xt_tracker_hand_over(tracker, lane);
 }
 
-static inline void end_steady(xt_run *run, xt_lane *lane, xt_span *span, int64_t ticks)
+void xt_op_end(void *opaque_run, void *token)
 {
-    xt_thread *thread = lane->thread;
-    if (!LIKELY(span->is_wanted && !span->parent && thread->innermost == span &&
-                lane->readings.count < lane->readings.capacity)) {
-        end_span(run->tracker, lane, span);
-        return;
-    }
-    add_reading(lane, span, ticks - span->began, XT_IN_TICKS);
-    thread->innermost = NULL;
-    lane->open_count--;
-    span->lane = NULL;
-    LL_PREPEND(thread->spare[span->pool->number], span);
-}
-
-void xt_op_end(void *run, void *token)
-{
+    xt_run *run = opaque_run;
     xt_span *span = token;
     /* From another thread nothing here is safe to touch: the op stays open until its run ends. */
     xt_lane *lane = xt_op_own_lane(run, span);
-    if (LIKELY(lane && span->pool->is_steady))
-        end_steady(run, lane, span, read_ticks(run, lane));
-    else if (lane)
-        end_span(((xt_run *)run)->tracker, lane, span);
+    if (lane && span->pool->is_steady)
+        xt_lane_read_ticks(run, lane, run->began.of_counter);
+    if (lane)
+        end_span(run->tracker, lane, span);
 }
 
 void xt_op_cancel(void *run, void *token)
@@ -144,17 +111,9 @@ static inline xt_lane *find_lane(xt_run *run)
 {
     uintptr_t self = xt_thread_id();
     xt_lane *lane = atomic_load_explicit(&run->lanes, memory_order_acquire);
-    while (lane && !LIKELY(lane->thread_id == self))
+    while (lane && lane->thread_id != self)
         lane = lane->next;
     return lane;
-}
-
-static inline xt_span *take_spare(xt_thread *thread, const xt_span_pool *pool)
-{
-    xt_span *span = pool->number < thread->spare_capacity ? thread->spare[pool->number] : NULL;
-    if (span)
-        thread->spare[pool->number] = span->next;
-    return span;
 }
 
 /* Every op writes here, so it has cache lines of its own. */
@@ -182,19 +141,8 @@ static exectime_status *take_span(xt_tracker *tracker, xt_lane *lane, xt_span_po
     xt_thread *thread = lane->thread;
     if (!reserve_spare_lists(thread, pool->number + 1))
         return xt_no_memory();
-    *span = take_spare(thread, pool);
+    *span = xt_thread_take_spare(thread, pool);
     return *span ? NULL : xt_span_take(&tracker->pools, pool, span);
-}
-
-static inline void enter(xt_lane *lane, xt_span *span, const xt_subject *subject, bool is_wanted)
-{
-    span->subject = *subject;
-    span->is_wanted = is_wanted;
-    span->lane = lane;
-    span->nested_ns = 0;
-    span->parent = lane->thread->innermost;
-    lane->thread->innermost = span;
-    lane->open_count++;
 }
 
 static bool includes(const xt_span_pool *outer, const xt_span_pool *inner)
@@ -217,9 +165,9 @@ static void begin_on_device(xt_run *run, xt_span *span)
     span->began = xt_now_ns();
 }
 
-OUT_OF_LINE static xt_span *begin_span(xt_run *run, xt_lane *lane, xt_span_pool *pool,
-                                       const xt_subject *subject, bool is_wanted)
+xt_span *xt_op_begin(xt_run *run, xt_span_pool *pool, const xt_subject *subject, bool is_wanted)
 {
+    xt_lane *lane = find_lane(run);
     lane = lane ? lane : add_lane(run, subject->name);
     xt_span *span;
     exectime_status *failure = take_span(run->tracker, lane, pool, &span);
@@ -227,24 +175,13 @@ OUT_OF_LINE static xt_span *begin_span(xt_run *run, xt_lane *lane, xt_span_pool 
         xt_losses_add_failure(&run->tracker->losses, XT_DROPPED, subject->name, failure);
         return NULL;
     }
-    enter(lane, span, subject, is_wanted);
+    xt_lane_enter(lane, span, subject, is_wanted);
     if (!pool->timer.on_host)
         begin_on_device(run, span);
     if (pool->is_steady)
-        span->began = read_ticks(run, lane);
+        span->began = xt_lane_read_ticks(run, lane, run->began.of_counter);
     else
         pool->timer.start(span->timer);
-    return span;
-}
-
-xt_span *xt_op_begin(xt_run *run, xt_span_pool *pool, const xt_subject *subject, bool is_wanted)
-{
-    xt_lane *lane = find_lane(run);
-    xt_span *span = LIKELY(lane && pool->is_steady) ? take_spare(lane->thread, pool) : NULL;
-    if (!LIKELY(span))
-        return begin_span(run, lane, pool, subject, is_wanted);
-    enter(lane, span, subject, is_wanted);
-    span->began = read_ticks(run, lane);
     return span;
 }
 
@@ -253,15 +190,15 @@ xt_span *xt_op_next(xt_run *run, xt_span *previous, xt_span_pool *pool, const xt
 {
     xt_lane *lane = xt_op_own_lane(run, previous);
     /* Making room takes long enough to show in the next op's time. */
-    if (!LIKELY(lane && pool->is_steady && previous->pool == pool &&
-                lane->readings.count < lane->readings.capacity)) {
+    if (!lane || !pool->is_steady || previous->pool != pool ||
+        lane->readings.count == lane->readings.capacity) {
         xt_op_end(run, previous);
         return xt_op_begin(run, pool, subject, is_wanted);
     }
-    int64_t ticks = read_ticks(run, lane);
-    end_steady(run, lane, previous, ticks);
-    xt_span *span = take_spare(lane->thread, pool);
-    enter(lane, span, subject, is_wanted);
+    int64_t ticks = xt_lane_read_ticks(run, lane, run->began.of_counter);
+    end_span(run->tracker, lane, previous);
+    xt_span *span = xt_thread_take_spare(lane->thread, pool);
+    xt_lane_enter(lane, span, subject, is_wanted);
     span->began = ticks;
     return span;
 }

@@ -1,4 +1,4 @@
-/* The begin and end of an op: the path that every nanosecond of overhead is on. */
+/* The begin and end of any op. usual_ops.h has a quicker way for most. */
 #ifndef XT_OPS_H
 #define XT_OPS_H
 
