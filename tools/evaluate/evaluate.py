@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ def pytorch_times(events: list[Any], nodes: list[Any]) -> tuple[list[int], list[
         if event.get("cat") == "user_annotation" and event["name"].startswith("ProfilerStep")
     ]
     calls = defaultdict(list)
-    for event in sorted((e for e in events if e.get("cat") == "cpu_op"), key=lambda e: e["ts"]):
+    for event in sorted((e for e in events if e.get("cat") == "cpu_op"), key=itemgetter("ts")):
         if ns := launched[event["args"]["External id"]]:
             calls[event["name"]].append(ns)
     medians = {}

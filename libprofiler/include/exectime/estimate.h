@@ -24,7 +24,7 @@ typedef enum exectime_basis {
 } exectime_basis;
 
 /* Set struct_size before asking. Where the basis has no time, the numbers are 0. */
-typedef struct exectime_estimate {
+typedef struct exectime_estimate { /* NOLINT(*.Padding): it can only grow at its end */
     size_t struct_size;
     exectime_basis basis;
     int64_t ns; /* the expected time: a median */
