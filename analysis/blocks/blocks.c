@@ -20,15 +20,6 @@ static size_t part_end(const char *label, const char *separator, size_t start, s
     return last ? end + strlen(label + end) : end;
 }
 
-size_t xt_label_prefix_length(const char *label, size_t depth)
-{
-    const char *separator = separator_of(label);
-    size_t end = 0;
-    for (size_t number = 1; label[end] && (!depth || number <= depth); number++)
-        end = part_end(label, separator, end, number);
-    return end;
-}
-
 /* NULL without memory. */
 static xt_block *find_or_add(xt_blocks *blocks, xt_block *parent, const char *label, size_t length)
 {

@@ -11,9 +11,6 @@
 /* The last of this many parts takes the rest of a label. */
 #define XT_MAX_LABEL_PARTS 32
 
-/* The bytes of a label's first `depth` parts. For a depth of 0, of the whole label. */
-size_t xt_label_prefix_length(const char *label, size_t depth);
-
 typedef struct xt_block {
     UT_hash_handle hh;
     struct xt_block *parent; /* NULL at the top */

@@ -68,34 +68,33 @@ static exectime_status *compare_and_write(const exectime_store *before, const ex
                                           const exectime_diff_options *options, FILE *stream,
                                           exectime_verdict *verdict)
 {
-    double threshold =
-        options->threshold_percent ? *options->threshold_percent : XT_DEFAULT_THRESHOLD_PERCENT;
-    if (!(threshold >= 0))
-        return xt_error(EXECTIME_ERROR_ARGUMENT, "the threshold must be 0 or more");
     bool json = options->format && strcmp(options->format, "json") == 0;
     if (options->format && !json && strcmp(options->format, "table") != 0)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the format \"%s\" is not one of: table, json",
                         options->format);
 
-    xt_output output = {stream, options->colour, options->note, options->user, false};
+    xt_output output = {stream, options->colour, options->warn, options->user, false};
     xt_diff diff;
-    exectime_status *status =
-        xt_diff_tables(&before->table, &after->table, threshold, options->workload, &diff);
+    exectime_status *status = xt_diff_tables(&before->table, &after->table,
+                                             options->threshold_percent, options->workload, &diff);
     if (!status) {
         note_caveats(&diff, &output);
         if (stream)
             (json ? xt_write_diff_json : xt_write_diff_table)(&diff, &output);
-        if (verdict)
-            *verdict = diff.verdict;
     }
+    status = xt_output_finish(&output, status);
+    if (!status && verdict)
+        *verdict = diff.verdict;
     xt_diff_release(&diff);
-    return xt_output_finish(&output, status);
+    return status;
 }
 
 exectime_status *exectime_store_diff(exectime_store *old_store, exectime_store *new_store,
                                      const exectime_diff_options *options, FILE *stream,
                                      exectime_verdict *verdict)
 {
+    if (verdict)
+        *verdict = EXECTIME_VERDICT_ERROR;
     if (!old_store || !new_store)
         return xt_null_argument(__func__);
     exectime_diff_options own;

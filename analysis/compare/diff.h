@@ -37,10 +37,10 @@ typedef struct xt_diff {
     xt_table layers[2]; /* these stand in for entries if a workload was chosen */
 } xt_diff;
 
-/* `of_workload` says that the tables' workloads were chosen, so that their entries hold others'
- * time too. Release it, after a failure too. */
+/* A NULL threshold is the default. `of_workload` says that the tables' workloads were chosen, so
+ * that their entries hold others' time too. Release it, after a failure too. */
 exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_table,
-                                double threshold_percent, bool of_workload, xt_diff *diff);
+                                const double *threshold_percent, bool of_workload, xt_diff *diff);
 void xt_diff_release(xt_diff *diff);
 
 /* Such as "2.3 times faster", "+2%" or "slow tail". */

@@ -166,9 +166,12 @@ static void reach_verdict(xt_diff *diff)
 }
 
 exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_table,
-                                double threshold_percent, bool of_workload, xt_diff *diff)
+                                const double *threshold_percent, bool of_workload, xt_diff *diff)
 {
-    *diff = (xt_diff){.threshold_percent = threshold_percent};
+    *diff = (xt_diff){.threshold_percent =
+                          threshold_percent ? *threshold_percent : XT_DEFAULT_THRESHOLD_PERCENT};
+    if (!(diff->threshold_percent >= 0))
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "the threshold must be 0 or more");
     XT_TRY(pair_workloads(old_table, new_table, diff));
     if (of_workload) {
         XT_TRY(xt_table_of_layers(old_table, &diff->layers[0]));
@@ -176,7 +179,7 @@ exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_t
         old_table = &diff->layers[0];
         new_table = &diff->layers[1];
     }
-    XT_TRY(xt_compare(old_table, new_table, threshold_percent, &diff->entries));
+    XT_TRY(xt_compare(old_table, new_table, diff->threshold_percent, &diff->entries));
     for (size_t i = 0; i < diff->run_count; i++)
         XT_TRY(judge_workload(diff, &diff->runs[i]));
     reach_verdict(diff);

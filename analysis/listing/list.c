@@ -64,7 +64,7 @@ static exectime_status *read_options(const exectime_list_options *options, xt_li
         .of_workload = options->workload,
         .depth = options->depth < XT_MAX_LABEL_PARTS ? options->depth : XT_MAX_LABEL_PARTS,
         .top = options->top ? options->top : SIZE_MAX,
-        .output = {.colour = options->colour, .note = options->note, .user = options->user},
+        .output = {.colour = options->colour, .note = options->warn, .user = options->user},
     };
     if (options->by)
         XT_TRY(choose_rows(options->by, listing));

@@ -150,8 +150,8 @@ static exectime_status *prepare(report *self, exectime_store *store,
         return NULL;
     XT_TRY(xt_error_within(xt_private_copy(self->options.baseline, workload, &self->baseline),
                            "the baseline"));
-    return xt_diff_tables(&self->baseline->table, &self->store->table, XT_DEFAULT_THRESHOLD_PERCENT,
-                          workload, &self->diff);
+    return xt_diff_tables(&self->baseline->table, &self->store->table,
+                          self->options.threshold_percent, workload, &self->diff);
 }
 
 static exectime_status *finish(report *self, exectime_status *status)

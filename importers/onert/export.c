@@ -13,7 +13,7 @@
 
 typedef struct writer {
     json_object *root;
-    exectime_export_options options;
+    exectime_onert_export_options options;
 } writer;
 
 static exectime_status *add_only_device(xt_device_index **index, const char *id, const char *device)
@@ -189,13 +189,14 @@ static exectime_status *write_table(writer *file, const xt_table *table, FILE *o
 }
 
 exectime_status *exectime_store_export_onert(exectime_store *store,
-                                             const exectime_export_options *options, FILE *file)
+                                             const exectime_onert_export_options *options,
+                                             FILE *file)
 {
     if (!store || !file)
         return xt_null_argument(__func__);
     writer document;
     XT_TRY(xt_sized_read(&document.options, sizeof document.options, options,
-                         "exectime_export_options"));
+                         "exectime_onert_export_options"));
     xt_table table = {0};
     exectime_status *status = xt_store_snapshot(store, &table);
     if (!status)

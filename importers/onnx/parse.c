@@ -1,5 +1,5 @@
 /* An op from the text of its shape. */
-#include <exectime/graph.h>
+#include <exectime/op.h>
 
 #include "importers/onnx/describe.h"
 #include "libprofiler/base/error.h"

@@ -26,6 +26,7 @@ START_TEST(a_verdict_needs_no_stream_and_no_entries)
     options.threshold_percent = &(double){-1};
     assert_fails(exectime_store_diff(before, after, &options, NULL, &verdict),
                  EXECTIME_ERROR_ARGUMENT, "threshold");
+    ck_assert_int_eq(verdict, EXECTIME_VERDICT_ERROR);
     exectime_store_free(before);
     exectime_store_free(after);
 }

@@ -38,7 +38,7 @@ static void on_note(void *user, const char *message)
 static exectime_status *list(const char *format, const char *by, const char *workload, FILE *stream)
 {
     const exectime_list_options options = {sizeof options, format,         by,
-                                           workload,       .user = stream, .note = on_note};
+                                           workload,       .user = stream, .warn = on_note};
     return exectime_store_list(new_store, &options, stream, NULL);
 }
 
@@ -46,7 +46,7 @@ static exectime_status *diff(const char *format, const char *by, const char *wor
 {
     (void)by;
     const exectime_diff_options options = {sizeof options, format, workload, .user = stream,
-                                           .note = on_note};
+                                           .warn = on_note};
     return exectime_store_diff(old_store, new_store, &options, stream, NULL);
 }
 

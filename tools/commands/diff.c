@@ -28,7 +28,7 @@ static int compare_stores(exectime_store *before, exectime_store *after, const s
         .workload = cli_selection()->workload,
         .threshold_percent = chosen->threshold < 0 ? NULL : &chosen->threshold,
         .colour = cli_wants_colour(),
-        .note = cli_pass_on_note,
+        .warn = cli_pass_on_note,
     };
     exectime_verdict verdict;
     exectime_status *status = exectime_store_diff(before, after, &options, stdout, &verdict);

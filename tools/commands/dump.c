@@ -94,10 +94,10 @@ static void on_warning(void *user, const char *message)
 static exectime_status *dump(exectime_store *store, const exectime_list_options *options)
 {
     if (is(options->format, "onert")) {
-        const exectime_export_options chosen = {.struct_size = sizeof chosen,
-                                                .backend = options->backend,
-                                                .op = options->op,
-                                                .warn = on_warning};
+        const exectime_onert_export_options chosen = {.struct_size = sizeof chosen,
+                                                      .backend = options->backend,
+                                                      .op = options->op,
+                                                      .warn = on_warning};
         return exectime_store_export_onert(store, &chosen, stdout);
     }
     size_t rows;
@@ -112,7 +112,7 @@ static exectime_status *dump(exectime_store *store, const exectime_list_options 
 int main(int argc, char **argv)
 {
     exectime_list_options options = {
-        .struct_size = sizeof options, .colour = cli_wants_colour(), .note = cli_pass_on_note};
+        .struct_size = sizeof options, .colour = cli_wants_colour(), .warn = cli_pass_on_note};
     const char *path = cli_parse(&command, argc, argv, &options).values[0];
     exectime_store *store = NULL;
     exectime_status *status = cli_open_read_only(path, &store);

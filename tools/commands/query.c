@@ -6,7 +6,6 @@
 #include "tools/cli/inventory.h"
 
 #include <exectime/estimate.h>
-#include <exectime/graph.h>
 
 #include <inttypes.h>
 

@@ -6,24 +6,29 @@
 #include <signal.h>
 #include <string.h>
 
-enum { BASELINE = CLI_FIRST_KEY, OUTPUT };
+enum { BASELINE = CLI_FIRST_KEY, OUTPUT, THRESHOLD };
 
-typedef struct paths {
+typedef struct settings {
     const char *store;
     const char *baseline;
     const char *output;
-} paths;
+    double threshold; /* negative for the default */
+} settings;
 
 static exectime_status *on_option(void *user, int key, const char *value)
 {
-    paths *self = user;
+    settings *self = user;
+    if (key == THRESHOLD)
+        return cli_parse_decimal(value, &self->threshold);
     *(key == BASELINE ? &self->baseline : &self->output) = value;
     return NULL;
 }
 
 static exectime_status *check(void *user)
 {
-    const paths *self = user;
+    const settings *self = user;
+    if (self->threshold >= 0 && !self->baseline)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "--threshold needs --baseline");
     return self->output ? NULL : xt_error(EXECTIME_ERROR_ARGUMENT, "--output is required");
 }
 
@@ -37,6 +42,8 @@ static const cli_command command = {
     .options =
         (const cli_option[]){
             {"baseline", BASELINE, "OLD", 0, "Also show what changed since this store", 0},
+            {"threshold", THRESHOLD, "PERCENT", 0,
+             "How much a time must grow since then to be a regression (default: 25)", 0},
             {"output", OUTPUT, "FILE.html", 0,
              "The page to write, or - for standard output. Only an earlier report is overwritten",
              0},
@@ -54,13 +61,15 @@ static const char *file_name(const char *path)
     return slash ? slash + 1 : strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static exectime_status *write_page(const paths *self, exectime_store *store,
+static exectime_status *write_page(const settings *self, exectime_store *store,
                                    exectime_store *baseline)
 {
     exectime_report_options options = {.struct_size = sizeof options,
                                        .name = file_name(self->store),
                                        .workload = cli_selection()->workload,
-                                       .baseline = baseline};
+                                       .baseline = baseline,
+                                       .threshold_percent =
+                                           self->threshold < 0 ? NULL : &self->threshold};
     /* Two runs often keep one name in different folders. */
     if (baseline)
         options.baseline_name = strcmp(file_name(self->baseline), options.name) == 0
@@ -75,7 +84,7 @@ static exectime_status *write_page(const paths *self, exectime_store *store,
 
 int cli_report(int argc, char **argv)
 {
-    paths self = {0};
+    settings self = {.threshold = -1};
     self.store = cli_parse(&command, argc, argv, &self).values[0];
     if (self.baseline && strcmp(self.baseline, "-") == 0 && strcmp(self.store, "-") == 0)
         return cli_fail(xt_error(EXECTIME_ERROR_ARGUMENT, "only one store can be standard input"));

@@ -85,10 +85,10 @@ import_options = struct(
     progress=c_void_p,
     warn=c_void_p,
     report=c_void_p,
+    without_latency=c_bool,
     workload=c_char_p,
     settings=Texts,
     setting_count=c_size_t,
-    without_latency=c_size_t,
 )
 _list_options = struct(
     "exectime_list_options",
@@ -109,6 +109,7 @@ _report_options = struct(
     workload=c_char_p,
     baseline=c_void_p,
     baseline_name=c_char_p,
+    threshold_percent=POINTER(c_double),
 )
 
 _open = constructor("store_open", "store_free", c_char_p, c_void_p)
@@ -138,6 +139,10 @@ def _ask(ask: Callable[..., None], *question: object) -> Estimate:
     answer = _native.empty("exectime_estimate")
     ask(*question, byref(answer))
     return read_estimate(addressof(answer))
+
+
+def _threshold(percent: float | None) -> object:
+    return None if percent is None else pointer(c_double(percent))
 
 
 class Store(_native.Resource):
@@ -295,6 +300,7 @@ class Store(_native.Resource):
         *,
         workload: str | None = None,
         baseline: Store | None = None,
+        threshold_percent: float | None = None,
     ) -> Report:
         """The page of `exectime report`, also saved if there is a path."""
         earlier = baseline.native if baseline else None
@@ -303,6 +309,7 @@ class Store(_native.Resource):
             workload=workload,
             baseline=earlier,
             baseline_name=baseline and baseline._name,
+            threshold_percent=_threshold(threshold_percent),
         )
         if path is not None:
             _save_report(self.native, byref(options), path)
@@ -339,7 +346,7 @@ def diff(
 ) -> Diff:
     """What got slower or faster."""
     verdict = c_int()
-    threshold = None if threshold_percent is None else pointer(c_double(threshold_percent))
+    threshold = _threshold(threshold_percent)
 
     def write(format: Format) -> str:
         options = byref(

@@ -28,7 +28,7 @@ typedef struct exectime_list_options {
     size_t top;   /* only this many of the heaviest rows; 0 for all */
     bool colour;  /* a table may use a terminal's escape sequences */
     void *user;
-    void (*note)(void *user, const char *message); /* what a reader should know; may be NULL */
+    void (*warn)(void *user, const char *message); /* what a reader should know; may be NULL */
 } exectime_list_options;
 
 /* `rows`, if not NULL, gets how many were written. With a NULL store and stream, it only checks
@@ -42,7 +42,8 @@ typedef enum exectime_verdict {
     EXECTIME_VERDICT_PASS = 0,
     EXECTIME_VERDICT_REGRESSION = 1,
     EXECTIME_VERDICT_NOTHING_IN_COMMON = 2,
-    EXECTIME_VERDICT_TOO_FEW_SAMPLES = 3
+    EXECTIME_VERDICT_TOO_FEW_SAMPLES = 3,
+    EXECTIME_VERDICT_ERROR = 4 /* the call failed, and returned why */
 } exectime_verdict;
 
 typedef struct exectime_diff_options {
@@ -52,7 +53,7 @@ typedef struct exectime_diff_options {
     const double *threshold_percent; /* how much a time must grow to count; NULL for 25 */
     bool colour;
     void *user;
-    void (*note)(void *user, const char *message);
+    void (*warn)(void *user, const char *message);
 } exectime_diff_options;
 
 /* Says what got slower or faster. A regression is a verdict, not an error. Either `stream` or
@@ -68,6 +69,7 @@ typedef struct exectime_report_options {
     const char *workload;     /* show only the workloads of this name; may be NULL */
     exectime_store *baseline; /* also show what changed since this store; may be NULL */
     const char *baseline_name;
+    const double *threshold_percent; /* as for a diff with the baseline */
 } exectime_report_options;
 
 /* Writes one HTML page that needs no other file. */

@@ -72,12 +72,6 @@ EXECTIME_API size_t exectime_graph_node_count(const exectime_graph *graph);
 EXECTIME_API const exectime_value *exectime_graph_value(const exectime_graph *graph, size_t number);
 EXECTIME_API const exectime_node *exectime_graph_node(const exectime_graph *graph, size_t number);
 
-/* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its
- * size comes from the tensors, and its work from ONNX's op of that name. */
-EXECTIME_API exectime_status *exectime_op_parse(const char *name, const char *shape,
-                                                exectime_op **op);
-EXECTIME_API void exectime_op_free(exectime_op *op);
-
 #ifdef __cplusplus
 }
 #endif

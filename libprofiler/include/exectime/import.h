@@ -46,11 +46,11 @@ typedef struct exectime_import_options {
     /* For each file in turn, once the whole import has succeeded. */
     void (*report)(void *user, const exectime_import_result *result);
 
+    /* Leave a profile's latencies out, to add those of runs with profiling off instead. */
+    bool without_latency;
     const char *workload;        /* for runs and layers that name none */
     const char *const *settings; /* "KEY=VALUE", for each device that does not have the key yet */
     size_t setting_count;
-    /* Not 0: leave a profile's latencies out, to add those of runs with profiling off instead. */
-    size_t without_latency;
 } exectime_import_options;
 
 /* Adds all of the files or none, and saves the store if it has a file: what it holds is checked
@@ -71,19 +71,19 @@ EXECTIME_API exectime_status *exectime_graph_read_profile(const char *path,
                                                           const exectime_import_options *options,
                                                           exectime_graph **graph);
 
-typedef struct exectime_export_options {
+typedef struct exectime_onert_export_options {
     size_t struct_size;
     const char *backend; /* only this "id" or "id@device" */
     const char *op;      /* only this op */
     void *user;
     void (*warn)(void *user, const char *message); /* of each entry that is left out */
-} exectime_export_options;
+} exectime_onert_export_options;
 
 /* Writes the median of each size as onert's exec_time.json. That format names no devices, so two
  * of one backend are EXECTIME_ERROR_AMBIGUOUS, and then nothing is written. */
-EXECTIME_API exectime_status *exectime_store_export_onert(exectime_store *store,
-                                                          const exectime_export_options *options,
-                                                          FILE *file);
+EXECTIME_API exectime_status *
+exectime_store_export_onert(exectime_store *store, const exectime_onert_export_options *options,
+                            FILE *file);
 
 #ifdef __cplusplus
 }

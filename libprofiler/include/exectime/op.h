@@ -2,9 +2,15 @@
 #ifndef EXECTIME_OP_H
 #define EXECTIME_OP_H
 
+#include <exectime/status.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* One input or output. It is used in arrays, so it never grows. */
 typedef struct exectime_tensor {
@@ -32,5 +38,15 @@ typedef struct exectime_op {
     uint64_t work;       /* multiply-adds or elements, 0 if unknown; not part of the key */
     const char *label;   /* this node's own name, for timelines and plans; not part of the key */
 } exectime_op;
+
+/* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its
+ * size comes from the tensors, and its work from ONNX's op of that name. */
+EXECTIME_API exectime_status *exectime_op_parse(const char *name, const char *shape,
+                                                exectime_op **op);
+EXECTIME_API void exectime_op_free(exectime_op *op);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
