@@ -2,11 +2,20 @@
 #include "analysis/listing/listing.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/error.h"
 
 #include <inttypes.h>
 
 enum { MOST_WORKLOADS = 100, MOST_OPS = 500 };
-#define OTHERS "(other)"
+
+/* What is past a cap counts only in these sums of all. A series for just the rest would fall, which
+ * a counter must not, whenever a name rose into the heaviest. */
+enum { RUNS, OPS, TRANSFERS, KINDS };
+typedef struct total {
+    uint64_t calls;
+    int64_t ns;
+    size_t series;
+} total;
 
 /* The same bounds for every store, so that a fleet's histograms add up: 10 µs to 70 s. */
 static const int64_t bound_steps[] = {10, 15, 20, 30, 50, 70};
@@ -75,17 +84,9 @@ static void write_latency(FILE *stream, const xt_workload_row *row)
     fprintf(stream, "} %" PRIu64 "\n", latency->count);
 }
 
-static void write_workloads(FILE *stream, const xt_workload_row *rows, size_t count)
+static void add_to(total *sum, uint64_t calls, int64_t ns)
 {
-    write_heading(stream, "run_duration_seconds", "histogram", "Latency of a workload's runs.");
-    for (size_t i = 0; i < count; i++)
-        write_latency(stream, &rows[i]);
-    write_heading(stream, "workload_op_seconds_total", "counter",
-                  "Self time of all of a workload's ops.");
-    for (size_t i = 0; i < count; i++) {
-        begin_workload(stream, "workload_op_seconds_total", &rows[i]);
-        fprintf(stream, "} %s\n", seconds_text(rows[i].self_ns).text);
-    }
+    *sum = (total){xt_add_count(sum->calls, calls), xt_add_ns(sum->ns, ns), sum->series + 1};
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -96,22 +97,26 @@ static int compare_runs(const void *left, const void *right)
     return order ? order : xt_workload_key_compare(&a->source->key, &b->source->key);
 }
 
-/* Adds the workloads with the fewest runs into the last that is kept, whose source is `others`. */
-static exectime_status *fold_workloads(xt_listing *listing, xt_workload *others)
+static void write_workloads(xt_listing *listing, total *runs)
 {
+    FILE *stream = listing->output.stream;
     xt_workload_row *rows = listing->workloads;
-    qsort(rows, listing->workload_count, sizeof *rows, compare_runs);
-    xt_workload_row folded = {others, .about = {.name = OTHERS, .devices = OTHERS}};
-    exectime_status *status = NULL;
-    for (size_t i = MOST_WORKLOADS; !status && i < listing->workload_count; i++) {
-        folded.self_ns = xt_add_ns(folded.self_ns, rows[i].self_ns);
-        status = xt_stats_merge(&others->latency, &rows[i].source->latency);
+    size_t count = listing->workload_count;
+    for (size_t i = 0; i < count; i++)
+        add_to(runs, rows[i].about.runs, rows[i].source->latency.total_ns);
+    if (count > MOST_WORKLOADS) {
+        qsort(rows, count, sizeof *rows, compare_runs);
+        count = MOST_WORKLOADS;
     }
-    xt_output_note(&listing->output, "%zu workloads past the first %d are added up as \"%s\"",
-                   listing->workload_count - MOST_WORKLOADS, MOST_WORKLOADS, OTHERS);
-    rows[MOST_WORKLOADS] = folded;
-    listing->workload_count = MOST_WORKLOADS + 1;
-    return status;
+    write_heading(stream, "run_duration_seconds", "histogram", "Latency of a workload's runs.");
+    for (size_t i = 0; i < count; i++)
+        write_latency(stream, &rows[i]);
+    write_heading(stream, "workload_op_seconds_total", "counter",
+                  "Self time of all of a workload's ops.");
+    for (size_t i = 0; i < count; i++) {
+        begin_workload(stream, "workload_op_seconds_total", &rows[i]);
+        fprintf(stream, "} %s\n", seconds_text(rows[i].self_ns).text);
+    }
 }
 
 static void write_op(FILE *stream, const exectime_entry *entry, bool seconds)
@@ -130,32 +135,22 @@ static void write_op(FILE *stream, const exectime_entry *entry, bool seconds)
         fprintf(stream, "} %" PRIu64 "\n", entry->count);
 }
 
-/* The rows come heaviest first. No backend's id is empty, so the sum of the rest has a key of its
- * own. */
-static void write_counter(FILE *stream, const xt_op_rows *rows, bool transfers, bool seconds)
+/* The rows come heaviest first. */
+static total write_counter(FILE *stream, const xt_op_rows *rows, bool transfers, bool seconds)
 {
-    exectime_entry others = {.backend = "",
-                             .device = "",
-                             .op = transfers ? NULL : OTHERS,
-                             .to = OTHERS,
-                             .to_device = ""};
-    size_t written = 0;
+    total sum = {0};
     for (size_t i = 0; i < rows->count; i++) {
         exectime_entry entry = xt_row_describe(rows->items[i].row);
         if (!entry.count || !entry.op != transfers)
             continue;
-        if (written++ < MOST_OPS) {
+        add_to(&sum, entry.count, entry.self_ns);
+        if (sum.series <= MOST_OPS)
             write_op(stream, &entry, seconds);
-        } else {
-            others.count = xt_add_count(others.count, entry.count);
-            others.self_ns = xt_add_ns(others.self_ns, entry.self_ns);
-        }
     }
-    if (others.count)
-        write_op(stream, &others, seconds);
+    return sum;
 }
 
-static exectime_status *write_ops(xt_listing *listing)
+static exectime_status *write_ops(xt_listing *listing, total totals[KINDS])
 {
     static const struct {
         const char *name;
@@ -174,21 +169,46 @@ static exectime_status *write_ops(xt_listing *listing)
         qsort(rows.items, rows.count, sizeof *rows.items, xt_op_row_compare_totals);
     for (size_t i = 0; !status && i < XT_LENGTH(counters); i++) {
         write_heading(listing->output.stream, counters[i].name, "counter", counters[i].help);
-        write_counter(listing->output.stream, &rows, counters[i].transfers, counters[i].seconds);
+        totals[counters[i].transfers ? TRANSFERS : OPS] = write_counter(
+            listing->output.stream, &rows, counters[i].transfers, counters[i].seconds);
     }
     xt_op_rows_release(&rows);
     return status;
 }
 
+static void write_totals(xt_output *output, const total *totals, size_t count)
+{
+    static const struct {
+        const char *name;
+        const char *series;
+        size_t most;
+    } kinds[KINDS] = {{"run", "workloads", MOST_WORKLOADS},
+                      {"op", "ops", MOST_OPS},
+                      {"transfer", "transfers", MOST_OPS}};
+    write_heading(output->stream, "all_seconds_total", "counter",
+                  "Time of all runs, ops or transfers, with those that have no series.");
+    for (size_t i = 0; i < count; i++)
+        fprintf(output->stream, "exectime_all_seconds_total{kind=\"%s\"} %s\n", kinds[i].name,
+                seconds_text(totals[i].ns).text);
+    write_heading(output->stream, "all_calls_total", "counter",
+                  "Number of all runs, ops or transfers, with those that have no series.");
+    for (size_t i = 0; i < count; i++) {
+        fprintf(output->stream, "exectime_all_calls_total{kind=\"%s\"} %" PRIu64 "\n",
+                kinds[i].name, totals[i].calls);
+        if (totals[i].series > kinds[i].most)
+            xt_output_note(output, "%zu %s past the first %zu count only in exectime_all_*",
+                           totals[i].series - kinds[i].most, kinds[i].series, kinds[i].most);
+    }
+}
+
 exectime_status *xt_write_prometheus(xt_listing *listing)
 {
-    xt_workload others = {0};
-    exectime_status *status =
-        listing->workload_count > MOST_WORKLOADS ? fold_workloads(listing, &others) : NULL;
-    if (!status)
-        write_workloads(listing->output.stream, listing->workloads, listing->workload_count);
-    xt_stats_release(&others.latency);
+    total totals[KINDS] = {0};
+    write_workloads(listing, &totals[RUNS]);
     if (listing->by == XT_BY_WORKLOAD)
         listing->written = listing->workload_count;
-    return status || listing->by == XT_BY_WORKLOAD ? status : write_ops(listing);
+    else
+        XT_TRY(write_ops(listing, totals));
+    write_totals(&listing->output, totals, listing->by == XT_BY_WORKLOAD ? RUNS + 1 : KINDS);
+    return NULL;
 }

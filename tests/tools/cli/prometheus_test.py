@@ -36,11 +36,11 @@ def total(found, metric):
     return sum(value for name, value in found.items() if name.startswith(f"exectime_{metric}{{"))
 
 
-def write_crowd(path):
+def write_crowd(path, *more):
     def layers(i):
         return [Layer(f"l{j}", 1000 + j, f"op{i}.{j}") for j in range(5)]
 
-    return write_workloads(path, *(Workload(layers(i), f"w{i}") for i in range(150)))
+    return write_workloads(path, *(Workload(layers(i), f"w{i}") for i in range(150)), *more)
 
 
 def test_latency_is_a_histogram_and_op_time_a_counter(tmp_path):
@@ -55,14 +55,25 @@ def test_latency_is_a_histogram_and_op_time_a_counter(tmp_path):
     assert found[f"exectime_op_calls_total{labels}"] == 10
 
 
-def test_series_are_capped_and_nothing_is_lost(tmp_path):
+def test_series_are_capped_and_the_totals_have_the_rest(tmp_path):
     found = series(metrics(write_crowd(tmp_path / "s.json")))
-    assert sum("duration_seconds_count" in name for name in found) == 101
-    assert sum("op_calls_total" in name for name in found) == 501
-    assert (total(found, "run_duration_seconds_count"), total(found, "op_calls_total")) == (
+    assert sum("duration_seconds_count" in name for name in found) == 100
+    assert sum("op_calls_total" in name for name in found) == 500
+    assert [found[f'exectime_all_calls_total{{kind="{kind}"}}'] for kind in ("run", "op")] == [
         1500,
         7500,
-    )
+    ]
+    assert found['exectime_all_seconds_total{kind="op"}'] == 0.007515
+
+
+def test_no_counter_falls_when_a_light_workload_becomes_heavy(tmp_path):
+    def scrape(runs):
+        late = Workload([Layer("l", 10, "Late")], "late", factors=[1] * runs)
+        return series(metrics(write_crowd(tmp_path / "s.json", late)))
+
+    before, after = scrape(900), scrape(2000)
+    assert any("Late" in name for name in after.keys() - before.keys())
+    assert [name for name in before.keys() & after.keys() if after[name] < before[name]] == []
 
 
 @needs_promtool
