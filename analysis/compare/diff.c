@@ -35,6 +35,9 @@ static void note_entries(const xt_comparison *found, xt_output *output)
 
 static void note_workload(const xt_diff *diff, const xt_run_change *change, xt_output *output)
 {
+    if (!change->before && diff->by_runs)
+        xt_output_note(output, "workload %s on \"%s\" is not judged, as the old store lacks it",
+                       xt_workload_title(change->after->about.name), change->after->about.devices);
     if (!change->before || !change->after)
         return;
     const exectime_workload *before = &change->before->about;

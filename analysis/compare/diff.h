@@ -14,6 +14,7 @@ typedef struct xt_run_change {
     xt_change_kind kind; /* of the latency; never XT_MINOR */
     bool slow_tail;      /* it is a regression, though the median is not */
     bool fails;          /* by its latency, or by one of its layers or blocks */
+    bool traded;         /* it changed and got faster, which excuses its slower parts */
     xt_layer_changes parts;
 } xt_run_change;
 

@@ -31,31 +31,59 @@ static int which_is_first(span before, span after)
     return xt_workload_key_compare(&before.rows->source->key, &after.rows->source->key);
 }
 
-static bool share_a_device(const xt_workload_row *one, const xt_workload_row *other)
+/* Of the devices of `one`, how many `other` has and how many it lacks. */
+typedef struct overlap {
+    size_t shared;
+    size_t lacking;
+} overlap;
+
+static overlap overlap_of(const xt_workload_row *one, const xt_workload_row *other)
 {
+    overlap found = {0};
     char each[XT_DEVICE_SIZE];
-    for (const char *rest = one->about.devices; (rest = xt_devices_next(rest, each));)
+    for (const char *rest = one->about.devices; (rest = xt_devices_next(rest, each));) {
         if (xt_filter_matches_workload(&(xt_filter){.backend = each}, &other->source->key))
-            return true;
-    return false;
+            found.shared++;
+        else
+            found.lacking++;
+    }
+    return found;
 }
 
 /* When an op changes backend, so may the workload's devices. Joins the two that are then left over
- * among the changes from `first` on. */
-static void pair_left_over(xt_diff *diff, xt_run_change *first)
+ * among these changes. */
+static void pair_left_over(xt_run_change *first, xt_run_change *end)
 {
-    xt_run_change *end = diff->runs + diff->run_count, *gone = NULL, *come = NULL;
+    xt_run_change *gone = NULL, *come = NULL;
     size_t left_over = 0;
     for (xt_run_change *change = first; change < end; change++) {
         gone = change->after ? gone : change;
         come = change->before ? come : change;
         left_over += !change->before || !change->after;
     }
-    if (left_over != 2 || !gone || !come || !share_a_device(gone->before, come->after))
+    if (left_over != 2 || !gone || !come || !overlap_of(gone->before, come->after).shared)
         return;
     come->before = gone->before;
-    memmove(gone, gone + 1, (size_t)(end - gone - 1) * sizeof *gone);
-    diff->run_count--;
+    gone->before = NULL;
+}
+
+/* A new workload that has all of an old one's devices is that one, joined by more. */
+static void pair_joined(xt_run_change *come, xt_run_change *first, const xt_run_change *end)
+{
+    xt_run_change *nearest = NULL;
+    size_t most = 0;
+    for (xt_run_change *change = first; change < end; change++) {
+        overlap found = change->before ? overlap_of(change->before, come->after) : (overlap){0};
+        if (!found.lacking && found.shared > most) {
+            most = found.shared;
+            nearest = change;
+        }
+    }
+    if (!nearest)
+        return;
+    come->before = nearest->before;
+    if (!nearest->after)
+        nearest->before = NULL;
 }
 
 /* One on each side are a pair, whatever their keys. */
@@ -69,7 +97,15 @@ static void pair_by_key(span before, span after, xt_diff *diff)
         change->before = order <= 0 ? take_first(&before) : NULL;
         change->after = order >= 0 ? take_first(&after) : NULL;
     }
-    pair_left_over(diff, first);
+    xt_run_change *end = diff->runs + diff->run_count;
+    pair_left_over(first, end);
+    for (xt_run_change *change = first; change < end; change++)
+        if (change->after && !change->before)
+            pair_joined(change, first, end);
+    diff->run_count = (size_t)(first - diff->runs);
+    for (const xt_run_change *change = first; change < end; change++)
+        if (change->before || change->after)
+            diff->runs[diff->run_count++] = *change;
 }
 
 static exectime_status *pair_workloads(const xt_table *old_table, const xt_table *new_table,
@@ -109,12 +145,33 @@ static xt_change_kind judge_latency(xt_run_change *change, double factor)
     return xt_is_faster(median, factor) ? XT_IMPROVEMENT : XT_UNCHANGED;
 }
 
-/* Another data type, graph or device makes some parts slower on the way to a faster whole. */
+static uint64_t mean_bytes(const xt_layer *layer)
+{
+    return layer->stats.bytes / layer->stats.times.count;
+}
+
+static bool has_other_layers(const xt_workload *before, const xt_workload *after)
+{
+    for (const xt_layer *layer = after->layers; layer; layer = layer->hh.next) {
+        const xt_layer *old = xt_workload_find_layer(before, &layer->key);
+        if (!old || mean_bytes(old) != mean_bytes(layer))
+            return true;
+    }
+    return HASH_COUNT(before->layers) != HASH_COUNT(after->layers);
+}
+
+/* Another data type, graph or device makes some parts slower on the way to a faster whole. Only
+ * where a workload has no layers must the entries, which all workloads share, tell of that. */
 static bool is_a_good_trade(const xt_diff *diff, const xt_run_change *change)
 {
-    return change->kind == XT_IMPROVEMENT &&
-           (diff->entries.counts[XT_ADDED] || diff->entries.counts[XT_REMOVED] ||
-            strcmp(change->before->about.devices, change->after->about.devices) != 0);
+    const xt_workload *before = change->before->source, *after = change->after->source;
+    if (change->kind != XT_IMPROVEMENT)
+        return false;
+    if (strcmp(before->key.devices, after->key.devices) != 0)
+        return true;
+    return before->layers || after->layers
+               ? has_other_layers(before, after)
+               : diff->entries.counts[XT_ADDED] || diff->entries.counts[XT_REMOVED];
 }
 
 static exectime_status *judge_workload(const xt_diff *diff, xt_run_change *change)
@@ -127,8 +184,8 @@ static exectime_status *judge_workload(const xt_diff *diff, xt_run_change *chang
     change->kind = judge_latency(change, factor);
     XT_TRY(xt_compare_layers(change->before->source, change->after->source, factor,
                              change->kind == XT_REGRESSION, &change->parts));
-    change->fails = change->kind == XT_REGRESSION ||
-                    (change->parts.regressed && !is_a_good_trade(diff, change));
+    change->traded = is_a_good_trade(diff, change);
+    change->fails = change->kind == XT_REGRESSION || (change->parts.regressed && !change->traded);
     return NULL;
 }
 
@@ -140,9 +197,36 @@ static bool looks_slower(const xt_diff *diff, const xt_run_change *change)
                (double)change->before->about.median_ns * (1 + diff->threshold_percent / 100);
 }
 
-static void reach_verdict(xt_diff *diff)
+/* Runs account for added and rare entries, which may also be another workload's. */
+static bool fail_beside_runs(const xt_comparison *entries)
 {
-    bool fails = false, doubtful = false, all_traded = true;
+    return entries->counts[XT_REGRESSION] || entries->slower_overall;
+}
+
+/* Entries do not say whose they are, so they are made anew from the workloads with no excuse. */
+static exectime_status *judge_untraded_entries(xt_diff *diff)
+{
+    xt_table before = {0}, after = {0};
+    xt_comparison entries = {0};
+    exectime_status *status = NULL;
+    for (size_t i = 0; !status && i < diff->run_count; i++) {
+        const xt_run_change *change = &diff->runs[i];
+        if (change->before && change->after && !change->traded &&
+            !(status = xt_table_add_layers(&before, change->before->source)))
+            status = xt_table_add_layers(&after, change->after->source);
+    }
+    if (!status)
+        status = xt_compare(&before, &after, diff->threshold_percent, &entries);
+    diff->entries_fail = fail_beside_runs(&entries);
+    xt_comparison_release(&entries);
+    xt_table_release(&before);
+    xt_table_release(&after);
+    return status;
+}
+
+static exectime_status *reach_verdict(xt_diff *diff)
+{
+    bool fails = false, doubtful = false, traded = false;
     for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count;
          change++) {
         if (!change->before || !change->after)
@@ -150,19 +234,20 @@ static void reach_verdict(xt_diff *diff)
         diff->by_runs |= change->kind != XT_UNJUDGED;
         fails |= change->fails;
         doubtful |= looks_slower(diff, change);
-        all_traded &= is_a_good_trade(diff, change);
+        traded |= change->traded;
     }
-    /* Runs account for added and rare entries, which may also be another workload's. */
     const xt_comparison *entries = &diff->entries;
     diff->entries_fail =
-        diff->by_runs ? !all_traded && (entries->counts[XT_REGRESSION] || entries->slower_overall)
-                      : entries->verdict == EXECTIME_VERDICT_REGRESSION;
+        diff->by_runs ? fail_beside_runs(entries) : entries->verdict == EXECTIME_VERDICT_REGRESSION;
+    if (diff->entries_fail && traded)
+        XT_TRY(judge_untraded_entries(diff));
     if (fails || diff->entries_fail)
         diff->verdict = EXECTIME_VERDICT_REGRESSION;
     else if (doubtful)
         diff->verdict = EXECTIME_VERDICT_TOO_FEW_SAMPLES;
     else
         diff->verdict = diff->by_runs ? EXECTIME_VERDICT_PASS : entries->verdict;
+    return NULL;
 }
 
 exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_table,
@@ -182,8 +267,7 @@ exectime_status *xt_diff_tables(const xt_table *old_table, const xt_table *new_t
     XT_TRY(xt_compare(old_table, new_table, diff->threshold_percent, &diff->entries));
     for (size_t i = 0; i < diff->run_count; i++)
         XT_TRY(judge_workload(diff, &diff->runs[i]));
-    reach_verdict(diff);
-    return NULL;
+    return reach_verdict(diff);
 }
 
 void xt_diff_release(xt_diff *diff)

@@ -19,15 +19,20 @@ static xt_series_key series_of(const xt_layer *layer)
     return (xt_series_key){layer->key.backend, layer->key.device, layer->key.op, "", false, false};
 }
 
+exectime_status *xt_table_add_layers(xt_table *entries, const xt_workload *workload)
+{
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
+        const xt_layer_stats *stats = &layer->stats;
+        const xt_key key = {series_of(layer), stats->bytes / stats->times.count, ""};
+        XT_TRY(xt_table_add_stats(entries, &key, stats->work / stats->times.count, &stats->times));
+    }
+    return NULL;
+}
+
 exectime_status *xt_table_of_layers(const xt_table *table, xt_table *entries)
 {
     for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next)
-        for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-            const xt_layer_stats *stats = &layer->stats;
-            const xt_key key = {series_of(layer), stats->bytes / stats->times.count, ""};
-            XT_TRY(
-                xt_table_add_stats(entries, &key, stats->work / stats->times.count, &stats->times));
-        }
+        XT_TRY(xt_table_add_layers(entries, workload));
     return NULL;
 }
 

@@ -10,6 +10,7 @@ exectime_status *xt_table_sum_by_op(const xt_table *table, xt_table *sums);
 /* Adds to `entries` each layer of the table's workloads, as an entry of its mean size and with no
  * shape. Real entries do not say which workload they came from. */
 exectime_status *xt_table_of_layers(const xt_table *table, xt_table *entries);
+exectime_status *xt_table_add_layers(xt_table *entries, const xt_workload *workload);
 
 /* What a share is a part of: the ops of one device, or the transfers between two, both ways. Two
  * backends that ran the same network are alternatives, so the sum of both would mean nothing. */

@@ -137,17 +137,43 @@ def test_workloads_pair_by_name_and_devices(store):
 
 
 def test_a_workload_that_lost_a_backend_is_still_compared(store):
-    def with_devices(path, devices):
-        text = path.read_text().replace('"devices": "cpu@Xeon"', f'"devices": "{devices}"')
-        path.write_text(text)
-        return path
-
     other = net(backend="gpu@A")
-    old = with_devices(store(NET, other), "cpu@Xeon + npu@")
+    old = store(net(joined=" + npu@"), other)
     found, messages = diff(old, store(net(transformer(12)), other), status=1)
     assert [each["change"] for each in found["workloads"]] == ["regression", "unchanged"]
     assert "npu" in messages
-    diff(old, store(net(transformer(12), backend="cpu@Atom"), other), status=0)
+    _, messages = diff(old, store(net(transformer(12), backend="cpu@Atom"), other), status=0)
+    assert 'net on "cpu@Atom" is not judged' in messages
+
+
+def test_a_workload_that_a_device_joined_is_compared_with_its_old_self(store):
+    def changes(old, new, status):
+        return [each["change"] for each in diff(old, new, status=status)[0]["workloads"]]
+
+    joined, other = net(joined=" + npu@"), net(backend="gpu@A", joined=" + npu@")
+    slower = joined._replace(outside_ns=9_000_000)
+    assert changes(store(NET), store(NET, slower), 1) == ["unchanged", "regression"]
+    assert changes(store(NET), store(NET, joined), 0) == ["unchanged", "unchanged"]
+    both = store(NET, other._replace(joined=""))
+    assert changes(both, store(slower, other), 1) == ["regression", "unchanged"]
+
+
+def test_a_trade_is_judged_in_its_own_workload(store):
+    def beside(layers):
+        return net([layer._replace(size=layer.size + 1) for layer in layers], name="other")
+
+    def speed(layer, block, factor):
+        return layer._replace(ns=layer.ns * factor if block in layer.label else layer.ns // 3)
+
+    uneven = net([speed(layer, "layer.3", 2) for layer in NET.layers])
+    grown = beside([*NET.layers, Layer("/pad", 1000, "Pad")])
+    found, _ = diff(store(NET, beside(NET.layers)), store(uneven, grown), status=1)
+    assert [each["fails"] for each in found["workloads"]] == [True, False]
+
+    converting = [speed(layer, "embeddings", 4) for layer in NET.layers]
+    traded = net([*converting, Layer("/quantize", 1000, "Quantize")])
+    found, _ = diff(store(NET, beside(NET.layers)), store(traded, beside(NET.layers)), status=0)
+    assert [change["op"] for change in found["regressions"]] == ["Gather"]
 
 
 def test_a_chosen_workload_is_not_blamed_for_another(store):

@@ -93,6 +93,12 @@ def test_shares_backends_and_transfers(page, store):
     assert each(page, "#changes", "node.hidden") == [True]
 
 
+def test_the_threshold_is_the_diffs(tmp_path, store):
+    slower = write_network(tmp_path / "slower.json", conv_ns=900_000)
+    assert '"verdict":"regression"' in report(slower, "--baseline", store).read_text()
+    assert '"verdict":"pass"' in report(slower, "--baseline", store, "--threshold", 60).read_text()
+
+
 def test_sorting_and_filtering(page, store):
     page.open(report(store))
     assert rows(page, "entries")[0][3] == "6.00 ms"

@@ -74,13 +74,14 @@ class Workload(NamedTuple):
     backend: str = "cpu@Xeon"
     factors: Sequence[float] = (1,) * 10  # how much longer each run takes
     outside_ns: int = 0
+    joined: str = ""  # its other devices, such as " + npu@"
 
 
 def write_workloads(path, *workloads):
     """Each layer's samples go to an entry too, as a profiler's do."""
     entries, runs, layers = defaultdict(list), [], []
     for workload in workloads:
-        key = {"workload": workload.name, "devices": workload.backend}
+        key = {"workload": workload.name, "devices": workload.backend + workload.joined}
         backend, _, device = workload.backend.partition("@")
         for label, ns, op, size, work, calls in workload.layers:
             samples = [round(ns * factor) for factor in workload.factors] * calls
