@@ -60,6 +60,5 @@ benchmark(
   timeout: 3600,
 )
 
-subdir('evaluate')
 subdir('man')
 subdir('completion')

@@ -34,13 +34,11 @@ enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_LARGE, KEY_QUICK }
 
 static const cli_option options[] = {
     CLI_FORMAT_OPTION(KEY_FORMAT),
-    {"device", KEY_DEVICE, "NAME", 0, "Part of the OpenCL device's name (default: the first GPU)",
-     0},
-    {"tracy", KEY_TRACY, "LIBRARY", 0,
-     "Also time a zone of this libTracyClient.so, which announces itself on the network", 0},
-    {"large", KEY_LARGE, NULL, 0, "More rounds, and ten times the sizes too: takes minutes", 0},
-    {"quick", KEY_QUICK, NULL, 0, "Only check that the benchmarks run: the figures mean nothing",
-     0},
+    {"device", KEY_DEVICE, "NAME", "Part of the OpenCL device's name (default: the first GPU)"},
+    {"tracy", KEY_TRACY, "LIBRARY",
+     "Also time a zone of this libTracyClient.so, which announces itself on the network"},
+    {"large", KEY_LARGE, NULL, "More rounds, and ten times the sizes too: takes minutes"},
+    {"quick", KEY_QUICK, NULL, "Only check that the benchmarks run: the figures mean nothing"},
     {0},
 };
 
@@ -91,12 +89,12 @@ static exectime_status *run_groups(bench *results, cli_operands names)
 
 static exectime_status *print_table(json_object *figures)
 {
-    static const cli_column columns[] = {{"Figure", CLI_LEFT}, {"Value", CLI_RIGHT}};
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    static const xt_column columns[] = {{"Figure", XT_LEFT}, {"Value", XT_RIGHT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     json_object_iter figure;
     json_object_object_foreachC (figures, figure) {
-        cli_table_add(&table, "%s", figure.key);
-        cli_table_add(&table, "%s", json_object_get_string(figure.val));
+        xt_text_table_add(&table, "%s", figure.key);
+        xt_text_table_add(&table, "%s", json_object_get_string(figure.val));
     }
     return cli_table_print(&table);
 }

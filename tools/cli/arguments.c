@@ -20,9 +20,9 @@
 enum { OPERAND = 1, USAGE = 2, LACKS_VALUE = ':', UNKNOWN = '?', HELP = 'h', VERSION = 'V' };
 
 static const cli_option common_options[] = {
-    {"help", HELP, NULL, 0, "Show this help", 0},
-    {"usage", USAGE, NULL, 0, "List the options briefly", 0},
-    {"version", VERSION, NULL, 0, "Show the version", 0},
+    {"help", HELP, NULL, "Show this help"},
+    {"usage", USAGE, NULL, "List the options briefly"},
+    {"version", VERSION, NULL, "Show the version"},
     {0},
 };
 

@@ -34,11 +34,11 @@ enum { CLI_SETTING_KEY = 256, CLI_WORKLOAD_KEY, CLI_FIRST_KEY };
 /* cli_parse gathers these two itself, for cli_selection. */
 #define CLI_SETTING_OPTION(doc)                                                                    \
     {                                                                                              \
-        "setting", CLI_SETTING_KEY, "KEY=VALUE", 0, doc, 0                                         \
+        "setting", CLI_SETTING_KEY, "KEY=VALUE", doc                                               \
     }
 #define CLI_WORKLOAD_OPTION(doc)                                                                   \
     {                                                                                              \
-        "workload", CLI_WORKLOAD_KEY, "NAME", 0, doc, 0                                            \
+        "workload", CLI_WORKLOAD_KEY, "NAME", doc                                                  \
     }
 #define CLI_CHOOSE_SETTING_OPTION                                                                  \
     CLI_SETTING_OPTION("Only the devices with this setting, such as threads=4; may be repeated")
@@ -49,11 +49,8 @@ typedef struct cli_option {
     const char *name;
     int key;
     const char *value; /* what the help calls it; NULL for a flag */
-    int flags;
     const char *doc;
-    int group;
 } cli_option;
-enum { OPTION_DOC = 1, OPTION_NO_USAGE = 2 };
 
 typedef struct cli_command {
     const char *name;     /* "exectime import" */
@@ -98,7 +95,7 @@ exectime_status *cli_check_backend(const char *text);
 /* --format table|json */
 #define CLI_FORMAT_OPTION(key)                                                                     \
     {                                                                                              \
-        "format", key, "FORMAT", 0, "table (the default) or json", 0                               \
+        "format", key, "FORMAT", "table (the default) or json"                                     \
     }
 exectime_status *cli_parse_format(const char *text, bool *json);
 

@@ -8,7 +8,7 @@
 
 #define CLI_DIM_OPTION(key)                                                                        \
     {                                                                                              \
-        "dim", key, "NAME=N", 0, "Set a dimension of the model's inputs; may be repeated", 0       \
+        "dim", key, "NAME=N", "Set a dimension of the model's inputs; may be repeated"             \
     }
 
 /* Start from all zero. */

@@ -40,8 +40,8 @@ static int compare_stores(exectime_store *before, exectime_store *after, const s
 int cli_diff(int argc, char **argv)
 {
     static const cli_option options[] = {
-        {"threshold", OPTION_THRESHOLD, "PERCENT", 0,
-         "How much a time must grow to be a regression (default: 25)", 0},
+        {"threshold", OPTION_THRESHOLD, "PERCENT",
+         "How much a time must grow to be a regression (default: 25)"},
         CLI_FORMAT_OPTION(OPTION_FORMAT),
         CLI_WORKLOAD_OPTION("Judge only the workloads of this name"),
         CLI_CHOOSE_SETTING_OPTION,

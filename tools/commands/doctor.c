@@ -30,7 +30,7 @@ static const char fix_load[] =
     "Stop other programs while measuring: a busy machine stretches times on the host.";
 
 typedef struct diagnosis {
-    cli_table table;
+    xt_text_table table;
     const char *advice[MAX_ADVICE]; /* each different text once */
     size_t advice_count;
     bool failed;
@@ -49,17 +49,17 @@ static size_t number_advice(diagnosis *all, const char *advice)
 static void report(void *user, const char *check, const cli_finding *finding)
 {
     static const char *const words[] = {"ok", "warning", "FAILED"};
-    static const cli_style styles[] = {CLI_GREEN, CLI_YELLOW, CLI_RED};
+    static const xt_style styles[] = {XT_GREEN, XT_YELLOW, XT_RED};
     diagnosis *all = user;
     all->failed |= finding->verdict == CLI_FAILED;
-    cli_table_add(&all->table, "%s", check);
+    xt_text_table_add(&all->table, "%s", check);
     if (finding->advice)
-        cli_table_add(&all->table, "%s [%zu]", words[finding->verdict],
-                      number_advice(all, finding->advice));
+        xt_text_table_add(&all->table, "%s [%zu]", words[finding->verdict],
+                          number_advice(all, finding->advice));
     else
-        cli_table_add(&all->table, "%s", words[finding->verdict]);
-    cli_table_style(&all->table, styles[finding->verdict]);
-    cli_table_add(&all->table, "%s", finding->detail);
+        xt_text_table_add(&all->table, "%s", words[finding->verdict]);
+    xt_text_table_style(&all->table, styles[finding->verdict]);
+    xt_text_table_add(&all->table, "%s", finding->detail);
 }
 
 /* Consumes `failure`. */
@@ -253,8 +253,7 @@ static exectime_status *on_option(void *timeout_seconds, int key, const char *va
 int cli_doctor(int argc, char **argv)
 {
     static const cli_option options[] = {
-        {"timeout", TIMEOUT_KEY, "SECONDS", 0, "How long an OpenCL device may take (default 60)",
-         0},
+        {"timeout", TIMEOUT_KEY, "SECONDS", "How long an OpenCL device may take (default 60)"},
         {0},
     };
     static const cli_command command = {
@@ -266,8 +265,8 @@ int cli_doctor(int argc, char **argv)
         .options = options,
         .on_option = on_option,
     };
-    static const cli_column columns[] = {
-        {"Check", CLI_LEFT}, {"Result", CLI_LEFT}, {"Detail", CLI_LEFT}};
+    static const xt_column columns[] = {
+        {"Check", XT_LEFT}, {"Result", XT_LEFT}, {"Detail", XT_LEFT}};
     uint64_t timeout_seconds = 60;
     cli_parse(&command, argc, argv, &timeout_seconds);
 

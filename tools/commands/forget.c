@@ -51,9 +51,9 @@ static const cli_command command = {
     .example = "exectime forget profile.db --backend opencl",
     .options =
         (const cli_option[]){
-            {"backend", BACKEND, "B", 0,
-             "ID for all of its devices, or ID@DEVICE; with the transfers from and to it", 0},
-            {"op", OP, "OP", 0, "The op's name", 0},
+            {"backend", BACKEND, "B",
+             "ID for all of its devices, or ID@DEVICE; with the transfers from and to it"},
+            {"op", OP, "OP", "The op's name"},
             CLI_WORKLOAD_OPTION("A workload's runs and layers; the entries stay"),
             {0},
         },

@@ -12,12 +12,8 @@ static const struct {
 } commands[] = {
     {"query", cli_query, "Say how long an op or a transfer will take"},
     {"import", cli_import, "Add the profiles of other runtimes, or other stores"},
-#ifdef XT_HAVE_PROFILE
     {"profile", cli_profile, "Run an ONNX model in ONNX Runtime, and store its times"},
-#endif
-#ifdef XT_HAVE_PREDICT
     {"predict", cli_predict, "Say how long a model will take, without running it"},
-#endif
     {"plan", cli_plan, "Choose a backend for each node of a model"},
     {"record", cli_record, "Time the OpenCL or CUDA kernels of an unchanged program"},
     {"diff", cli_diff, "Find what got slower or faster between two stores"},
@@ -42,11 +38,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < XT_LENGTH(commands); i++) {
         if (argc > 1 && strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
-        listing[i + 1] = (cli_option){.name = commands[i].name,
-                                      .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                      .doc = commands[i].summary};
+        listing[i + 1] = (cli_option){.name = commands[i].name, .doc = commands[i].summary};
     }
-    listing[XT_LENGTH(commands) + 1] = (cli_option){.doc = "Options:", .group = -1};
+    listing[XT_LENGTH(commands) + 1] = (cli_option){.doc = "Options:"};
 
     const cli_command command = {
         .name = "exectime",

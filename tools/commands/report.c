@@ -41,12 +41,11 @@ static const cli_command command = {
     .example = "exectime report profile.db --baseline old.db --output report.html",
     .options =
         (const cli_option[]){
-            {"baseline", BASELINE, "OLD", 0, "Also show what changed since this store", 0},
-            {"threshold", THRESHOLD, "PERCENT", 0,
-             "How much a time must grow since then to be a regression (default: 25)", 0},
-            {"output", OUTPUT, "FILE.html", 0,
-             "The page to write, or - for standard output. Only an earlier report is overwritten",
-             0},
+            {"baseline", BASELINE, "OLD", "Also show what changed since this store"},
+            {"threshold", THRESHOLD, "PERCENT",
+             "How much a time must grow since then to be a regression (default: 25)"},
+            {"output", OUTPUT, "FILE.html",
+             "The page to write, or - for standard output. Only an earlier report is overwritten"},
             CLI_WORKLOAD_OPTION("Only the workloads of this name"),
             CLI_CHOOSE_SETTING_OPTION,
             {0},

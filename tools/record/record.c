@@ -50,10 +50,10 @@ static const cli_command command = {
     .example = "exectime record profile.db --trace trace.json -- python3 infer.py",
     .options =
         (const cli_option[]){
-            {"trace", KEY_TRACE, "FILE", 0, "Also write a timeline, as Chrome trace JSON", 0},
+            {"trace", KEY_TRACE, "FILE", "Also write a timeline, as Chrome trace JSON"},
             CLI_WORKLOAD_OPTION("The name to keep the program's runs and layers under"),
             CLI_SETTING_OPTION("What changes its costs, such as power=low; may be repeated"),
-            {"runs", KEY_RUNS, "N", 0, "How many inferences it does, where that is not seen", 0},
+            {"runs", KEY_RUNS, "N", "How many inferences it does, where that is not seen"},
             {0},
         },
     .on_option = on_option,

@@ -77,7 +77,7 @@ static exectime_status *print_json(const job *self, const prediction *ours, cons
     return cli_print_json(root);
 }
 
-static void add_row(cli_table *table, const layout *model, const char *name,
+static void add_row(xt_text_table *table, const layout *model, const char *name,
                     const prediction *predicted)
 {
     double shares[BLOCK_OUTPUT + 1] = {0};
@@ -86,16 +86,16 @@ static void add_row(cli_table *table, const layout *model, const char *name,
         shares[part->role] += flags_gpu_share(model, &predicted->flags, part);
         counts[part->role]++;
     }
-    cli_table_add(table, "%s", name);
-    cli_table_add(table, "%.1f", tokens_per_second(predicted));
-    cli_table_add(table, "%.0f MiB", (double)predicted->memory / MEBIBYTE);
+    xt_text_table_add(table, "%s", name);
+    xt_text_table_add(table, "%.1f", tokens_per_second(predicted));
+    xt_text_table_add(table, "%.0f MiB", (double)predicted->memory / MEBIBYTE);
     for (block_role role = BLOCK_ATTENTION; role < BLOCK_OUTPUT; role++)
         if (counts[role])
-            cli_table_add(table, "%.3g of %zu", shares[role], counts[role]);
+            xt_text_table_add(table, "%.3g of %zu", shares[role], counts[role]);
         else
-            cli_table_add(table, "%s", "");
-    cli_table_add(table, "%s", shares[BLOCK_OUTPUT] > 0 ? "GPU" : "CPU");
-    cli_table_add(table, "%s", predicted->flags.host_cache ? "host" : "with attention");
+            xt_text_table_add(table, "%s", "");
+    xt_text_table_add(table, "%s", shares[BLOCK_OUTPUT] > 0 ? "GPU" : "CPU");
+    xt_text_table_add(table, "%s", predicted->flags.host_cache ? "host" : "with attention");
 }
 
 exectime_status *job_print(const job *self, const prediction *ours, const prediction *fit,
@@ -103,15 +103,15 @@ exectime_status *job_print(const job *self, const prediction *ours, const predic
 {
     if (json)
         return print_json(self, ours, fit);
-    static const cli_column columns[] = {{"Placement", CLI_LEFT},     {"Tokens/s", CLI_RIGHT},
-                                         {"GPU memory", CLI_RIGHT},   {"Attention", CLI_RIGHT},
-                                         {"Feed-forward", CLI_RIGHT}, {"Experts", CLI_RIGHT},
-                                         {"Output", CLI_LEFT},        {"KV cache", CLI_LEFT}};
+    static const xt_column columns[] = {{"Placement", XT_LEFT},     {"Tokens/s", XT_RIGHT},
+                                        {"GPU memory", XT_RIGHT},   {"Attention", XT_RIGHT},
+                                        {"Feed-forward", XT_RIGHT}, {"Experts", XT_RIGHT},
+                                        {"Output", XT_LEFT},        {"KV cache", XT_LEFT}};
     cli_print("Predicted at %u tokens deep, in %.0f MiB of %s. Blocks are counted on the GPU.",
               self->asked.depth, (double)self->asked.budget / MEBIBYTE,
               ggml_backend_dev_description(self->asked.gpu));
     cli_print("%s", "");
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     add_row(&table, &self->model, "these flags", ours);
     if (fit->found)
         add_row(&table, &self->model, "--fit", fit);

@@ -8,67 +8,67 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_step(cli_table *table, const cli_plan_view *view, const exectime_step *step)
+static void add_step(xt_text_table *table, const cli_plan_view *view, const exectime_step *step)
 {
     const char *backend = exectime_plan_backend(view->plan, step->backend);
     bool transfer = step->kind == EXECTIME_STEP_TRANSFER;
     exectime_basis basis = step->estimate->basis;
-    cli_table_add(table, "%s", xt_duration_text(step->start_ns).text);
-    cli_table_add(table, "%s", xt_duration_text(step->end_ns - step->start_ns).text);
-    cli_table_add(table, "%s",
-                  transfer && basis == EXECTIME_BASIS_UNKNOWN ? "default"
-                                                              : exectime_basis_name(basis));
-    cli_table_style(table, basis == EXECTIME_BASIS_UNKNOWN ? CLI_YELLOW : CLI_PLAIN);
+    xt_text_table_add(table, "%s", xt_duration_text(step->start_ns).text);
+    xt_text_table_add(table, "%s", xt_duration_text(step->end_ns - step->start_ns).text);
+    xt_text_table_add(table, "%s",
+                      transfer && basis == EXECTIME_BASIS_UNKNOWN ? "default"
+                                                                  : exectime_basis_name(basis));
+    xt_text_table_style(table, basis == EXECTIME_BASIS_UNKNOWN ? XT_YELLOW : XT_PLAIN);
     if (transfer) {
         const exectime_value *value = exectime_graph_value(view->graph, step->value);
-        cli_table_add(table, "%s → %s", exectime_plan_backend(view->plan, step->from), backend);
-        cli_table_add(table, "move %s", xt_size_text(value->size).text);
-        cli_table_add(table, "%s", value->name);
+        xt_text_table_add(table, "%s → %s", exectime_plan_backend(view->plan, step->from), backend);
+        xt_text_table_add(table, "move %s", xt_size_text(value->size).text);
+        xt_text_table_add(table, "%s", value->name);
     } else {
         const exectime_op *op = exectime_graph_node(view->graph, step->node)->op;
-        cli_table_add(table, "%s", backend);
-        cli_table_add(table, "%s", op->name);
-        cli_table_add(table, "%s", op->label ? op->label : "");
+        xt_text_table_add(table, "%s", backend);
+        xt_text_table_add(table, "%s", op->name);
+        xt_text_table_add(table, "%s", op->label ? op->label : "");
     }
 }
 
 static exectime_status *print_steps(const cli_plan_view *view)
 {
-    static const cli_column columns[] = {{"Start", CLI_RIGHT}, {"Time", CLI_RIGHT},
-                                         {"Basis", CLI_LEFT},  {"Backend", CLI_LEFT},
-                                         {"Op", CLI_LEFT},     {"Name", CLI_LEFT}};
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    static const xt_column columns[] = {{"Start", XT_RIGHT}, {"Time", XT_RIGHT},
+                                        {"Basis", XT_LEFT},  {"Backend", XT_LEFT},
+                                        {"Op", XT_LEFT},     {"Name", XT_LEFT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     for (size_t i = 0; i < exectime_plan_step_count(view->plan); i++)
         if (exectime_plan_step(view->plan, i)->kind != EXECTIME_STEP_CONSTANT)
             add_step(&table, view, exectime_plan_step(view->plan, i));
     return cli_table_print(&table);
 }
 
-static void add_total(cli_table *table, const exectime_plan_summary *summary)
+static void add_total(xt_text_table *table, const exectime_plan_summary *summary)
 {
-    cli_table_add(table, "%s", xt_duration_text(summary->makespan_ns).text);
+    xt_text_table_add(table, "%s", xt_duration_text(summary->makespan_ns).text);
     if (summary->unknown_ops)
-        cli_table_add(table, "without %zu unknown op%s", summary->unknown_ops,
-                      cli_plural(summary->unknown_ops));
+        xt_text_table_add(table, "without %zu unknown op%s", summary->unknown_ops,
+                          cli_plural(summary->unknown_ops));
     else
-        cli_table_add(table, "%s", "");
+        xt_text_table_add(table, "%s", "");
 }
 
 static exectime_status *print_totals(const cli_plan_view *view)
 {
-    static const cli_column columns[] = {
-        {"Placement", CLI_LEFT}, {"Total", CLI_RIGHT}, {"Note", CLI_LEFT}};
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
-    cli_table_add(&table, "this plan (%s)", cli_executor_names[view->options.executor]);
-    cli_table_style(&table, CLI_BOLD);
+    static const xt_column columns[] = {
+        {"Placement", XT_LEFT}, {"Total", XT_RIGHT}, {"Note", XT_LEFT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    xt_text_table_add(&table, "this plan (%s)", cli_executor_names[view->options.executor]);
+    xt_text_table_style(&table, XT_BOLD);
     add_total(&table, exectime_plan_get_summary(view->plan));
     for (size_t backend = 0; backend < view->options.backend_count; backend++) {
-        cli_table_add(&table, "%s alone", exectime_plan_backend(view->plan, backend));
+        xt_text_table_add(&table, "%s alone", exectime_plan_backend(view->plan, backend));
         if (!view->alone[backend].obstacle)
             add_total(&table, &view->alone[backend].summary);
         else {
-            cli_table_add(&table, "-");
-            cli_table_add(&table, "%s", view->alone[backend].obstacle);
+            xt_text_table_add(&table, "-");
+            xt_text_table_add(&table, "%s", view->alone[backend].obstacle);
         }
     }
     return cli_table_print(&table);
@@ -76,15 +76,15 @@ static exectime_status *print_totals(const cli_plan_view *view)
 
 static exectime_status *print_memory(const cli_plan_view *view)
 {
-    static const cli_column columns[] = {
-        {"Backend", CLI_LEFT}, {"Weights", CLI_RIGHT}, {"Capacity", CLI_RIGHT}};
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    static const xt_column columns[] = {
+        {"Backend", XT_LEFT}, {"Weights", XT_RIGHT}, {"Capacity", XT_RIGHT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     for (size_t backend = 0; backend < view->options.backend_count; backend++) {
         const exectime_capacity *capacity = view->capacities[backend];
-        cli_table_add(&table, "%s", exectime_plan_backend(view->plan, backend));
-        cli_table_add(&table, "%s",
-                      xt_size_text(exectime_plan_bytes_used(view->plan, backend)).text);
-        cli_table_add(&table, "%s", capacity ? xt_size_text(capacity->bytes).text : "-");
+        xt_text_table_add(&table, "%s", exectime_plan_backend(view->plan, backend));
+        xt_text_table_add(&table, "%s",
+                          xt_size_text(exectime_plan_bytes_used(view->plan, backend)).text);
+        xt_text_table_add(&table, "%s", capacity ? xt_size_text(capacity->bytes).text : "-");
     }
     XT_TRY(cli_table_print(&table));
     cli_print("%s", "");

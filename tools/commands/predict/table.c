@@ -11,26 +11,26 @@ static xt_short_text share_of(const exectime_prediction_summary *summary, int64_
     return xt_share_text((double)ns, (double)summary->ops_ns);
 }
 
-static void add_numbers(cli_table *table, const exectime_prediction_summary *summary,
+static void add_numbers(xt_text_table *table, const exectime_prediction_summary *summary,
                         const exectime_predicted_part *part)
 {
-    cli_table_add(table, "%zu", part->nodes);
-    cli_table_add(table, "%s", xt_duration_text(part->ns).text);
-    cli_table_add(table, "%s", share_of(summary, part->ns).text);
+    xt_text_table_add(table, "%zu", part->nodes);
+    xt_text_table_add(table, "%s", xt_duration_text(part->ns).text);
+    xt_text_table_add(table, "%s", share_of(summary, part->ns).text);
 }
 
 static exectime_status *print_parts(const exectime_prediction *prediction, cli_part_fn *part_at,
                                     const char *title)
 {
     const exectime_prediction_summary *summary = exectime_prediction_get_summary(prediction);
-    const cli_column columns[] = {
-        {title, CLI_LEFT}, {"Nodes", CLI_RIGHT}, {"Time", CLI_RIGHT}, {"Share", CLI_RIGHT}};
-    cli_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    const xt_column columns[] = {
+        {title, XT_LEFT}, {"Nodes", XT_RIGHT}, {"Time", XT_RIGHT}, {"Share", XT_RIGHT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     exectime_predicted_part rest = {0};
     size_t count = 0;
     for (const exectime_predicted_part *part; (part = part_at(prediction, count)); count++) {
         if (count < MOST_ROWS) {
-            cli_table_add(&table, "%s", part->name[0] ? part->name : "(no label)");
+            xt_text_table_add(&table, "%s", part->name[0] ? part->name : "(no label)");
             add_numbers(&table, summary, part);
         } else {
             rest.nodes += part->nodes;
@@ -38,7 +38,7 @@ static exectime_status *print_parts(const exectime_prediction *prediction, cli_p
         }
     }
     if (rest.nodes) {
-        cli_table_add(&table, "(%zu more)", count - MOST_ROWS);
+        xt_text_table_add(&table, "(%zu more)", count - MOST_ROWS);
         add_numbers(&table, summary, &rest);
     }
     cli_print("%s", "");

@@ -14,4 +14,4 @@ python_way = run_command(
 
 # From the program to the package: in a wheel, or else installed and in the build folder.
 python_places = get_option('wheel') ? '"../.."' : '"@0@","../integrations/python"'.format(python_way)
-command_dependencies += declare_dependency(compile_args: ['-DXT_HAVE_PROFILE', '-DXT_PYTHON_PLACES=' + python_places])
+command_dependencies += declare_dependency(compile_args: '-DXT_PYTHON_PLACES=' + python_places)

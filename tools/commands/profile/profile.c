@@ -20,12 +20,11 @@ typedef struct request {
 
 static const cli_option options[] = {
     CLI_DIM_OPTION(DIM),
-    {"threads", THREADS, "N", 0, "Threads within an op (default: one for each core)", 0},
-    {"provider", PROVIDER, "P", 0, "An installed execution provider, such as cuda (default: cpu)",
-     0},
-    {"runs", RUNS, "N", 0,
-     "How many runs to time, and to profile (default: two seconds' worth, from 8 to 200)", 0},
-    {"inputs", INPUTS, "FILE.npz", 0, "Arrays by input name; the other inputs are made up", 0},
+    {"threads", THREADS, "N", "Threads within an op (default: one for each core)"},
+    {"provider", PROVIDER, "P", "An installed execution provider, such as cuda (default: cpu)"},
+    {"runs", RUNS, "N",
+     "How many runs to time, and to profile (default: two seconds' worth, from 8 to 200)"},
+    {"inputs", INPUTS, "FILE.npz", "Arrays by input name; the other inputs are made up"},
     CLI_WORKLOAD_OPTION(
         "The name for its runs and layers (default: the file's, with the dimensions)"),
     CLI_SETTING_OPTION("One more setting that changes costs, such as power=low; may be repeated"),
