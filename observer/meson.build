@@ -7,6 +7,7 @@ core_sources += files(
   'profiler/catalog.c',
   'profiler/profiler.c',
   'profiler/samples.c',
+  'profiler/turns.c',
   'spans/lanes.c',
   'spans/losses.c',
   'spans/ops.c',

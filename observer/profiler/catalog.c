@@ -9,8 +9,8 @@
 #define DEFAULT_MAX_SHAPES 32768
 #define MAX_PAIRS 8192 /* what a shard has room for */
 
-/* Runs that are under way may still use an earlier one. */
 typedef struct xt_device_list {
+    uint64_t devices;
     xt_workload_key key;
     struct xt_device_list *earlier;
     char text[];
@@ -21,7 +21,8 @@ void xt_catalog_init(xt_catalog *catalog, exectime_store *store, xt_pools *pools
 {
     catalog->store = store;
     catalog->pools = pools;
-    catalog->warmup_runs = options->warmup_runs;
+    catalog->warmup_runs = options->warmup_runs == EXECTIME_NO_WARMUP ? 0 : options->warmup_runs;
+    catalog->usual_devices = UINT64_MAX;
     catalog->max_shapes = options->max_shapes ? options->max_shapes : DEFAULT_MAX_SHAPES;
     stpcpy(catalog->workload, options->workload ? options->workload : "");
     xt_lock_init(&catalog->lock);
@@ -34,47 +35,85 @@ void xt_catalog_release(xt_catalog *catalog)
     xt_index_release(&catalog->shapes);
     xt_index_release(&catalog->folded_shapes);
     xt_index_release(&catalog->pairs);
-    for (xt_device_list *list = catalog->devices, *earlier; list; list = earlier) {
+    for (xt_device_list *list = catalog->device_lists, *earlier; list; list = earlier) {
         earlier = list->earlier;
         free(list);
     }
 }
 
-const xt_workload_key *xt_catalog_workload(const xt_catalog *catalog)
+static const xt_workload_key *find_workload(const xt_catalog *catalog, uint64_t devices)
 {
-    const xt_device_list *list = catalog->devices;
+    const xt_device_list *list = catalog->device_lists;
+    while (list && list->devices != devices)
+        list = list->earlier;
     return list ? &list->key : NULL;
 }
 
-/* Needs the lock. A device that the list has no room for is left out of it. */
-static bool list_device(xt_catalog *catalog, const char *id, const char *device)
+/* Needs the lock. A device that the text has no room for is left out of it. */
+static const xt_workload_key *add_workload(xt_catalog *catalog, uint64_t devices)
 {
-    xt_device_list *earlier = catalog->devices;
-    char text[XT_MAX_DEVICES_BYTES + 1];
-    stpcpy(text, earlier ? earlier->text : "");
-    exectime_status_free(xt_devices_add(text, id, device));
-    if (earlier && strcmp(text, earlier->text) == 0)
-        return true;
+    char text[XT_MAX_DEVICES_BYTES + 1] = "";
+    for (size_t i = 0; i < catalog->device_count; i++)
+        if (devices >> i & 1)
+            exectime_status_free(
+                xt_devices_add(text, catalog->devices[i].id, catalog->devices[i].name));
     xt_device_list *list = malloc(sizeof *list + strlen(text) + 1);
     if (!list)
-        return false;
+        return NULL;
     stpcpy(list->text, text);
+    list->devices = devices;
     list->key = (xt_workload_key){catalog->workload, list->text};
-    list->earlier = earlier;
-    catalog->devices = list;
-    return true;
+    list->earlier = catalog->device_lists;
+    catalog->device_lists = list;
+    return &list->key;
 }
 
-/* `*device` gets the name that the store knows it by. */
+exectime_status *xt_catalog_workload(xt_catalog *catalog, uint64_t devices,
+                                     const xt_workload_key **workload)
+{
+    size_t count = catalog->device_count;
+    uint64_t all = count ? UINT64_MAX >> (XT_MAX_CATALOG_DEVICES - count) : 0;
+    devices = devices ? devices & all : all;
+    *workload = find_workload(catalog, devices);
+    if (*workload || !devices)
+        return NULL;
+    xt_lock_take(&catalog->lock);
+    *workload = find_workload(catalog, devices);
+    *workload = *workload ? *workload : add_workload(catalog, devices);
+    xt_lock_drop(&catalog->lock);
+    return *workload ? NULL : xt_no_memory();
+}
+
+/* Needs the lock. 0 if there are too many. */
+static uint64_t device_bit(xt_catalog *catalog, const char *id, const char *name)
+{
+    size_t i = 0;
+    for (; i < catalog->device_count; i++) {
+        if (strcmp(catalog->devices[i].id, id) != 0)
+            continue;
+        if (strcmp(catalog->devices[i].name, name) == 0)
+            return UINT64_C(1) << i;
+        /* These are likely to be alternatives, so the first run is not expected to use all. */
+        atomic_compare_exchange_strong(&catalog->usual_devices, &(uint64_t){UINT64_MAX}, 0);
+    }
+    if (i == XT_MAX_CATALOG_DEVICES)
+        return 0;
+    catalog->devices[i].id = id;
+    catalog->devices[i].name = name;
+    catalog->device_count++;
+    return UINT64_C(1) << i;
+}
+
+/* `*device` gets the name that the store knows it by, and `*devices` its bit. */
 static exectime_status *use_backend(xt_catalog *catalog, exectime_backend *backend,
-                                    const char **device)
+                                    const char **device, uint64_t *devices)
 {
     *device = backend->device;
     XT_TRY(xt_store_register(catalog->store, backend->id, device));
     xt_lock_take(&catalog->lock);
-    bool listed = list_device(catalog, backend->id, *device);
+    *devices |= device_bit(catalog, backend->id, *device);
     xt_lock_drop(&catalog->lock);
-    return listed ? NULL : xt_no_memory();
+    return NULL;
 }
 
 /* Consumes `made`, and returns it or its like. NULL without memory. */
@@ -107,15 +146,16 @@ static exectime_status *add_node(xt_catalog *catalog, const exectime_site_info *
     void *timer_user;
     xt_span_pool *pool;
     const char *device, *to_device = "";
+    uint64_t devices = 0;
     char label[XT_MAX_NAME_BYTES + 1];
     XT_TRY(xt_name_check(info->op->name, "the op's name"));
     XT_TRY(exectime_backend_timer(info->timed_by, &timer, &timer_user));
     if (!xt_observer_hold_backend(catalog->observer, info->backend))
         return xt_no_memory();
     XT_TRY(xt_pools_find(catalog->pools, info->timed_by, timer, &pool));
-    XT_TRY(use_backend(catalog, info->backend, &device));
+    XT_TRY(use_backend(catalog, info->backend, &device, &devices));
     if (info->to)
-        XT_TRY(use_backend(catalog, info->to, &to_device));
+        XT_TRY(use_backend(catalog, info->to, &to_device, &devices));
     copy_label(label, info->op->label);
     xt_node *made =
         xt_indexed_new(description, sizeof *made + strlen(info->op->name) + strlen(label) + 2);
@@ -123,8 +163,8 @@ static exectime_status *add_node(xt_catalog *catalog, const exectime_site_info *
         return xt_no_memory();
     char *own_label = stpcpy(made->texts, info->op->name) + 1;
     stpcpy(own_label, label);
-    made->name =
-        (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts, info->to != NULL};
+    made->name = (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts,
+                              info->to != NULL, devices};
     made->is_folded = strcmp(label, XT_FOLDED_LABEL) == 0;
     made->layer.key = (xt_layer_key){own_label, made->texts, info->backend->id, device};
     made->pool = pool;
@@ -249,7 +289,7 @@ exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *
 
 void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject)
 {
-    const xt_node *node = xt_subject_node(subject);
+    const xt_node *node = xt_node_named(subject->name);
     const xt_shape *shape = subject->detail;
     if (node->is_folded || shape->is_folded)
         return;

@@ -21,6 +21,7 @@ typedef struct xt_node {
     xt_indexed indexed;
     xt_op_name name;
     bool is_folded;
+    atomic_bool begins_a_body; /* it has been the first op of one */
     xt_numbered_layer layer;
     xt_span_pool *pool;
     xt_warmup warmup; /* of its unprepared ops */
@@ -37,6 +38,8 @@ typedef struct xt_shape {
     char text[];
 } xt_shape;
 
+#define XT_MAX_CATALOG_DEVICES 64
+
 typedef struct xt_catalog {
     exectime_store *store;
     exectime_observer *observer; /* holds the backends */
@@ -47,7 +50,13 @@ typedef struct xt_catalog {
     xt_index shapes;
     xt_index folded_shapes;
     xt_index pairs; /* of a node and a shape */
-    _Atomic(struct xt_device_list *) devices;
+    struct {
+        const char *id, *name;
+    } devices[XT_MAX_CATALOG_DEVICES];
+    atomic_size_t device_count;
+    /* The bits of the devices that a run is expected to come to use: those of the latest run. */
+    _Atomic uint64_t usual_devices;
+    _Atomic(struct xt_device_list *) device_lists;
     xt_lock lock; /* guards every change */
     char workload[XT_MAX_NAME_BYTES + 1];
 } xt_catalog;
@@ -78,13 +87,15 @@ static inline size_t xt_catalog_key_count(const xt_catalog *catalog)
     return catalog->shapes.count + catalog->folded_shapes.count + catalog->pairs.count;
 }
 
-static inline const xt_node *xt_subject_node(const xt_subject *subject)
+static inline xt_node *xt_node_named(const xt_op_name *name)
 {
-    return (const xt_node *)((const char *)subject->name - offsetof(xt_node, name));
+    return (xt_node *)((const char *)name - offsetof(xt_node, name));
 }
 
-/* With the devices of all nodes so far, or NULL if there are none. It lasts with the catalog. */
-const xt_workload_key *xt_catalog_workload(const xt_catalog *catalog);
+/* The workload on the devices with these bits, or on all for none. It lasts with the catalog, and
+ * is NULL if there is no device yet. */
+exectime_status *xt_catalog_workload(xt_catalog *catalog, uint64_t devices,
+                                     const xt_workload_key **workload);
 
 void xt_warmup_init(xt_warmup *warmup, const xt_catalog *catalog);
 bool xt_warmup_includes(xt_warmup *warmup, xt_catalog *catalog, uint64_t run_number);

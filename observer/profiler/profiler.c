@@ -8,9 +8,7 @@
 
 struct exectime_profiler {
     xt_sampler sampler; /* first, so that a run's tracker leads to the profiler */
-    uint64_t sample_every;
     atomic_bool disabled;
-    atomic_uint_fast64_t run_count;
 };
 
 typedef struct profiled_site {
@@ -44,9 +42,7 @@ static exectime_status *prepare(void *user, const exectime_site_info *info, void
 static void *run_begin(void *user)
 {
     exectime_profiler *profiler = user;
-    uint64_t every = profiler->sample_every;
-    if (atomic_load_explicit(&profiler->disabled, memory_order_relaxed) ||
-        (every > 1 && atomic_fetch_add(&profiler->run_count, 1) % every))
+    if (atomic_load_explicit(&profiler->disabled, memory_order_relaxed))
         return NULL;
     return xt_sampler_run_begin(&profiler->sampler);
 }
@@ -154,7 +150,7 @@ exectime_status *exectime_profiler_new(exectime_store *store,
         return xt_no_memory();
     xt_counter_set_up();
     xt_sampler *sampler = &made->sampler;
-    made->sample_every = own.sample_every;
+    sampler->turns.every = own.sample_every;
     xt_tracker_init(&sampler->tracker, &xt_sampler_client, own.max_pending);
     xt_catalog_init(&sampler->catalog, store, &sampler->tracker.pools, &own);
     exectime_status *status =

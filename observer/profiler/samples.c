@@ -10,8 +10,9 @@
 typedef struct sampled_run {
     xt_run run;
     bool is_decided;                 /* until then, its samples are held back */
+    bool is_set_aside;               /* `held` has the readings that a lane had no room for too */
     const xt_workload_key *workload; /* NULL if it is left out of latency and layers */
-    xt_readings from_devices;        /* moves only under the runs' lock, which fork() waits for */
+    xt_readings held; /* from devices. It moves only under the runs' lock, which fork() waits for */
 } sampled_run;
 
 static xt_sampler *sampler_of(const xt_run *run)
@@ -21,7 +22,7 @@ static xt_sampler *sampler_of(const xt_run *run)
 
 xt_run *xt_sampler_run_begin(xt_sampler *sampler)
 {
-    sampled_run *run = (sampled_run *)xt_tracker_run_begin(&sampler->tracker);
+    sampled_run *run = (sampled_run *)xt_turns_begin_run(&sampler->turns, &sampler->tracker);
     if (run) {
         run->is_decided = false;
         run->workload = NULL;
@@ -100,7 +101,7 @@ static void deliver_any(delivery *to, const xt_reading *reading, int64_t when_us
         sample.ns = sample.host_ns = xt_ticks_in_ns(sample.ns, to->tick_ns);
     }
     sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
-    const xt_node *node = xt_subject_node(subject);
+    const xt_node *node = xt_node_named(subject->name);
     const xt_shape *shape = subject->detail;
     shape = to->workload ? shape : shape->plain;
     const xt_numbered_layer *layer = to->workload && !shape->key.layer ? &node->layer : NULL;
@@ -149,7 +150,7 @@ static void deliver(delivery *to, const xt_reading *readings, size_t count)
 
 static void deliver_run(delivery *to, int64_t latency_ns, bool is_timed)
 {
-    if (to->workload && !to->run->is_inner &&
+    if (to->workload && !to->run->is_body &&
         !(to->shard && xt_shard_add_run(to->shard, latency_ns, is_timed))) {
         to->count++;
         lose(to, XT_DROPPED, NULL);
@@ -176,38 +177,84 @@ static void end_delivery(const delivery *to)
                           causes[kind]);
 }
 
+/* An op on a device has told its run already, since its reading may come late. */
+static void note_devices(xt_run *run, const xt_readings *readings)
+{
+    bool has_choice = sampler_of(run)->catalog.device_count > 1;
+    uint64_t devices = 0;
+    for (size_t i = 0; i < readings->count && (has_choice || !i); i++)
+        devices |= readings->items[i].subject.name->devices;
+    run->devices |= devices;
+}
+
+/* A run's workload has the devices that it used. For a part of a run, those must be foreseen. */
+static void choose_workload(sampled_run *run, bool is_whole)
+{
+    xt_sampler *sampler = sampler_of(&run->run);
+    uint64_t devices = run->run.devices, usual = sampler->catalog.usual_devices;
+    if (!is_whole && !(devices & ~usual))
+        devices = usual;
+    exectime_status *failure = xt_catalog_workload(&sampler->catalog, devices, &run->workload);
+    if (failure)
+        xt_losses_add_failure(&sampler->tracker.losses, XT_DROPPED, NULL, failure);
+}
+
+static void empty_held(sampled_run *run)
+{
+    if (run->is_set_aside) {
+        sampler_of(&run->run)->set_aside_count -= run->held.count;
+        /* The run may never end, and so must not keep its room for the next one. */
+        xt_lock_take(&run->run.tracker->runs.lock);
+        free(run->held.items);
+        run->held = (xt_readings){0};
+        run->is_set_aside = false;
+        xt_lock_drop(&run->run.tracker->runs.lock);
+    }
+    run->held.count = 0;
+}
+
 /* Stops holding the run's samples back. It needs the pending list's mutex, and returns whether the
  * run has yet to be counted. */
-static bool decide(sampled_run *run)
+static bool decide(sampled_run *run, bool has_ended)
 {
     if (run->is_decided)
         return false;
     run->is_decided = true;
-    if (!run->run.is_partial)
-        run->workload = xt_catalog_workload(&sampler_of(&run->run)->catalog);
-    if (run->from_devices.count && !run->run.is_cancelled) {
+    if (!run->run.is_partial && !run->run.is_cancelled)
+        choose_workload(run, has_ended && !run->run.is_body);
+    if (run->held.count && !run->run.is_cancelled) {
         delivery to = begin_delivery(&run->run, run->workload, 0, 0);
-        deliver(&to, run->from_devices.items, run->from_devices.count);
+        deliver(&to, run->held.items, run->held.count);
         end_delivery(&to);
     }
-    run->from_devices.count = 0;
+    empty_held(run);
     return true;
 }
 
-/* A run that is spilled may never end, and so must not keep its room for the next one. */
-static bool lock_and_decide(xt_run *run, bool is_spilled)
+/* Needs the pending list's mutex. False if there is no room for them all. */
+static bool hold_back(sampled_run *run, const xt_reading *readings, size_t count, double tick_ns)
 {
-    sampled_run *own = (sampled_run *)run;
-    pthread_mutex_lock(&run->tracker->pending.mutex);
-    bool is_uncounted = decide(own);
-    if (is_spilled) {
-        xt_lock_take(&run->tracker->runs.lock);
-        free(own->from_devices.items);
-        own->from_devices = (xt_readings){0};
-        xt_lock_drop(&run->tracker->runs.lock);
+    xt_sampler *sampler = sampler_of(&run->run);
+    xt_readings *held = &run->held;
+    size_t needed = held->count + count;
+    if (run->is_decided || needed >= XT_MAX_HELD_READINGS ||
+        (run->is_set_aside && sampler->set_aside_count + count > XT_MAX_SET_ASIDE_READINGS))
+        return false;
+    if (needed > held->capacity) {
+        xt_lock_take(&sampler->tracker.runs.lock);
+        exectime_status_free(XT_RESERVE(held->items, held->capacity, needed));
+        xt_lock_drop(&sampler->tracker.runs.lock);
     }
-    pthread_mutex_unlock(&run->tracker->pending.mutex);
-    return is_uncounted;
+    if (needed > held->capacity)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        xt_reading *copy = &held->items[held->count++];
+        *copy = readings[i];
+        if (copy->host_ns == XT_IN_TICKS)
+            copy->elapsed = copy->host_ns = xt_ticks_in_ns(copy->elapsed, tick_ns);
+    }
+    sampler->set_aside_count += run->is_set_aside ? count : 0;
+    return true;
 }
 
 static double checked_tick_ns(const xt_run *run, const xt_moment *now)
@@ -222,10 +269,19 @@ static void add_spilled(xt_run *run, const xt_thread *thread, const xt_readings 
 {
     sampled_run *own = (sampled_run *)run;
     xt_moment now = xt_moment_now(run->began.of_counter);
-    bool is_uncounted = lock_and_decide(run, true);
-    if (run->is_cancelled)
+    double tick_ns = checked_tick_ns(run, &now);
+    note_devices(run, readings);
+    pthread_mutex_lock(&run->tracker->pending.mutex);
+    if (!own->is_decided && !own->is_set_aside) {
+        own->is_set_aside = true;
+        sampler_of(run)->set_aside_count += own->held.count;
+    }
+    bool is_held = tick_ns > 0 && hold_back(own, readings->items, readings->count, tick_ns);
+    bool is_uncounted = !is_held && decide(own, false);
+    pthread_mutex_unlock(&run->tracker->pending.mutex);
+    if (is_held || run->is_cancelled)
         return;
-    delivery to = begin_delivery(run, own->workload, checked_tick_ns(run, &now), thread->number);
+    delivery to = begin_delivery(run, own->workload, tick_ns, thread->number);
     deliver(&to, readings->items, readings->count);
     deliver_run(&to, -1, is_uncounted);
     end_delivery(&to);
@@ -233,10 +289,19 @@ static void add_spilled(xt_run *run, const xt_thread *thread, const xt_readings 
 
 static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
 {
+    xt_sampler *sampler = sampler_of(run);
     double tick_ns = checked_tick_ns(run, end);
     if (tick_ns == 0)
         run->is_partial = true;
-    bool is_uncounted = lock_and_decide(run, false);
+    for (const xt_lane *lane = lanes; lane; lane = lane->next)
+        note_devices(run, &lane->readings);
+    xt_turns_end_run(&sampler->turns, run);
+    if (!run->is_body && !run->is_partial && !run->is_cancelled &&
+        run->devices != sampler->catalog.usual_devices)
+        sampler->catalog.usual_devices = run->devices;
+    pthread_mutex_lock(&run->tracker->pending.mutex);
+    bool is_uncounted = decide((sampled_run *)run, true);
+    pthread_mutex_unlock(&run->tracker->pending.mutex);
     if (run->is_cancelled)
         return;
     delivery to = begin_delivery(run, ((sampled_run *)run)->workload, tick_ns,
@@ -247,27 +312,13 @@ static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
     end_delivery(&to);
 }
 
-static bool hold_back(sampled_run *run, const xt_reading *reading)
-{
-    xt_readings *held = &run->from_devices;
-    if (held->count == held->capacity && held->count < XT_MAX_HELD_READINGS) {
-        xt_lock_take(&run->run.tracker->runs.lock);
-        exectime_status_free(XT_RESERVE(held->items, held->capacity, held->count + 1));
-        xt_lock_drop(&run->run.tracker->runs.lock);
-    }
-    if (held->count == held->capacity)
-        return false;
-    held->items[held->count++] = *reading;
-    return true;
-}
-
 static void add_settled(xt_span *span)
 {
     sampled_run *run = (sampled_run *)span->run;
     xt_reading reading = {span->subject, span->ns, span->nested_ns, span->host_ns};
-    if (!span->is_wanted || run->run.is_cancelled || (!run->is_decided && hold_back(run, &reading)))
+    if (!span->is_wanted || run->run.is_cancelled || hold_back(run, &reading, 1, 0))
         return;
-    bool is_uncounted = decide(run);
+    bool is_uncounted = decide(run, false);
     delivery to = begin_delivery(&run->run, run->workload, 0, 0);
     deliver(&to, &reading, 1);
     if (is_uncounted)
@@ -277,8 +328,9 @@ static void add_settled(xt_span *span)
 
 static void forget_parents_samples(xt_run *run)
 {
-    ((sampled_run *)run)->from_devices.count = 0;
-    ((sampled_run *)run)->workload = NULL;
+    sampled_run *own = (sampled_run *)run;
+    own->held.count = sampler_of(run)->set_aside_count = 0;
+    own->workload = NULL;
 }
 
 const xt_tracker_client xt_sampler_client = {
@@ -298,7 +350,7 @@ void xt_sampler_release(xt_sampler *sampler)
     for (size_t i = 0; i < XT_MAX_SHARDS; i++)
         xt_shard_free(sampler->shards[i]);
     for (xt_run *run = sampler->tracker.runs.made; run; run = run->next_made)
-        free(((sampled_run *)run)->from_devices.items);
+        free(((sampled_run *)run)->held.items);
     xt_tracker_release(&sampler->tracker);
     xt_catalog_release(&sampler->catalog);
 }

@@ -3,14 +3,18 @@
 #define XT_SAMPLES_H
 
 #include "observer/profiler/catalog.h"
-#include "observer/spans/tracker.h"
+#include "observer/profiler/turns.h"
 
 #define XT_MAX_SHARDS 64
+/* For all the unfinished runs whose threads have no more room for them. */
+#define XT_MAX_SET_ASIDE_READINGS 524288
 
 /* All zero is empty. The tracker must have xt_sampler_client. */
 typedef struct xt_sampler {
     xt_tracker tracker; /* first, so that its callbacks can find the rest */
     xt_catalog catalog;
+    xt_turns turns;
+    size_t set_aside_count; /* guarded by the pending list's mutex */
     _Atomic(xt_shard *) shards[XT_MAX_SHARDS];
     atomic_size_t shard_limit; /* those past it have been shrunk; 0 before the first run */
     atomic_uint_fast64_t added;
@@ -20,7 +24,7 @@ typedef struct xt_sampler {
 
 extern const xt_tracker_client xt_sampler_client;
 
-/* NULL if there is no run to be had. */
+/* NULL if it is not to be timed, or there is no run to be had. */
 xt_run *xt_sampler_run_begin(xt_sampler *sampler);
 
 /* Hands over what has finished, and releases the tracker and the catalog too. */

@@ -102,16 +102,12 @@ static xt_lane *take_lane(xt_lanes *lanes, xt_thread *thread)
     return lane;
 }
 
-/* A run that starts in an open op is that op's body. But if it starts as the op's own run did, it
- * is the next inference, and the op was left open by one that failed. */
-static void note_nesting(xt_run *run, const xt_lane *lane)
+/* A run that starts as the one around it did is no body, but the next inference. */
+static void note_first_op(xt_run *run, const xt_op_name *first_op)
 {
-    const xt_lane *outer = lane->thread->innermost ? lane->thread->innermost->lane : NULL;
-    if (lane->next || !outer || !outer->is_in_run || outer->first_op == lane->first_op)
-        return;
-    run->is_inner = true;
-    if (outer->run->is_partial)
-        run->is_partial = true;
+    run->first_op = first_op;
+    if (first_op == run->outer_first_op)
+        run->is_body = false;
 }
 
 /* They would otherwise pile up, and each of their timers would see all later work. */
@@ -144,16 +140,25 @@ xt_lane *xt_lanes_add(xt_lanes *lanes, xt_run *run, const xt_op_name *first_op, 
         lane->thread_id = thread->id;
         lane->run = run;
         lane->is_in_run = true;
-        lane->first_op = first_op;
         lane->latest_ticks = run->began.before;
         lane->tick_ns = xt_tick_ns(run->began.of_counter);
         lane->next = atomic_load_explicit(&run->lanes, memory_order_relaxed);
-        note_nesting(run, lane);
+        if (!lane->next)
+            note_first_op(run, first_op);
         adopt_forgotten_ops(lane);
         atomic_store_explicit(&run->lanes, lane, memory_order_release);
     }
     xt_lock_drop(&lanes->lock);
     return lane;
+}
+
+xt_span *xt_lanes_open_op(const xt_lanes *lanes)
+{
+    const xt_thread *thread = lanes->threads;
+    while (thread && (thread->id != xt_thread_id() || thread->is_gone))
+        thread = thread->next;
+    xt_span *op = thread ? thread->innermost : NULL;
+    return op && op->lane->is_in_run ? op : NULL;
 }
 
 xt_lane *xt_lanes_claim(xt_lanes *lanes, xt_run *run)

@@ -56,7 +56,6 @@ typedef struct xt_lane {
     struct xt_lane *next; /* in its run, or among idle or abandoned lanes */
     xt_span *stopped;     /* device spans, newest first */
     size_t stopped_count;
-    const xt_op_name *first_op;
     bool is_in_run;           /* guarded by the lock; false once its run begins to end */
     atomic_bool is_abandoned; /* its open ops have been counted as lost */
     struct xt_lane *prev_holding, *next_holding;
@@ -81,6 +80,9 @@ void xt_lanes_disown(xt_lanes *lanes);
  * other runs left open long ago. */
 xt_lane *xt_lanes_add(xt_lanes *lanes, xt_run *run, const xt_op_name *first_op,
                       xt_lane **abandoned);
+
+/* Needs the lock. This thread's innermost op, if that op's run has not begun to end. */
+xt_span *xt_lanes_open_op(const xt_lanes *lanes);
 
 /* The lanes of a run that is ending, which their threads now leave alone. */
 xt_lane *xt_lanes_claim(xt_lanes *lanes, xt_run *run);
@@ -125,6 +127,7 @@ static inline void xt_lane_enter(xt_lane *lane, xt_span *span, const xt_subject 
     span->is_wanted = is_wanted;
     span->lane = lane;
     span->nested_ns = 0;
+    span->first_body = 0;
     span->parent = lane->thread->innermost;
     lane->thread->innermost = span;
     lane->open_count++;

@@ -9,11 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a message calls an op. */
+/* What a message calls an op, and where it runs. */
 typedef struct xt_op_name {
     const char *backend;
     const char *op; /* or a transfer's destination */
     bool transfer;
+    uint64_t devices; /* a bit for each that it uses, as the observer numbers them */
 } xt_op_name;
 
 typedef enum xt_loss { XT_DROPPED, XT_UNTRUSTED, XT_LOSS_KINDS } xt_loss;

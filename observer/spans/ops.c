@@ -161,6 +161,8 @@ static void begin_on_device(xt_run *run, xt_span *span)
         atomic_fetch_add(&span->container->holds, 1);
     atomic_store_explicit(&span->holds, 1, memory_order_relaxed);
     span->run = run;
+    if (span->subject.name->devices & ~run->devices)
+        run->devices |= span->subject.name->devices;
     xt_run_hold(run);
     span->began = xt_now_ns();
 }

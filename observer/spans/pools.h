@@ -35,6 +35,7 @@ typedef struct xt_span {
     struct xt_span *next;   /* in a list of spare, stopped or pending spans */
     int64_t began;          /* ticks in a steady pool, and nanoseconds in a device's */
     int64_t nested_ns;
+    uint64_t first_body; /* the number of the first run that began inside it, or 0 */
     bool is_wanted;
 
     void *timer;

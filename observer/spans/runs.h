@@ -15,8 +15,12 @@ typedef struct xt_run {
     xt_moment began;
     atomic_bool is_cancelled;
     atomic_bool is_partial; /* some of its ops warm up, or belong to the parent process */
-    atomic_bool is_inner;   /* it is the body of an op of another run */
+    atomic_bool is_body;    /* of an op of another run, as far as is known yet */
     atomic_bool clock_ran_backwards;
+    _Atomic uint64_t devices;          /* of the ops that have been looked at so far */
+    const struct xt_op_name *first_op; /* set under the lanes' lock */
+    const struct xt_span *outer_op;    /* the op that it began in, which may have ended since */
+    const struct xt_op_name *outer_first_op;
     atomic_size_t holds;
     struct xt_run *next_spare;
     struct xt_run *next_made;

@@ -59,6 +59,7 @@ static inline bool xt_usual_op_next(xt_run *run, xt_span *span, const xt_span_po
         return false;
     span->subject = *subject;
     span->nested_ns = 0;
+    span->first_body = 0;
     span->began = lane->latest_ticks;
     return true;
 }

@@ -30,7 +30,7 @@ exectime_status *xt_trace_prepare(void *user, const exectime_site_info *info, vo
     atomic_init(&made->holders, 1);
     made->pool = pool;
     made->name =
-        (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts, info->to != NULL};
+        (xt_op_name){info->backend->id, info->to ? info->to->id : made->texts, info->to != NULL, 0};
     made->slice = (xt_slice){
         .name = made->texts,
         .category = info->to ? "transfer" : "op",

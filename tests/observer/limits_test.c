@@ -1,5 +1,5 @@
 /* What bounds a profiler's memory, and that its totals stay exact meanwhile. */
-#include "observer/spans/lanes.h"
+#include "observer/profiler/samples.h"
 #include "store/shard.h"
 #include "tests/observer/fixture.h"
 
@@ -124,9 +124,30 @@ START_TEST(times_of_any_spread_and_number_match_a_plain_histogram)
 }
 END_TEST
 
+START_TEST(any_of_thousands_of_open_runs_can_be_cancelled)
+{
+    enum { RUNS = 3000, OPS = 80 };
+    static exectime_run *runs[RUNS];
+    fixture_open(&f, _i, NO_OPTIONS);
+    exectime_site *site = fixture_site(&f, "Add");
+    /* Together, the rounds pass the limit on what is held at once. */
+    for (int round = 1; round <= 3; round++) {
+        for (int i = 0; i < RUNS; i++)
+            runs[i] = fixture_run(&f);
+        for (int op = 0; op < OPS * RUNS; op++)
+            fixture_op(&f, runs[op / 10 % RUNS], site, op / 10 % 2 ? 1000 : 1);
+        for (int i = 0; i < RUNS; i++)
+            (i % 2 ? exectime_observer_run_cancel : exectime_observer_run_end)(runs[i]);
+        ck_assert_int_eq(fixture_layer(&f, "").times.total_ns, round * OPS * RUNS / 2);
+        ck_assert_int_eq((int64_t)fixture_workload(&f)->timed_runs, round * RUNS / 2);
+    }
+    fixture_close(&f);
+}
+END_TEST
+
 START_TEST(runs_that_never_end_are_counted_and_hold_little)
 {
-    enum { RUNS = 5000, OPS = 20 };
+    enum { RUNS = 8000, OPS = 80 };
     fixture_open(&f, _i, NO_OPTIONS);
     exectime_site *site = fixture_site(&f, "Add");
     for (int i = 0; i < RUNS; i++) {
@@ -138,7 +159,7 @@ START_TEST(runs_that_never_end_are_counted_and_hold_little)
     ck_assert_uint_eq(fixture_counts(&f).open_runs, RUNS);
     ck_assert_int_le(f.clock.running_count, 70);
     ck_assert_int_lt(f.clock.timer_count, RUNS * OPS / 10);
-    ck_assert_int_gt(total_of_entries(), RUNS * OPS * 9 / 10);
+    ck_assert_int_gt(total_of_entries(), RUNS * OPS * 9 / 10 - XT_MAX_SET_ASIDE_READINGS);
     assert_fails(exectime_profiler_flush(f.profiler, 0), EXECTIME_ERROR_TIMER, "was not ended");
     fixture_run_op(&f, site, 1);
     ck_assert_uint_eq(fixture_workload(&f)->latency.count, 1);
@@ -223,6 +244,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, labels_past_the_cap_are_folded_and_counted);
     tcase_add_loop_test(tests, a_run_too_long_to_hold_back_counts_once, 0, 2);
     tcase_add_loop_test(tests, times_of_any_spread_and_number_match_a_plain_histogram, 0, 2);
+    tcase_add_loop_test(tests, any_of_thousands_of_open_runs_can_be_cancelled, 0, 2);
     tcase_add_loop_test(tests, runs_that_never_end_are_counted_and_hold_little, 0, 2);
     tcase_add_test(tests, past_the_cap_on_open_runs_new_ones_are_reported);
     return suite;

@@ -5,9 +5,9 @@ observer_fixture = static_library(
   dependencies: test_support_dep,
 )
 wrap_allocations = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=realloc'
-foreach name : ['allocation', 'counter', 'fork', 'limits', 'nesting', 'observer', 'profiler', 'workload']
+foreach name : ['allocation', 'bodies', 'counter', 'fork', 'limits', 'nesting', 'observer', 'profiler', 'workload']
   link_args = name == 'allocation' ? wrap_allocations : []
-  prefix = name in ['counter', 'fork', 'limits', 'workload'] ? 'profiler-' : ''
+  prefix = name in ['bodies', 'counter', 'fork', 'limits', 'workload'] ? 'profiler-' : ''
   check_tests += {
     prefix + name: {
       'sources': files(name + '_test.c'),

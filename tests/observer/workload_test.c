@@ -81,24 +81,35 @@ START_TEST(a_transfer_is_an_unlabelled_layer_and_brings_both_devices)
 }
 END_TEST
 
-START_TEST(runs_before_and_after_a_new_device_do_not_mix)
+static exectime_site *site_with_setting(const char *setting)
+{
+    exectime_backend *backend;
+    exectime_op op = test_op("Conv", 100);
+    exectime_site *site;
+    assert_ok(exectime_backend_with_settings(f.backend, &setting, 1, &backend));
+    assert_ok(exectime_observer_prepare(f.observer, backend, &op, &site));
+    exectime_backend_free(backend);
+    return site;
+}
+
+START_TEST(runs_with_different_settings_do_not_mix)
 {
     fixture_open(&f, _i, NO_OPTIONS);
-    exectime_site *site = fixture_site(&f, "Conv"), *unused;
+    exectime_site *one = site_with_setting("threads=1"), *two = site_with_setting("threads=2");
     f.clock.finished_until_ns = _i ? INT64_MAX : 0;
-    fixture_run_op(&f, site, 5);
-    fake_clock other_clock;
-    exectime_backend *dsp = fake_backend("dsp", &other_clock, true);
-    exectime_op op = test_op("Relu", 1);
-    assert_ok(exectime_observer_prepare(f.observer, dsp, &op, &unused));
-    exectime_backend_free(dsp);
-    fixture_run_op(&f, site, 7);
+    for (int i = 0; i < 3; i++) {
+        fixture_run_op(&f, one, 7);
+        fixture_run_op(&f, two, 5);
+    }
     f.clock.finished_until_ns = INT64_MAX;
     assert_ok(exectime_profiler_flush(f.profiler, 0));
-    ck_assert_int_eq(test_entry(f.store, "Conv").total_ns, 12);
+    xt_store_lock(f.store);
     const xt_workload *first = f.store->table.workloads, *second = first->hh.next;
-    ck_assert(first->timed_runs == 1 && first->layers->stats.times.total_ns == 5);
-    ck_assert(second->timed_runs == 1 && second->layers->stats.times.total_ns == 7);
+    xt_store_unlock(f.store);
+    ck_assert_str_eq(first->key.devices, "npu@fake [threads=1]");
+    ck_assert_str_eq(second->key.devices, "npu@fake [threads=2]");
+    ck_assert(first->latency.count == 3 && first->layers->stats.times.total_ns == 21);
+    ck_assert(second->latency.count == 3 && second->layers->stats.times.total_ns == 15);
     fixture_close(&f);
 }
 END_TEST
@@ -127,19 +138,12 @@ START_TEST(a_run_in_which_any_op_warms_up_gives_only_entries)
 }
 END_TEST
 
-START_TEST(the_body_of_a_loop_is_no_run_of_its_own)
+START_TEST(no_warmup_keeps_the_first_run)
 {
-    fixture_open(&f, _i, NO_OPTIONS);
-    exectime_site *body = fixture_labelled_site(&f, "MatMul", "body");
-    exectime_run *run = fixture_run(&f);
-    exectime_token *loop = fixture_begin(run, fixture_labelled_site(&f, "Loop", "loop"));
-    for (int i = 0; i < 4; i++)
-        fixture_run_op(&f, body, 10);
-    exectime_observer_op_end(run, loop);
-    exectime_observer_run_end(run);
-    ck_assert(fixture_workload(&f)->timed_runs == 1 && fixture_workload(&f)->latency.count == 1);
-    ck_assert_int_eq(fixture_layer(&f, "body").times.self_ns, 40);
-    ck_assert_int_eq(fixture_layer(&f, "loop").times.self_ns, 0);
+    fixture_open(&f, _i, (exectime_profiler_options){.warmup_runs = EXECTIME_NO_WARMUP});
+    fixture_run_op(&f, fixture_site(&f, "Conv"), 5);
+    ck_assert_int_eq(test_entry(f.store, "Conv").total_ns, 5);
+    ck_assert_uint_eq(fixture_workload(&f)->latency.count, 1);
     fixture_close(&f);
 }
 END_TEST
@@ -250,9 +254,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, labelled_ops_become_layers_and_runs_have_a_latency, 0, 2);
     tcase_add_loop_test(tests, a_layer_is_merged_over_its_shapes, 0, 2);
     tcase_add_test(tests, a_transfer_is_an_unlabelled_layer_and_brings_both_devices);
-    tcase_add_loop_test(tests, runs_before_and_after_a_new_device_do_not_mix, 0, 2);
+    tcase_add_loop_test(tests, runs_with_different_settings_do_not_mix, 0, 2);
     tcase_add_loop_test(tests, a_run_in_which_any_op_warms_up_gives_only_entries, 0, 2);
-    tcase_add_loop_test(tests, the_body_of_a_loop_is_no_run_of_its_own, 0, 2);
+    tcase_add_loop_test(tests, no_warmup_keeps_the_first_run, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_op_leaves_no_sample_and_no_complaint, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_run_leaves_nothing, 0, 4);
     tcase_add_test(tests, any_label_is_taken_and_a_bad_workload_name_is_not);

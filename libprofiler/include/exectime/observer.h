@@ -23,7 +23,8 @@ extern "C" {
 typedef struct exectime_observer exectime_observer;
 /* One node on one backend, as one observer knows it. */
 typedef struct exectime_site exectime_site;
-/* One inference. Runs may overlap, and the ops of a run may be on several threads. */
+/* One inference, with the ops of its loops and subgraphs. Runs may overlap, and the ops of a run
+ * may be on several threads. */
 typedef struct exectime_run exectime_run;
 /* An op that has begun. */
 typedef struct exectime_token exectime_token;
@@ -54,8 +55,8 @@ EXECTIME_API void exectime_observer_run_begin(exectime_observer *observer, exect
 EXECTIME_API void exectime_observer_run_end(exectime_run *run);
 
 /* In place of run_end, for a run that failed. Its ops may still be open. A profiler keeps nothing
- * of the run, not even the ops that had ended, unless the run was so long that they have gone to
- * the store already (past 65,536 ops on one thread). */
+ * of the run, not even the ops that had ended, unless they have gone to the store already: past
+ * 65,536 ops in the run, or 524,288 in all that are unfinished. */
 EXECTIME_API void exectime_observer_run_cancel(exectime_run *run);
 
 /* An op ends on the thread where it began. One that begins inside another is its child, and must

@@ -18,12 +18,12 @@ typedef struct exectime_profiler_options {
     size_t struct_size;
     /* Leaves out the first N timed runs that reach each site. Unprepared ops with one backend, name
      * and label count as one site, whatever their sizes. A run in which any op warms up is left out
-     * of the workload's latency and layers. */
+     * of the workload's latency and layers. Both 0 and EXECTIME_NO_WARMUP leave out none. */
     uint64_t warmup_runs;
     uint64_t sample_every; /* times one run in N, starting with the first; 0 times them all */
     uint64_t max_pending;  /* unfinished samples kept before some are dropped; 0 means 16,384 */
-    /* The name of the model, which is copied; NULL for the unnamed workload. Its devices are those
-     * of all the sites that this profiler has been given, so use one profiler for each model. */
+    /* The name of the model, which is copied; NULL for the unnamed workload. Use one profiler for
+     * each model. A run's devices are those that its ops used. */
     const char *workload;
     /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
      * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */

@@ -13,6 +13,7 @@ exectime_status *bench_tracy_load(bench_tracy *tracy, const char *library)
 {
     /* Its sampling of the whole system would slow its own zones, and all else. */
     setenv("TRACY_NO_SYS_TRACE", "1", 0);
+    setenv("TRACY_ONLY_LOCALHOST", "1", 0);
     void *loaded = dlopen(library, RTLD_NOW);
     if (loaded) {
         *(void **)&tracy->begin = dlsym(loaded, "___tracy_emit_zone_begin");

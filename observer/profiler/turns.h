@@ -1,0 +1,23 @@
+/* Which runs are timed, and which of those count as runs. One that begins and ends inside an op, on
+ * that op's thread, is the op's body: it is timed if the op is, and is no run of its own. */
+#ifndef XT_TURNS_H
+#define XT_TURNS_H
+
+#include "observer/spans/tracker.h"
+
+/* All zero times every run. */
+typedef struct xt_turns {
+    uint64_t every;
+    atomic_uint_fast64_t run_count;
+    /* The body of a run that is not timed looks like a run. So each body that is timed stands for
+     * others that are to be skipped. Below zero, the next run is timed out of turn. */
+    _Atomic int64_t skips_owed;
+} xt_turns;
+
+/* NULL if it is not to be timed, or there is no run to be had. */
+xt_run *xt_turns_begin_run(xt_turns *turns, xt_tracker *tracker);
+
+/* Once its ops are closed. Settles whether it was a body. */
+void xt_turns_end_run(xt_turns *turns, xt_run *run);
+
+#endif
