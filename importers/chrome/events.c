@@ -160,10 +160,3 @@ uint64_t xt_chrome_id(json_object *object, const char *key)
     uint64_t number = strtoull(text, &end, 10);
     return *end ? xt_chrome_hash(0, text, strlen(text)) : number;
 }
-
-bool xt_is_one_of(const char *text, const char *const *texts)
-{
-    while (*texts && strcmp(text, *texts) != 0)
-        texts++;
-    return *texts;
-}

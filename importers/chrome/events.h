@@ -39,7 +39,4 @@ uint64_t xt_chrome_hash(uint64_t hash, const void *bytes, size_t length);
 /* A member that is a number or a text, as a number that tells it from others; 0 if it is absent. */
 uint64_t xt_chrome_id(json_object *object, const char *key);
 
-/* `texts` ends with NULL. */
-bool xt_is_one_of(const char *text, const char *const *texts);
-
 #endif

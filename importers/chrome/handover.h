@@ -17,6 +17,7 @@ exectime_status *xt_hand_over_samples(xt_chrome_timeline *timeline, const xt_run
                                       uint64_t run_count, xt_file_reading *reading);
 
 /* Fills the reading's typical run. */
-exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, xt_file_reading *reading);
+exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt_run_rules *rules,
+                                          xt_file_reading *reading);
 
 #endif

@@ -31,7 +31,7 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
     xt_table *table = cold ? &self->cold : self->kept;
     XT_TRY(xt_table_add_sample(table, &key, op->work, &timed->sample));
     /* What ran between runs would spoil the time per run. */
-    if (!timed->run && self->run_count)
+    if ((!timed->run && self->run_count) || (span->is_bookkeeping && span->device_ns < 0))
         return NULL;
     xt_layer_key layer = {span->label, to ? XT_TRANSFER_OP : op->name, key.series.backend,
                           key.series.device};

@@ -30,6 +30,7 @@ typedef struct xt_trace_span {
     /* False for an op that is not expected to hold others. That decides where times that were cut
      * to microseconds leave a doubt. */
     bool encloses;
+    bool is_bookkeeping; /* if it launches nothing, it is an entry but no layer */
 } xt_trace_span;
 
 #endif

@@ -94,7 +94,7 @@ exectime_status *xt_chrome_trace_finish(xt_chrome_trace *trace)
                         reading->ends_early ? "the file ends early, before the first"
                                             : "no model ran while the profiler was on");
     if (reading->typical_run)
-        return xt_hand_over_typical_run(&trace->timeline, reading);
+        return xt_hand_over_typical_run(&trace->timeline, &trace->runtime->runs, reading);
     return xt_hand_over_samples(&trace->timeline, &trace->runtime->runs, trace->runs, reading);
 }
 

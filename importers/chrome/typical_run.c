@@ -53,13 +53,16 @@ static exectime_status *skip_run(void *user, const xt_timed_run *run)
     return NULL;
 }
 
-exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, xt_file_reading *reading)
+exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt_run_rules *rules,
+                                          xt_file_reading *reading)
 {
     const char *backend = reading->options->backend;
     choice self = {.graph = reading->typical_run};
     self.wants_host =
         backend && (strcmp(backend, reading->host_backend) == 0 || strcmp(backend, "cpu") == 0);
     XT_TRY(xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){note_op, vote, &self}));
+    if (!self.run.number)
+        xt_warn(reading, "it has no %s event, so all of it counts as one run", rules->event);
     return xt_chrome_timeline_visit(timeline,
                                     &(xt_chrome_timeline_visitor){add_op, skip_run, &self});
 }

@@ -1,6 +1,6 @@
 #include "importers/onnxruntime/event.h"
 
-#include "importers/chrome/events.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"

@@ -1,6 +1,6 @@
 #include "importers/onnxruntime/fit.h"
 
-#include "importers/chrome/events.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/op.h"
 

@@ -1,5 +1,6 @@
 #include "importers/onnxruntime/kernels.h"
 
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
@@ -10,11 +11,6 @@
 /* The providers whose Node events time only the launch. */
 static const char *const asynchronous[] = {"CUDA",     "Cuda", "ROCM",   "Tensorrt", "NvTensorRT",
                                            "MIGraphX", "Dml",  "WebGpu", "Js",       "CANN"};
-
-static bool begins_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static uint64_t hash_text(const char *text)
 {
@@ -35,7 +31,7 @@ static bool may_launch_nothing(const xt_trace_span *span, const xt_ort_node *ran
     static const char *const views[] = {"Reshape",  "Flatten",  "Squeeze", "Unsqueeze",
                                         "Identity", "Dropout",  "Shape",   "Size",
                                         "Constant", "Optional", NULL};
-    return span->encloses || xt_is_one_of(ran->op, views) || begins_with(ran->op, "Sequence") ||
+    return span->encloses || xt_is_one_of(ran->op, views) || xt_begins_with(ran->op, "Sequence") ||
            (ran->has_sizes && !ran->output_size);
 }
 
@@ -96,11 +92,11 @@ static bool read_cuda(xt_ort_kernels *kernels, json_object *event, xt_ort_kernel
     const char *name = xt_chrome_text(event, "name");
     const char *parent = xt_chrome_text(args, "parent_name");
     parent = parent[0] ? parent : xt_chrome_text(args, "ort_event_name");
-    if (strcmp(parent, "model_run") == 0 || begins_with(parent, "SequentialExecutor") ||
+    if (strcmp(parent, "model_run") == 0 || xt_begins_with(parent, "SequentialExecutor") ||
         (!parent[0] &&
          (!last->span.op || strcmp(xt_chrome_text(args, "op_name"), last->span.op->name) != 0))) {
         /* The session itself copies a model's weights, inputs and outputs. */
-        kernels->pairing.stray_kernels += !begins_with(name, "Mem");
+        kernels->pairing.stray_kernels += !xt_begins_with(name, "Mem");
         return false;
     }
     if (strcmp(parent, "session_initialization") == 0)
@@ -156,7 +152,7 @@ static void warn_of_launch_times(const xt_ort_kernels *kernels, const char *prov
                                  unsigned *warned)
 {
     for (unsigned i = 0; i < XT_LENGTH(asynchronous); i++) {
-        if (*warned & 1U << i || !begins_with(provider, asynchronous[i]))
+        if (*warned & 1U << i || !xt_begins_with(provider, asynchronous[i]))
             continue;
         *warned |= 1U << i;
         xt_warn(kernels->trace->reading,

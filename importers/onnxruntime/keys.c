@@ -1,6 +1,7 @@
 #include "importers/onnxruntime/keys.h"
 
 #include "importers/chrome/events.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/op.h"
@@ -28,7 +29,7 @@ static bool takes_quantized_input(const char *op)
     static const char *const ops[] = {"DequantizeLinear",     "ConvInteger", "MatMulInteger",
                                       "MatMulIntegerToFloat", "QAttention",  "QGemm",
                                       "NhwcMaxPool",          NULL};
-    return xt_is_one_of(op, ops) || strncmp(op, "QLinear", strlen("QLinear")) == 0;
+    return xt_is_one_of(op, ops) || xt_begins_with(op, "QLinear");
 }
 
 static void describe_alone(const xt_ort_node *ran, exectime_op *op, xt_onnx_variant *variant)

@@ -1,7 +1,7 @@
 #include "importers/onnxruntime/matcher.h"
 
-#include "importers/chrome/events.h"
 #include "importers/onnxruntime/fit.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/hash.h"

@@ -2,6 +2,7 @@
 
 #include "importers/onnxruntime/kernels.h"
 #include "importers/onnxruntime/keys.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"

@@ -2,6 +2,7 @@
 
 #include "importers/pytorch/kernels.h"
 #include "importers/pytorch/ops.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"

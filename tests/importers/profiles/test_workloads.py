@@ -46,6 +46,13 @@ def test_a_run_that_was_cut_off_is_in_no_layer(tmp_path):
     assert {layer["count"] for layer in stored(tmp_path, "layers")} == {1}
 
 
+def test_a_prediction_says_when_it_takes_a_whole_profile_for_one_run(tmp_path):
+    for events, warned in [(runs(), False), ([e for e in runs() if e["cat"] == "Node"], True)]:
+        import_profile(tmp_path, events)
+        result = run("exectime", "predict", tmp_path / "store.json", tmp_path / "profile.json")
+        assert ("all of it counts as one run" in result.stderr) == warned
+
+
 def test_a_first_runs_shapes_that_never_recur_are_kept(tmp_path):
     events = [node("proj", "MatMul", 10, 121, inputs=([512, 64],)), *runs()[:2], model_run(5, 2000)]
     events += runs(4)[6:]
