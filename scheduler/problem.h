@@ -23,9 +23,9 @@ static inline size_t xt_first_of(xt_place_set set)
 }
 
 #define XT_EACH_PLACE(place, set)                                                                  \
-    for (uint64_t place##_left = (set), place;                                                     \
-         place##_left && ((place) = xt_first_of(place##_left), true);                              \
-         place##_left &= place##_left - 1)
+    for (xt_place_set place##_left = (set); place##_left; place##_left = 0)                        \
+        for (size_t place; place##_left && ((place) = xt_first_of(place##_left), true);            \
+             place##_left &= place##_left - 1)
 
 static inline int64_t xt_max(int64_t a, int64_t b)
 {

@@ -79,7 +79,34 @@ threadless = [
 ]
 
 # What .ci/port runs on other systems: all that needs no driver, and is quick under an emulator.
-portable = []
+portable = [
+  'analysis',
+  'cpu',
+  'descriptions',
+  'devices',
+  'drift',
+  'headers',
+  'import-api',
+  'measure',
+  'nesting',
+  'observer',
+  'plan-profiling',
+  'plan-rules',
+  'prediction',
+  'profiler',
+  'profiler-counter',
+  'profiler-workload',
+  'query',
+  'shape-model',
+  'size-bounds',
+  'size-rule',
+  'stats',
+  'store-formats',
+  'store-portability',
+  'store-workloads',
+  'text',
+  'trace',
+]
 
 suites = {}
 foreach name, spec : check_tests + script_tests

@@ -68,10 +68,10 @@ static exectime_status *take(scanner *scan, uint64_t count, bool advance)
                                       "not an ONNX model, or past protobuf's limit of 2 GiB");
     if (!advance)
         return NULL;
-    XT_TRY(fill(scan, scan->at + count));
+    XT_TRY(fill(scan, scan->at + (size_t)count));
     if (scan->size < scan->at + count)
         return not_onnx(scan, "the file ends inside the field");
-    scan->at += count;
+    scan->at += (size_t)count;
     return NULL;
 }
 
@@ -106,7 +106,7 @@ static exectime_status *take_delimited(scanner *scan, unsigned number)
     if (scan->depth + 1 == MAX_DEPTH)
         return xt_error(EXECTIME_ERROR_LIMIT, "it nests past the limit of %d levels at byte %zu",
                         MAX_DEPTH, scan->at);
-    scan->messages[++scan->depth] = (open_message){field->descriptor, scan->at + length, 0};
+    scan->messages[++scan->depth] = (open_message){field->descriptor, scan->at + (size_t)length, 0};
     return NULL;
 }
 

@@ -9,7 +9,7 @@
 
 void xt_sleep_ns(int64_t ns)
 {
-    struct timespec left = {.tv_sec = ns / XT_SECOND, .tv_nsec = ns % XT_SECOND};
+    struct timespec left = {.tv_sec = (time_t)(ns / XT_SECOND), .tv_nsec = (long)(ns % XT_SECOND)};
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
 }

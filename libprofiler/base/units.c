@@ -3,13 +3,12 @@
 #include "libprofiler/base/array.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
-__extension__ typedef unsigned __int128 wide;
-
-static uint64_t rounded(uint64_t amount, uint64_t factor, uint64_t unit)
+static double rounded(uint64_t amount, uint64_t factor, uint64_t unit)
 {
-    return (uint64_t)(((wide)amount * factor + unit / 2) / unit);
+    return round((double)amount * (double)factor / (double)unit);
 }
 
 static xt_short_text scaled_text(const char *sign, uint64_t amount, uint64_t step,
@@ -17,7 +16,7 @@ static xt_short_text scaled_text(const char *sign, uint64_t amount, uint64_t ste
 {
     uint64_t unit = 1;
     size_t at = 0;
-    for (; at + 1 < name_count && rounded(amount, 1, unit) >= step; at++)
+    for (; at + 1 < name_count && rounded(amount, 1, unit) >= (double)step; at++)
         unit *= step;
 
     int decimals = at ? 2 : 0;
@@ -25,7 +24,7 @@ static xt_short_text scaled_text(const char *sign, uint64_t amount, uint64_t ste
     for (; decimals && rounded(amount, factor, unit) >= 1000; decimals--)
         factor /= 10;
 
-    uint64_t digits = rounded(amount, factor, unit);
+    uint64_t digits = (uint64_t)rounded(amount, factor, unit);
     xt_short_text result;
     /* With a precision of 0, a fraction of 0 prints nothing. */
     snprintf(result.text, sizeof result.text, "%s%" PRIu64 "%s%.*u %s", sign, digits / factor,

@@ -1,5 +1,6 @@
 """The public headers, and what the libraries export."""
 
+import json
 import re
 
 import pytest
@@ -44,14 +45,17 @@ def test_the_libraries_export_what_the_headers_declare_and_nothing_else():
 
 def test_no_struct_that_can_grow_ends_in_padding(tmp_path):
     """A later field there would read the garbage of a program built today."""
-    checks = [f"#include <exectime/{header.name}>" for header in built_headers()]
-    text = re.sub(r"/\*.*?\*/", "", "".join(h.read_text() for h in built_headers()), flags=re.S)
+    compiler = json.loads((BUILD / "meson-info/intro-compilers.json").read_text())["host"]["c"]
+    headers = tmp_path / "headers.c"
+    headers.write_text("".join(f"#include <exectime/{h.name}>\n" for h in built_headers()))
+    command = ["/usr/bin/env", *compiler["exelist"], f"-I{INCLUDE}", "-idirafter/usr/include"]
+    text = run(*command, "-E", "-P", headers).stdout
     structs = re.findall(r"\{\s*size_t struct_size;([^}]*);\s*\} (\w+);", text)
     assert structs
     for fields, name in structs:
         last = re.search(r"\(\*(\w+)\)|(\w+)$", fields.split(";")[-1].strip())
         field = last[1] or last[2]
-        end = f"offsetof({name}, {field}) + sizeof((({name} *)0)->{field})"
-        checks.append(f'_Static_assert({end} == sizeof({name}), "{name}");')
-    (tmp_path / "padding.c").write_text("\n".join(checks))
-    run("/usr/bin/env", "cc", f"-I{INCLUDE}", "-fsyntax-only", tmp_path / "padding.c")
+        end = f"__builtin_offsetof({name}, {field}) + sizeof((({name} *)0)->{field})"
+        text += f'_Static_assert({end} == sizeof({name}), "{name}");\n'
+    (tmp_path / "padding.i").write_text(text)
+    run(*command, "-fsyntax-only", tmp_path / "padding.i")

@@ -10,7 +10,7 @@
 static workload load;
 static size_t backends[MOST_NODES];
 
-static void make(uint64_t seed, size_t node_count, size_t backend_count, bool irregular)
+static void make(size_t seed, size_t node_count, size_t backend_count, bool irregular)
 {
     static const size_t dearest[] = {20, 100, 300};
     workload_recipe recipe = {seed,      node_count,       backend_count, dearest[seed / 3 % 3],
@@ -135,7 +135,7 @@ START_TEST(small_sequential_plans_are_optimal)
 {
     size_t refused = 0;
     size_t planned = 0;
-    for (uint64_t seed = 0; seed < 160; seed++) {
+    for (size_t seed = 0; seed < 160; seed++) {
         size_t node_count = 1 + seed % 16;
         make(seed, node_count, 2 + seed / 16 % (node_count > 12 ? 2 : 3), seed % 5 != 0);
         if (groups_are_plain()) {
@@ -163,7 +163,7 @@ END_TEST
 START_TEST(parallel_plans_keep_the_limits)
 {
     size_t planned = 0;
-    for (uint64_t seed = 0; seed < 12; seed++) {
+    for (size_t seed = 0; seed < 12; seed++) {
         make(seed * 7 + 4 + seed % 2, 25 + 3 * seed, 2 + seed % 3, true);
         int64_t sequential =
             groups_are_plain() ? checked_makespan(EXECTIME_EXECUTOR_SEQUENTIAL) : INT64_MAX;

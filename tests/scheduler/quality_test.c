@@ -14,7 +14,7 @@ typedef struct copied_plan {
     int64_t makespan;
 } copied_plan;
 
-static workload make(uint64_t seed, size_t node_count, bool irregular)
+static workload make(size_t seed, size_t node_count, bool irregular)
 {
     static const size_t dearest[] = {20, 100, 300};
     workload_recipe recipe = {seed, node_count, 2 + seed % 3, dearest[seed / 3 % 3], irregular, 0};
@@ -48,7 +48,7 @@ static int64_t checked_makespan(const workload *load, exectime_executor executor
     return plan.makespan;
 }
 
-static void assert_optimal(uint64_t seed, size_t node_count, exectime_executor executor)
+static void assert_optimal(size_t seed, size_t node_count, exectime_executor executor)
 {
     workload load = make(seed, node_count, seed % 4 != 0);
     int64_t found = checked_makespan(&load, executor);
@@ -60,16 +60,16 @@ static void assert_optimal(uint64_t seed, size_t node_count, exectime_executor e
 
 START_TEST(small_sequential_plans_are_optimal)
 {
-    for (uint64_t seed = 0; seed < 260; seed++)
+    for (size_t seed = 0; seed < 260; seed++)
         assert_optimal(seed, 1 + seed % 13, sequential);
 }
 END_TEST
 
 START_TEST(small_parallel_plans_are_optimal)
 {
-    for (uint64_t seed = 0; seed < 210; seed++)
+    for (size_t seed = 0; seed < 210; seed++)
         assert_optimal(seed, 1 + seed % 7, parallel);
-    for (uint64_t seed = 0; seed < 30; seed += 3)
+    for (size_t seed = 0; seed < 30; seed += 3)
         assert_optimal(seed, 9, parallel);
 }
 END_TEST
@@ -77,7 +77,7 @@ END_TEST
 START_TEST(plans_beat_heft_and_peft)
 {
     double gain = 0;
-    for (uint64_t seed = 0; seed < 9; seed++) {
+    for (size_t seed = 0; seed < 9; seed++) {
         workload load = make(seed, 30 + seed * 15, false);
         int64_t ours = checked_makespan(&load, parallel);
         int64_t theirs = textbook_makespan(&load);

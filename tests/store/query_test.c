@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-__extension__ typedef __int128 exact;
-
 static exectime_store *store;
 
 static void open_store(void)
@@ -62,6 +60,9 @@ START_TEST(each_answer_names_its_basis)
     assert_answer("cpu", "Conv", 9000, EXECTIME_BASIS_EXTRAPOLATED, 10);
 }
 END_TEST
+
+#ifdef __SIZEOF_INT128__
+__extension__ typedef __int128 exact;
 
 /* A weighted mean of the two times, where the library adds a change to the first. */
 static int64_t exact_line(const uint64_t sizes[2], const int64_t times[2], uint64_t size)
@@ -134,6 +135,7 @@ START_TEST(a_curve_finds_its_neighbours_among_clusters_and_gaps)
     }
 }
 END_TEST
+#endif
 
 START_TEST(answers_do_not_depend_on_when_they_were_last_asked_for)
 {
@@ -264,8 +266,10 @@ Suite *test_suite(void)
     Suite *suite = test_suite_new("query", &tests);
     tcase_add_checked_fixture(tests, open_store, free_store);
     tcase_add_test(tests, each_answer_names_its_basis);
+#ifdef __SIZEOF_INT128__
     tcase_add_loop_test(tests, the_size_rule_equals_exact_arithmetic, 0, 12);
     tcase_add_loop_test(tests, a_curve_finds_its_neighbours_among_clusters_and_gaps, 1, 10);
+#endif
     tcase_add_loop_test(tests, answers_do_not_depend_on_when_they_were_last_asked_for, 1, 6);
     tcase_add_test(tests, a_query_by_size_merges_the_shapes_of_that_size);
     tcase_add_test(tests, an_unsupported_mark_outranks_samples_of_its_quantization_only);

@@ -14,6 +14,13 @@
 
 #define EXECTIME_NO_WARMUP UINT64_MAX
 
+/* Ends a struct that would end in padding where pointers have 32 bits, so that it can grow. */
+#if UINTPTR_MAX == UINT32_MAX
+#define EXECTIME_RESERVED_ON_32_BITS uint32_t reserved;
+#else
+#define EXECTIME_RESERVED_ON_32_BITS
+#endif
+
 #if defined(__GNUC__)
 #define EXECTIME_API __attribute__((visibility("default")))
 #define EXECTIME_PRINTF(text, first) __attribute__((format(printf, text, first)))

@@ -125,7 +125,9 @@ static exectime_status *run_import(void *user, double *seconds)
 {
     job *work = user;
     unlink(work->store);
+#ifdef __GLIBC__
     malloc_trim(0);
+#endif
     pid_t child = fork();
     if (child == 0) {
         int nowhere = open("/dev/null", O_WRONLY);

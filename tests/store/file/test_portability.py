@@ -1,0 +1,45 @@
+"""A store is the same whichever system wrote it. `.ci/port` runs this beside a native build."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from programs import BUILD, SOURCE, run
+
+if "EXECTIME_NATIVE_BUILD" not in os.environ:
+    pytest.skip("this compares two systems: run .ci/port", allow_module_level=True)
+
+BUILDS = [BUILD, Path(os.environ["EXECTIME_NATIVE_BUILD"])]
+SEEDS = SOURCE / "tests/importers/profiles/seeds"
+FILES = [
+    *sorted(Path(__file__).parent.glob("*/version-*")),
+    *(SEEDS / "traces" / name for name in ("gpu.json", "overlapping.json", "pytorch.json")),
+    SEEDS / "onert/transfers.json",
+]
+
+
+def contents(store):
+    """All but the store's own random id."""
+    if store.suffix == ".json":
+        return {**json.loads(store.read_bytes()), "id": None}
+    with closing(sqlite3.connect(store)) as database:
+        return [line for line in database.iterdump() if 'INTO "exectime"' not in line]
+
+
+@pytest.mark.parametrize("suffix", [".json", ".db"])
+def test_both_systems_write_and_read_the_same(tmp_path, suffix):
+    stores = [tmp_path / f"{name}{suffix}" for name in ("ported", "native")]
+    for build, store in zip(BUILDS, stores, strict=True):
+        run(build / "tools/exectime", "import", store, *FILES)
+    assert contents(stores[0]) == contents(stores[1])
+    for rows in ("entry", "workload", "layer"):
+        arguments = ["--by", rows] if rows != "entry" else []
+        listings = {
+            run(build / "tools/exectime-dump", store, "--format", "json", *arguments).stdout
+            for build in BUILDS
+            for store in stores
+        }
+        assert len(listings) == 1 and json.loads(listings.pop())
