@@ -151,6 +151,7 @@ exectime_status *exectime_profiler_new(exectime_store *store,
     xt_counter_set_up();
     xt_sampler *sampler = &made->sampler;
     sampler->turns.every = own.sample_every;
+    sampler->without_latency = own.without_latency;
     xt_tracker_init(&sampler->tracker, &xt_sampler_client, own.max_pending);
     xt_catalog_init(&sampler->catalog, store, &sampler->tracker.pools, &own);
     exectime_status *status =

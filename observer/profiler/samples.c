@@ -308,7 +308,8 @@ static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
                                  lanes ? lanes->thread->number : 0);
     for (const xt_lane *lane = lanes; lane; lane = lane->next)
         deliver(&to, lane->readings.items, lane->readings.count);
-    deliver_run(&to, run->is_partial ? -1 : end->ns - run->began.ns, is_uncounted);
+    bool has_latency = !run->is_partial && !sampler->without_latency;
+    deliver_run(&to, has_latency ? end->ns - run->began.ns : -1, is_uncounted);
     end_delivery(&to);
 }
 

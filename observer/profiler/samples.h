@@ -14,6 +14,7 @@ typedef struct xt_sampler {
     xt_tracker tracker; /* first, so that its callbacks can find the rest */
     xt_catalog catalog;
     xt_turns turns;
+    bool without_latency;
     size_t set_aside_count; /* guarded by the pending list's mutex */
     _Atomic(xt_shard *) shards[XT_MAX_SHARDS];
     atomic_size_t shard_limit; /* those past it have been shrunk; 0 before the first run */

@@ -138,6 +138,19 @@ START_TEST(a_run_in_which_any_op_warms_up_gives_only_entries)
 }
 END_TEST
 
+START_TEST(a_latency_can_be_left_to_the_caller)
+{
+    fixture_open(&f, _i, (exectime_profiler_options){.without_latency = true});
+    fixture_run_op(&f, fixture_site(&f, "Conv"), 5);
+    assert_ok(exectime_store_record_run(f.store, NULL, (const char *[]){"npu"}, 1, 9));
+    const xt_workload *workload = fixture_workload(&f);
+    ck_assert(workload->timed_runs == 1 && workload->latency.count == 1);
+    ck_assert_int_eq(workload->latency.total_ns, 9);
+    ck_assert_int_eq(fixture_layer(&f, "").times.total_ns, 5);
+    fixture_close(&f);
+}
+END_TEST
+
 START_TEST(no_warmup_keeps_the_first_run)
 {
     fixture_open(&f, _i, (exectime_profiler_options){.warmup_runs = EXECTIME_NO_WARMUP});
@@ -256,6 +269,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_transfer_is_an_unlabelled_layer_and_brings_both_devices);
     tcase_add_loop_test(tests, runs_with_different_settings_do_not_mix, 0, 2);
     tcase_add_loop_test(tests, a_run_in_which_any_op_warms_up_gives_only_entries, 0, 2);
+    tcase_add_loop_test(tests, a_latency_can_be_left_to_the_caller, 0, 2);
     tcase_add_loop_test(tests, no_warmup_keeps_the_first_run, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_op_leaves_no_sample_and_no_complaint, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_run_leaves_nothing, 0, 4);

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from ctypes import addressof, byref, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import addressof, byref, c_bool, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
 from typing import TypedDict
 
 from . import _native
@@ -37,6 +37,8 @@ _options = struct(
     sample_every=c_uint64,
     max_pending=c_uint64,
     workload=c_char_p,
+    max_shapes=c_size_t,
+    without_latency=c_bool,
 )
 _new = constructor("profiler_new", "profiler_free", c_void_p, c_void_p)
 _observer = function("profiler_observer", c_void_p, c_void_p)

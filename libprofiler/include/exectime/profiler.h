@@ -28,6 +28,9 @@ typedef struct exectime_profiler_options {
     /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
      * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */
     size_t max_shapes;
+    /* Counts runs but keeps no latency, for those that end before their device does. Time them
+     * yourself, and give that to exectime_store_record_run with the backends that they used. */
+    bool without_latency;
 } exectime_profiler_options;
 
 /* Totals since the profiler was made, over the runs that have ended. */
