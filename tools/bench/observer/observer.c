@@ -14,9 +14,11 @@
 
 #define RUNS_PER_ROUND 100
 #define ROUNDS 101
+#define BOTH(first, second) ((const bench_case *[]){first, second})
 
 typedef struct subjects {
     bench_graph observed;
+    bench_graph apart;
     bench_graph skipped;
     bench_graph single;
     bench_queries queries;
@@ -82,12 +84,13 @@ static void *work(void *user)
     return self->job->round(self->job->user, &self->ns);
 }
 
-/* Runs another case on two threads at once, and gives the slower one's cost. */
-static exectime_status *on_two_threads(void *job, double *ns)
+/* Runs two other cases at once, and gives the slower one's cost. */
+static exectime_status *on_two_threads(void *both, double *ns)
 {
+    const bench_case **jobs = both;
     pthread_barrier_t start;
     pthread_barrier_init(&start, NULL, 2);
-    worker workers[] = {{job, &start, 0}, {job, &start, 0}};
+    worker workers[] = {{jobs[0], &start, 0}, {jobs[1], &start, 0}};
     pthread_t other;
     int error = pthread_create(&other, NULL, work, &workers[1]);
     void *status = error ? xt_system_error(error, "a second thread") : work(&workers[0]);
@@ -100,16 +103,17 @@ static exectime_status *on_two_threads(void *job, double *ns)
 
 static exectime_status *measure_costs(bench *results, subjects *on)
 {
+    const bench_case apart = {NULL, run_unprepared, &on->apart, 0};
     bench_case cases[] = {
         {"clock_pair_ns", read_clock_twice, NULL, 0},
         {"observed_op_ns", run_prepared, &on->observed, 0},
         {"unprepared_op_ns", run_unprepared, &on->observed, 0},
         {"back_to_back_op_ns", run_back_to_back, &on->observed, 0},
         {"counter_pair_ns", read_counter_twice, NULL, 0},
-        /* Shows what the machine itself loses when two threads run: they may share a core. */
-        {"clock_pair_two_threads_ns", on_two_threads, &cases[0], 0},
-        {"observed_op_two_threads_ns", on_two_threads, &cases[1], 0},
-        {"unprepared_op_two_threads_ns", on_two_threads, &cases[2], 0},
+        {"observed_op_two_threads_ns", on_two_threads, BOTH(&cases[1], &cases[1]), 0},
+        {"unprepared_op_two_threads_ns", on_two_threads, BOTH(&cases[2], &cases[2]), 0},
+        /* Two profilers share nothing, so this is what the machine itself loses. */
+        {"unprepared_op_two_profilers_ns", on_two_threads, BOTH(&cases[2], &apart), 0},
         {"skipped_op_ns", run_prepared, &on->skipped, 0},
         {"run_of_one_op_ns", run_prepared, &on->single, 0},
         {"query_prepared_ns", bench_query_prepared, &on->queries, 0},
@@ -120,6 +124,7 @@ static exectime_status *measure_costs(bench *results, subjects *on)
     if (results->tracy)
         XT_TRY(bench_tracy_load(&on->tracy, results->tracy));
     XT_TRY(bench_graph_open(&on->observed, BENCH_NODES, NULL, (exectime_profiler_options){0}));
+    XT_TRY(bench_graph_open(&on->apart, BENCH_NODES, NULL, (exectime_profiler_options){0}));
     XT_TRY(bench_graph_open(&on->skipped, BENCH_NODES, NULL,
                             (exectime_profiler_options){.sample_every = UINT64_MAX}));
     XT_TRY(bench_graph_open(&on->single, 1, NULL, (exectime_profiler_options){0}));
@@ -140,6 +145,7 @@ exectime_status *bench_observer(bench *results)
     bench_queries_close(&on->queries);
     bench_graph_close(&on->single);
     bench_graph_close(&on->skipped);
+    bench_graph_close(&on->apart);
     bench_graph_close(&on->observed);
     free(on);
     return status;
