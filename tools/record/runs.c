@@ -9,6 +9,7 @@
 
 typedef struct stretch_command {
     const record_group *group;
+    const xt_layer_key *layer;
     xt_sample sample;
 } stretch_command;
 
@@ -87,15 +88,21 @@ exectime_status *record_runs_add(record_runs *runs, const record_message *messag
                                  const xt_sample *sample)
 {
     runs->kernels += group->kind == RECORD_KERNEL;
+    const xt_layer_key *layer = &group->layer;
+    if (label[0]) {
+        xt_layer_key labelled = group->layer;
+        labelled.label = label;
+        XT_TRY(xt_workloads_add_sample(&runs->layers, &RECORD_DRAFT, &labelled, sample, group->work,
+                                       group->key.size));
+        /* That has a lasting copy of the label, unless there are too many. */
+        const xt_layer *kept =
+            runs->patternless ? NULL : xt_workload_find_layer(runs->layers, &labelled);
+        layer = kept ? &kept->key : NULL;
+    }
     if (!runs->patternless &&
-        (label[0] || !extend_stretch(runs, message, (stretch_command){group, *sample})))
+        (!layer || !extend_stretch(runs, message, (stretch_command){group, layer, *sample})))
         give_up_patterns(runs);
-    if (!label[0])
-        return NULL;
-    xt_layer_key layer = group->layer;
-    layer.label = label;
-    return xt_workloads_add_sample(&runs->layers, &RECORD_DRAFT, &layer, sample, group->work,
-                                   group->key.size);
+    return NULL;
 }
 
 static bool repeats(const pattern *known)
@@ -127,12 +134,12 @@ static pattern *pattern_of(record_runs *runs, uint64_t signature)
     return XT_HASH_KEEP(known);
 }
 
-/* Commands of one group, so that their layer is looked up once. */
+/* Commands of one group and layer, so that the layer is looked up once. */
 static exectime_status *add_to_layer(pattern *known, const stretch_command *commands, size_t count)
 {
     const record_group *group = commands->group;
     if (count == 1)
-        return xt_workloads_add_sample(&known->workload, &RECORD_DRAFT, &group->layer,
+        return xt_workloads_add_sample(&known->workload, &RECORD_DRAFT, commands->layer,
                                        &commands->sample, group->work, group->key.size);
     xt_layer_stats stats = {.work = xt_multiply_count(group->work, count),
                             .bytes = xt_multiply_count(group->key.size, count)};
@@ -144,7 +151,7 @@ static exectime_status *add_to_layer(pattern *known, const stretch_command *comm
         status = xt_stats_merge(&stats.times, &one);
     }
     if (!status)
-        status = xt_workloads_add_layer(&known->workload, &RECORD_DRAFT, &group->layer, &stats);
+        status = xt_workloads_add_layer(&known->workload, &RECORD_DRAFT, commands->layer, &stats);
     xt_stats_release(&stats.times);
     return status;
 }
@@ -152,10 +159,11 @@ static exectime_status *add_to_layer(pattern *known, const stretch_command *comm
 static exectime_status *add_to_pattern(pattern *known, const stretch *ended, int64_t end_ns)
 {
     for (size_t first = 0, next; first < ended->count; first = next) {
-        const record_group *group = ended->commands[first].group;
-        for (next = first; next < ended->count && ended->commands[next].group == group;)
+        const stretch_command *commands = ended->commands;
+        for (next = first; next < ended->count && commands[next].group == commands[first].group &&
+                           commands[next].layer == commands[first].layer;)
             next++;
-        XT_TRY(add_to_layer(known, ended->commands + first, next - first));
+        XT_TRY(add_to_layer(known, commands + first, next - first));
     }
     return xt_workloads_add_run(&known->workload, &RECORD_DRAFT, end_ns - ended->start_ns, true);
 }

@@ -94,12 +94,16 @@ static void print_runs(const record_runs *runs)
 static void explain_no_kernel(const record_channel *channel)
 {
     const record_channel_note *furthest = NULL;
+    bool is_blind = false;
     for (size_t i = 0; i < RECORD_MAX_NOTES; i++) {
         const record_channel_note *note = &channel->notes[i];
-        if (note->count && note->kind >= (furthest ? furthest->kind : RECORD_CANNOT_SEE))
+        if (note->count && note->kind >= (furthest ? furthest->kind : RECORD_SAW_DEVICE))
             furthest = note;
+        is_blind |= note->count && note->kind == RECORD_CANNOT_SEE;
     }
-    if (channel->launches || channel->received_bytes)
+    if (is_blind) /* print_losses says why */
+        cli_warn("no kernel was recorded");
+    else if (channel->launches || channel->received_bytes)
         cli_warn("no kernel was recorded: the program launched none that could be timed");
     else if (furthest)
         cli_warn("no kernel was recorded: %.*s", RECORD_NOTE_BYTES, furthest->text);
@@ -125,6 +129,8 @@ static void print_losses(const record_intake *intake, const record_channel *chan
             settled += note->count;
         } else if (note->count && note->kind == RECORD_WARNING) {
             cli_warn("%.*s", RECORD_NOTE_BYTES, note->text);
+        } else if (note->count && note->kind == RECORD_CANNOT_SEE) {
+            cli_warn("a device went unrecorded: %.*s", RECORD_NOTE_BYTES, note->text);
         }
     }
     uint64_t launches = channel->launches;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -171,7 +170,7 @@ void record_collect_after_wait(void)
     this_thread.launched = 0;
     record_collect_finished();
     if (launched)
-        record_send_wait(launched, now_ns);
+        record_send_wait(record_this_thread(), launched, now_ns);
 }
 
 static bool thread_goes_on(void)
@@ -200,21 +199,6 @@ static void *keep_sweeping(void *unused)
     return unused;
 }
 
-static bool start_thread(void)
-{
-    /* The program's signals must go to the program's threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, keep_sweeping, NULL) == 0;
-    if (started)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 /* Needs `arriving`. False if there is no room. */
 static bool admit(const xt_event *event, const record_message_room *room)
 {
@@ -230,7 +214,7 @@ static bool admit(const xt_event *event, const record_message_room *room)
     memcpy((char *)command + offsetof(pending_command, message), room, room->message.size);
     append(&pending.arrivals, command);
     if (!pending.thread_runs)
-        pending.thread_runs = start_thread();
+        pending.thread_runs = record_start_thread(keep_sweeping);
     return true;
 }
 

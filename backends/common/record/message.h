@@ -46,10 +46,10 @@ typedef struct record_timing {
 } record_timing;
 
 typedef enum record_note_kind {
-    RECORD_UNTIMED, /* completes "3 commands could not be timed: they ..." */
-    RECORD_WARNING, /* a sentence of its own */
+    RECORD_UNTIMED,    /* completes "3 commands could not be timed: they ..." */
+    RECORD_WARNING,    /* a sentence of its own */
+    RECORD_CANNOT_SEE, /* completes "a device went unrecorded: " */
     /* These complete "no kernel was recorded: ". Only the one that came furthest is shown. */
-    RECORD_CANNOT_SEE,
     RECORD_SAW_DEVICE,
     RECORD_SAW_QUEUE
 } record_note_kind;

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -77,6 +78,19 @@ pid_t record_this_thread(void)
     return this_thread;
 }
 
+bool record_start_thread(void *(*work)(void *unused))
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
+    if (started)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 void record_count_launches(uint64_t count)
 {
     atomic_fetch_add_explicit(&channel->launches, count, memory_order_relaxed);
@@ -117,10 +131,10 @@ bool record_send_run(int64_t start_ns, int64_t end_ns)
                        &(record_timing){.before_ns = start_ns, .after_ns = end_ns});
 }
 
-bool record_send_wait(uint64_t commands, int64_t now_ns)
+bool record_send_wait(pid_t thread, uint64_t commands, int64_t now_ns)
 {
     return record_send(&(record_command){.kind = RECORD_WAIT, .work = commands},
-                       &(record_timing){.thread = record_this_thread(), .after_ns = now_ns});
+                       &(record_timing){.thread = thread, .after_ns = now_ns});
 }
 
 uint64_t record_hash(uint64_t hash, const void *bytes, size_t size)

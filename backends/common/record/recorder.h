@@ -19,6 +19,9 @@ bool record_wants_timeline(void);
 /* The calling thread's gettid(), without a system call. */
 pid_t record_this_thread(void);
 
+/* A detached thread that blocks every signal, so that those go to the program's own threads. */
+bool record_start_thread(void *(*work)(void *unused));
+
 /* Counts commands as they are launched. Those that are then neither sent nor noted as
  * RECORD_UNTIMED are reported as unfinished. A module that cannot see launches leaves this out. */
 void record_count_launches(uint64_t count);
@@ -31,9 +34,9 @@ bool record_send_packed(record_message *message);
 /* One whole inference, on CLOCK_MONOTONIC, where the program marks them. */
 bool record_send_run(int64_t start_ns, int64_t end_ns);
 
-/* Where it does not: this thread has just waited for the `commands` that it launched since its last
+/* Where it does not: a thread has just waited for the `commands` that it launched since its last
  * wait, which have all been sent. Stretches between waits that repeat are taken for runs. */
-bool record_send_wait(uint64_t commands, int64_t now_ns);
+bool record_send_wait(pid_t thread, uint64_t commands, int64_t now_ns);
 
 /* For the summary, which shows each text once, with the sum of its counts. It never waits. */
 void record_note(record_note_kind kind, uint64_t count, const char *text);

@@ -108,13 +108,10 @@ static cl_context adopt(const cl_icd_dispatch *driver, cl_context context)
     pthread_mutex_lock(&hooking);
     bool hooked = hook((xt_wrapped_library *)driver, context);
     pthread_mutex_unlock(&hooking);
-    if (hooked) {
+    if (hooked)
         record_note(RECORD_SAW_DEVICE, 1, "the program made an OpenCL context but no queue");
-    } else {
+    else
         record_note(RECORD_CANNOT_SEE, 1, "the program's OpenCL driver could not be hooked");
-        record_note(RECORD_WARNING, 1,
-                    "an OpenCL context went unrecorded: its driver could not be hooked");
-    }
     return context;
 }
 

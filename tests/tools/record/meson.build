@@ -11,6 +11,7 @@ record_needs = [
   fake_driver,
   executable('client', 'client.c', dependencies: [opencl_internal_dep, dependency('dl')]),
   executable('vendor_client', 'client.c', dependencies: opencl_tools_dep, link_with: vendor_library),
+  executable('sender', 'sender.c', recorder_sources, dependencies: core_internal_dep),
   opencl_examples,
 ]
 

@@ -156,7 +156,8 @@ def test_long_options_that_differ_only_at_their_end_are_kept_apart(store):
 
 
 def test_kernels_of_one_name_are_kept_apart_by_their_source(store):
-    record(store, CLIENT, "open", "kernels=1", "edit", "kernels=2", "open", "kernels=4", "finish")
+    first = ["open", "kernels=1", "edit", "kernels=2", "finish"]
+    record(store, CLIENT, *first, "open", "kernels=4", "finish")
     found = variants(store)
     assert found.pop("") == 5
     assert [(variant[:5], count) for variant, count in found.items()] == [("code=", 2)]

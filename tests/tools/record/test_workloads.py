@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from programs import dump, run
-from recording import CLIENT, op_counts, record
+from recording import CLIENT, HERE, op_counts, record
 
 RUN = ["kernel=conv", "kernels=3", "kernel=relu", "kernels=1", "finish"]
 
@@ -26,6 +26,17 @@ def test_what_repeats_between_waits_is_a_run_and_setting_up_is_left_out(store, f
     assert workload["median_ns"] > 0 and "5 runs, with a median of" in said
     assert layers(store) == {"conv": (15, 3 * 256), "relu": (5, 256)}
     assert op_counts(store) == {"pack": 2, "conv": 15, "relu": 5}
+
+
+def test_labelled_kernels_get_runs_from_waits_too(store):
+    record(store, HERE / "sender")
+    assert layers(store) == {"main/first": (3, 10), "main/second": (6, 20)}
+
+
+def test_a_device_that_cannot_be_seen_is_named_beside_one_that_can(store):
+    assert (
+        "a device went unrecorded: its driver is too old" in record(store, HERE / "sender").stderr
+    )
 
 
 def test_a_blocking_read_ends_a_run(store):
