@@ -9,6 +9,9 @@
 /* Of each kind. JSON has them all. */
 enum { MOST_ENTRIES = 20, MOST_ENTRIES_BESIDE_RUNS = 5, MOST_LAYERS = 10 };
 
+/* Of the time that a run lost. */
+#define LEAST_BLAME 0.05
+
 static const struct {
     const char *title; /* NULL for no table */
     xt_style style;
@@ -205,6 +208,24 @@ static const xt_slowed_layer *most_to_blame(const xt_layer_changes *parts)
     return inside || xt_slowed_layer_compare(block, layer) <= 0 ? block : layer;
 }
 
+/* Naming the worst part would mislead where it explains next to nothing. */
+static void write_blame(const xt_run_change *change, xt_output *output)
+{
+    const exectime_workload *before = &change->before->about;
+    const exectime_workload *after = &change->after->about;
+    bool run_is_slower = change->kind == XT_REGRESSION && !change->slow_tail;
+    double lost_ns = run_is_slower ? (double)after->median_ns - (double)before->median_ns : 0;
+    const xt_slowed_layer *worst = most_to_blame(&change->parts);
+    double worst_ns = worst ? worst->time.new_ns - worst->time.old_ns : 0;
+    if (worst && worst_ns >= LEAST_BLAME * lost_ns)
+        xt_output_line(output, "%s loses the most: %s a run.", worst->label,
+                       xt_duration_text(xt_ns_from_double(worst_ns)).text);
+    else if (change->parts.whole && run_is_slower)
+        xt_output_line(output,
+                       "No one block or layer explains it. Its ops took %s, and now take %s.",
+                       xt_duration_text(before->ops_ns).text, xt_duration_text(after->ops_ns).text);
+}
+
 static void write_workload_verdict(const xt_run_change *change, xt_output *output)
 {
     const exectime_workload *before = &change->before->about;
@@ -219,15 +240,16 @@ static void write_workload_verdict(const xt_run_change *change, xt_output *outpu
                        xt_duration_text(after->mean_ns).text);
     else if (change->kind == XT_UNJUDGED)
         xt_output_line(output, "%sthe ops of %s take longer in each run.", start, name);
+    else if (before->name[0] && after->name[0] && strcmp(before->name, after->name) != 0)
+        xt_output_line(output, "%s%s took %s a run, and %s takes %s: %s.", start, before->name,
+                       xt_duration_text(before->median_ns).text, name,
+                       xt_duration_text(after->median_ns).text, xt_run_change_text(change).text);
     else
         xt_output_line(output, "%s%s took %s a run, and now takes %s: %s.", start, name,
                        xt_duration_text(before->median_ns).text,
                        xt_duration_text(after->median_ns).text, xt_run_change_text(change).text);
-    const xt_slowed_layer *worst = change->fails ? most_to_blame(&change->parts) : NULL;
-    if (worst)
-        xt_output_line(
-            output, "%s loses the most: %s a run.", worst->label,
-            xt_duration_text(xt_ns_from_double(worst->time.new_ns - worst->time.old_ns)).text);
+    if (change->fails)
+        write_blame(change, output);
 }
 
 static void write_verdict(const xt_diff *diff, xt_output *output)

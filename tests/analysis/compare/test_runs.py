@@ -68,6 +68,13 @@ def test_all_time_in_a_run_counts(store, slower):
     diff(store(slower), store(NET), status=0)
 
 
+def test_a_part_that_explains_little_is_not_blamed(store):
+    new = store(net(transformer(slowed={2: 1.3}), outside_ns=9_000_000))
+    assert text(store(NET), new, 1).splitlines()[-1] == (
+        "No one block or layer explains it. Its ops took 6.25 ms, and now take 6.55 ms."
+    )
+
+
 def test_float_to_int8_reads_as_faster(store):
     layers = [
         Layer(f"{label}_quant", round(ns / 2.35), f"Q{op}", size)
@@ -78,7 +85,9 @@ def test_float_to_int8_reads_as_faster(store):
         store(net(name="float")),
         store(net([*layers, Layer("", 80_000, "Cast", 50)], name="int8")),
     )
-    assert "2.3 times faster" in text(old, new, 0)
+    assert "float took 6.19 ms a run, and int8 takes 2.70 ms: 2.3 times faster." in text(
+        old, new, 0
+    )
     assert diff(old, new, status=0)[0]["layers"] == []
     assert "2.3 times slower" in text(new, old, 1)
 
