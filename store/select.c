@@ -51,9 +51,12 @@ static bool has_value(const char *device, xt_setting wanted)
 static void add_name(char *list, size_t size, size_t *count, const char *id, const char *name)
 {
     size_t used = strlen(list);
+    char quoted[XT_DEVICE_SIZE + 2];
+    snprintf(quoted, sizeof quoted, "\"%s%s%s\"", id, id[0] ? "@" : "", name);
+    if (strstr(list, quoted))
+        return;
     if (++*count <= LISTED_NAMES)
-        snprintf(list + used, size - used, "%s\"%s%s%s\"", used ? ", " : "", id, id[0] ? "@" : "",
-                 name);
+        snprintf(list + used, size - used, "%s%s", used ? ", " : "", quoted);
     else if (*count == LISTED_NAMES + 1)
         snprintf(list + used, size - used, " and more");
 }

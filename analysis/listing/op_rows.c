@@ -71,8 +71,9 @@ static double self_ns_of(const xt_table *table, xt_series_key key, bool quantize
  * whether they were quantized, so an op's two forms share its time as their entries do. */
 static int64_t op_per_run_ns(const xt_op_rows *rows, const xt_op_row *op)
 {
-    const xt_series_key key = op->row.series->key;
-    if (!op->row.entry || !op->whole->workload)
+    xt_series_key key = op->row.series->key;
+    key.quantized = false;
+    if (!op->row.entry || !op->whole->workload || !xt_table_find(&rows->layers, &key))
         return -1;
     double both = self_ns_of(&rows->sums, key, false) + self_ns_of(&rows->sums, key, true);
     double part = both > 0 ? (double)op->row.entry->stats.self_ns / both : 0;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { BACKEND = CLI_FIRST_KEY, OP };
@@ -33,16 +34,17 @@ static exectime_status *on_option(void *user, int key, const char *value)
 static exectime_status *check(void *user)
 {
     const filters *self = user;
-    bool has_names = self->backends.count || self->ops.count;
+    bool has_names = self->backends.count || self->ops.count || cli_selection()->setting_count;
     if (has_names == (cli_selection()->workload != NULL))
-        return xt_error(EXECTIME_ERROR_ARGUMENT,
-                        "say what to forget, with --backend or --op, or else with --workload");
+        return xt_error(
+            EXECTIME_ERROR_ARGUMENT,
+            "say what to forget, with --backend, --op or --setting, or else with --workload");
     return NULL;
 }
 
 static const cli_command command = {
     .name = "exectime forget",
-    .operands = "STORE (--backend B | --op OP)... | --workload NAME",
+    .operands = "STORE (--backend B | --op OP | --setting KEY=VALUE)... | --workload NAME",
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Drop stale entries, unsupported marks or a workload from a store.",
@@ -54,6 +56,7 @@ static const cli_command command = {
             {"backend", BACKEND, "B",
              "ID for all of its devices, or ID@DEVICE; with the transfers from and to it"},
             {"op", OP, "OP", "The op's name"},
+            CLI_CHOOSE_SETTING_OPTION,
             CLI_WORKLOAD_OPTION("A workload's runs and layers; the entries stay"),
             {0},
         },
@@ -79,17 +82,65 @@ static exectime_status *note_workload(void *found, const exectime_workload *work
     return NULL;
 }
 
+typedef struct forgetting {
+    exectime_store *store;
+    const filters *chosen;
+    size_t total;
+    char *last; /* the "id@device" of the entry that was visited last */
+} forgetting;
+
+static exectime_status *forget_on(forgetting *self, const char *backend)
+{
+    const names *ops = &self->chosen->ops;
+    for (size_t op = 0; !op || op < ops->count; op++) {
+        size_t count;
+        XT_TRY(exectime_store_forget(self->store, backend, ops->items[op], &count));
+        self->total += count;
+    }
+    return NULL;
+}
+
+/* A selection would also keep the backends that lack the key, and those must stay. */
+static bool has_setting(const char *device, const char *setting)
+{
+    size_t length = strlen(setting);
+    for (const char *at = strrchr(device, '['); at; at = strchr(at + 1, ' '))
+        if (strncmp(at + 1, setting, length) == 0 && strspn(at + 1 + length, ",]"))
+            return true;
+    return false;
+}
+
+static exectime_status *forget_device_of(void *user, const exectime_entry *entry)
+{
+    forgetting *self = user;
+    char *backend;
+    if (asprintf(&backend, "%s@%s", entry->backend, entry->device) < 0)
+        return xt_no_memory();
+    const names *backends = &self->chosen->backends;
+    bool wanted = !backends->count;
+    for (size_t i = 0; i < backends->count; i++)
+        wanted |= strcmp(backends->items[i], entry->backend) == 0 ||
+                  strcmp(backends->items[i], backend) == 0;
+    for (size_t i = 0; i < cli_selection()->setting_count; i++)
+        wanted &= has_setting(entry->device, cli_selection()->settings[i]);
+    wanted &= !self->last || strcmp(backend, self->last) != 0;
+    free(self->last);
+    self->last = backend;
+    return wanted ? forget_on(self, backend) : NULL;
+}
+
 static exectime_status *forget(exectime_store *store, const filters *self)
 {
-    size_t total = 0;
-    for (size_t backend = 0; !backend || backend < self->backends.count; backend++) {
-        for (size_t op = 0; !op || op < self->ops.count; op++) {
-            size_t count;
-            XT_TRY(exectime_store_forget(store, self->backends.items[backend], self->ops.items[op],
-                                         &count));
-            total += count;
-        }
-    }
+    forgetting work = {store, self, 0, NULL};
+    exectime_status *status = NULL;
+    if (cli_selection()->setting_count)
+        status = exectime_store_visit(store, forget_device_of, &work);
+    else
+        for (size_t i = 0; !status && (!i || i < self->backends.count); i++)
+            status = forget_on(&work, self->backends.items[i]);
+    free(work.last);
+    XT_TRY(status);
+    size_t total = work.total;
     if (total)
         XT_TRY(exectime_store_save(store));
     cli_print("forgot %zu %s", total, total == 1 ? "entry" : "entries");

@@ -77,6 +77,29 @@ def test_a_pool_of_threads_becomes_a_setting(tmp_path):
     assert entry["device"] == ""
 
 
+def test_a_setting_chooses_what_to_forget(tmp_path):
+    (tmp_path / "p").write_text(as_text(runs()))
+    store, devices = tmp_path / "s.db", ["gpu@", "cpu@[threads=1]", "cpu@[a=b, threads=16]"]
+    for backend, _, device in (each.partition("@") for each in devices):
+        place = ["--backend", backend, "--device", device]
+        run("exectime", "import", store, tmp_path / "p", "--again", *place)
+    assert run("exectime-dump", store, "--workload", "x", status=2).stderr.endswith('has ""\n')
+    for arguments, left in [
+        (["--setting", "threads=1", "--backend", "gpu"], devices),
+        (["--setting", "threads=1"], devices[::2]),
+        (["--setting", "threads=16", "--setting", "a=b", "--backend", "cpu"], devices[:1]),
+    ]:
+        run("exectime", "forget", store, *arguments)
+        assert {f"{each['backend']}@{each['device']}" for each in dump(store)} == set(left)
+        assert {each["devices"] for each in dump(store, "--by", "workload")} == set(left)
+
+
+def test_an_op_that_ran_in_no_run_has_no_time_per_run(tmp_path):
+    import_profile(tmp_path, [*runs(), node("late", "Exp", 9000, 5)])
+    ops = dump(tmp_path / "store.json", "--by", "op")
+    assert {op["op"]: op["per_run_ns"] for op in ops} == {"Exp": None, "Relu": 31_500}
+
+
 def test_a_store_hands_on_its_workloads_under_the_new_names(tmp_path):
     import_profile(tmp_path, runs(), "--setting", "threads=2")
     (tmp_path / "store.json").rename(tmp_path / "first")
