@@ -54,8 +54,8 @@ static exectime_status *report(const char *format, const char *by, const char *w
                                FILE *stream)
 {
     (void)format;
-    const exectime_report_options options = {sizeof options, "new", workload, by ? old_store : NULL,
-                                             by};
+    const exectime_report_options options = {
+        sizeof options, "new", workload, .baseline = by ? old_store : NULL, .baseline_name = by};
     return exectime_store_report(new_store, &options, stream);
 }
 
