@@ -3,6 +3,9 @@
 #include "libprofiler/model/op.h"
 
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
+#define LONG_TEXT (UINT64_C(1) << 63)
+
+_Static_assert(XT_MAX_RANK < 127, "a rank shares a word with its type");
 
 /* Words past the room wrap around, so one pass tells how much room is needed. */
 typedef struct packer {
@@ -22,7 +25,7 @@ __attribute__((always_inline)) static inline void pack_long_text(packer *into, c
 {
     size_t length = strlen(text);
     uint64_t word;
-    pack(into, UINT64_C(1) << 63 | length);
+    pack(into, LONG_TEXT | length);
     for (size_t at = 0; at < length - sizeof word; at += sizeof word) {
         memcpy(&word, text + at, sizeof word);
         pack(into, word);
@@ -31,41 +34,58 @@ __attribute__((always_inline)) static inline void pack_long_text(packer *into, c
     pack(into, word);
 }
 
-/* A short text is one word with its top byte clear. A long one begins with its length. */
-__attribute__((always_inline)) static inline void pack_text(packer *into, const char *text)
+/* A short text is one word with its top byte clear, and any other gives LONG_TEXT. */
+static inline uint64_t short_text(const char *text)
 {
     uint64_t word = 0;
-    if (!text) {
-        pack(into, word);
-        return;
-    }
 #pragma GCC unroll 8
     for (size_t i = 0; i < sizeof word; i++) {
-        if (!text[i]) {
-            pack(into, word);
-            return;
-        }
+        if (!text[i])
+            return word;
         word |= (uint64_t)(unsigned char)text[i] << 8 * i;
     }
-    pack_long_text(into, text);
+    return LONG_TEXT;
 }
 
-__attribute__((always_inline)) static inline void
-pack_tensors(packer *into, const exectime_tensor *tensors, size_t count)
+__attribute__((always_inline)) static inline void pack_text(packer *into, const char *text)
 {
-    for (size_t i = 0; i < count; i++) {
-        const int64_t *dims = tensors[i].dims;
-        size_t rank = tensors[i].type ? tensors[i].rank : 0;
-        pack(into, rank << 1 | (tensors[i].type != NULL));
-        pack_text(into, tensors[i].type);
+    uint64_t word = text ? short_text(text) : 0;
+    if (word == LONG_TEXT)
+        pack_long_text(into, text);
+    else
+        pack(into, word);
+}
+
+/* Most tensors have the type of the one before, by the same pointer. */
+typedef struct latest_type {
+    const char *text;
+    uint64_t word;
+} latest_type;
+
+__attribute__((always_inline)) static inline void
+pack_tensors(packer *into, const exectime_tensor *tensors, size_t count, latest_type *latest)
+{
+    for (const exectime_tensor *tensor = tensors; count--; tensor++) {
+        if (!tensor->type) {
+            pack(into, 0);
+            continue;
+        }
+        if (tensor->type != latest->text)
+            *latest = (latest_type){tensor->type, short_text(tensor->type)};
+        const int64_t *dims = tensor->dims;
+        size_t rank = tensor->rank;
+        pack(into, (uint64_t)(rank + 1) << 56 | latest->word);
+        if (latest->word == LONG_TEXT)
+            pack_long_text(into, tensor->type);
 #pragma GCC unroll 4
         for (size_t axis = 0; axis < rank; axis++)
             pack(into, (uint64_t)dims[axis]);
     }
 }
 
-static void pack_all(xt_description *description, size_t room, const void *const *where,
-                     const exectime_op *op, unsigned parts)
+__attribute__((always_inline)) static inline void pack_all(xt_description *description, size_t room,
+                                                           const void *const *where,
+                                                           const exectime_op *op, unsigned parts)
 {
     packer into = {.words = description->words, .room_mask = room - 1};
     for (size_t i = 0; i < XT_DESCRIBED_ADDRESSES; i++)
@@ -78,8 +98,9 @@ static void pack_all(xt_description *description, size_t room, const void *const
         pack(&into, op->work);
         pack(&into, (uint64_t)op->input_count << 1 | op->quantized);
         pack_text(&into, op->variant);
-        pack_tensors(&into, op->inputs, op->input_count);
-        pack_tensors(&into, op->outputs, op->output_count);
+        latest_type latest = {0};
+        pack_tensors(&into, op->inputs, op->input_count, &latest);
+        pack_tensors(&into, op->outputs, op->output_count, &latest);
     }
     description->length = into.length;
     description->hash = (into.hash ^ into.hash >> 32) * MIXER >> 32;
@@ -98,17 +119,23 @@ bool xt_op_can_be_described(const exectime_op *op)
     return true;
 }
 
-void xt_describe(xt_description *description, const void *const where[XT_DESCRIBED_ADDRESSES],
-                 const exectime_op *op, unsigned parts)
+__attribute__((noinline)) static void describe_long(xt_description *description,
+                                                    const void *const *where, const exectime_op *op,
+                                                    unsigned parts)
 {
-    description->words = description->usual;
-    pack_all(description, XT_USUAL_DESCRIPTION_WORDS, where, op, parts);
-    if (description->length <= XT_USUAL_DESCRIPTION_WORDS)
-        return;
     size_t room = XT_USUAL_DESCRIPTION_WORDS;
     while (room < description->length)
         room *= 2;
     description->words = calloc(room, sizeof(uint64_t));
     if (description->words)
         pack_all(description, room, where, op, parts);
+}
+
+void xt_describe(xt_description *description, const void *const where[XT_DESCRIBED_ADDRESSES],
+                 const exectime_op *op, unsigned parts)
+{
+    description->words = description->usual;
+    pack_all(description, XT_USUAL_DESCRIPTION_WORDS, where, op, parts);
+    if (description->length > XT_USUAL_DESCRIPTION_WORDS)
+        describe_long(description, where, op, parts);
 }

@@ -230,17 +230,23 @@ void xt_run_note_foreign_site(exectime_run *run)
         run->observer->extras.note_foreign_site(run->own);
 }
 
+/* Kept apart, so that an op of a run that is not observed saves no registers. */
+__attribute__((noinline)) static void begin_op(exectime_run *run, exectime_site *site,
+                                               exectime_token **token)
+{
+    if (__builtin_expect(site->observer == run->observer, true))
+        *token = run->observer->vtable.op_begin(run->own, site->own);
+    else
+        xt_run_note_foreign_site(run);
+}
+
 void exectime_observer_op_begin(exectime_run *run, exectime_site *site, exectime_token **token)
 {
     if (!token)
         return;
     *token = NULL;
-    if (!run || !site)
-        return;
-    if (__builtin_expect(site->observer == run->observer, true))
-        *token = run->observer->vtable.op_begin(run->own, site->own);
-    else
-        xt_run_note_foreign_site(run);
+    if (run && site)
+        begin_op(run, site, token);
 }
 
 void exectime_observer_op_end(exectime_run *run, exectime_token *token)

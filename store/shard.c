@@ -250,7 +250,7 @@ __attribute__((noinline)) static xt_tally *add_tally(xt_shard *shard, xt_tallies
 
 static inline xt_tally *find_tally(xt_shard *shard, xt_tallies *all, size_t number, const void *key)
 {
-    xt_tally *found = number < all->capacity ? all->by_number[number] : NULL;
+    xt_tally *found = xt_tallies_find(all, number);
     return found ? found : add_tally(shard, all, number, key);
 }
 

@@ -68,11 +68,15 @@ bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered
 /* A negative latency is not known. */
 bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed);
 
-/* For xt_tally_add_usual, the quick way to add to a key alone: the tallies by number, some NULL.
- * They hold until the next call that adds. */
-static inline xt_tallies xt_shard_usual_tallies(const xt_shard *shard)
+/* For the quick way to add a usual sample. A tally holds until the next call that adds. */
+static inline bool xt_shard_takes_usual(const xt_shard *shard)
 {
-    return shard && !shard->must_drain ? shard->keys : (xt_tallies){0};
+    return shard && !shard->must_drain;
+}
+
+static inline xt_tally *xt_tallies_find(const xt_tallies *all, uint64_t number)
+{
+    return number < all->capacity ? all->by_number[number] : NULL;
 }
 
 /* For xt_store_lock, and for fork(). Both need the store's mutex. */

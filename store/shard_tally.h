@@ -69,25 +69,33 @@ typedef struct xt_tally {
     xt_dated_sample recent[]; /* a key's: a ring, by the count */
 } xt_tally;
 
-/* Adds a sample of the host's clock, with nothing nested in it, to a key's tally, if it is like one
- * that the tally has. */
-static inline bool xt_tally_add_usual(xt_tally *tally, int64_t ns, int64_t when_us)
+/* A usual sample is of the host's clock, with nothing nested in it, and in a bucket that the tally,
+ * which may be NULL, has already. */
+static inline bool xt_tally_takes_usual(const xt_tally *tally, uint32_t index)
 {
-    uint32_t index = xt_bucket_index(ns);
-    xt_cell *cell = &tally->cells[index % XT_TIME_CELLS];
+    return __builtin_expect(
+        tally && (tally->cells[index % XT_TIME_CELLS] & XT_CELL_INDEX_MASK) == index + 1 &&
+            tally->totals.count < XT_MAX_CELL_COUNT - 1,
+        true);
+}
+
+static inline void xt_tally_add_usual(xt_tally *tally, int64_t ns, uint32_t index)
+{
     xt_stats *totals = &tally->totals;
-    if (__builtin_expect((*cell & XT_CELL_INDEX_MASK) != index + 1 ||
-                             totals->count >= XT_MAX_CELL_COUNT - 1,
-                         false))
-        return false;
-    *cell += 1U << XT_CELL_INDEX_BITS;
-    tally->recent[totals->count++ % XT_RECENT_SAMPLES] = xt_date_sample(when_us, index);
+    tally->cells[index % XT_TIME_CELLS] += 1U << XT_CELL_INDEX_BITS;
+    totals->count++;
     tally->usual_ns += ns;
     if (__builtin_expect(ns < totals->min_ns, false))
         totals->min_ns = ns;
     if (__builtin_expect(ns > totals->max_ns, false))
         totals->max_ns = ns;
-    return true;
+}
+
+static inline void xt_tally_add_usual_to_key(xt_tally *tally, int64_t ns, uint32_t index,
+                                             int64_t when_us)
+{
+    tally->recent[tally->totals.count % XT_RECENT_SAMPLES] = xt_date_sample(when_us, index);
+    xt_tally_add_usual(tally, ns, index);
 }
 
 #endif

@@ -52,7 +52,7 @@ static inline bool is_long_warm(const xt_run *run, const xt_warmup *warmup)
     return XT_LIKELY(run->number > atomic_load_explicit(&warmup->last_run, memory_order_relaxed));
 }
 
-static bool is_warm(xt_run *run, xt_warmup *warmup)
+static inline bool is_warm(xt_run *run, xt_warmup *warmup)
 {
     if (is_long_warm(run, warmup) || !xt_warmup_includes(warmup, catalog_of(run), run->number))
         return true;

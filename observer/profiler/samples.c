@@ -114,19 +114,41 @@ static void deliver_any(delivery *to, const xt_reading *reading, int64_t when_us
     to->folded_labels += node->is_folded;
 }
 
+/* For a subject that is no pair, and so has a tally for its shape and one for its layer. */
+static bool deliver_usual_unpaired(const xt_shard *shard, const xt_subject *subject, int64_t ns,
+                                   int64_t when_us)
+{
+    const xt_shape *shape = subject->detail;
+    const xt_node *node = xt_node_named(subject->name);
+    xt_tally *of_key = xt_tallies_find(&shard->keys, shape->key.number);
+    xt_tally *of_layer = xt_tallies_find(&shard->layers, node->layer.number);
+    uint32_t index = xt_bucket_index(ns);
+    if (shape->is_folded || node->is_folded || !xt_tally_takes_usual(of_key, index) ||
+        !xt_tally_takes_usual(of_layer, index))
+        return false;
+    xt_tally_add_usual_to_key(of_key, ns, index, when_us);
+    xt_tally_add_usual(of_layer, ns, index);
+    of_layer->work = xt_add_count(of_layer->work, subject->work);
+    of_layer->bytes = xt_add_count(of_layer->bytes, subject->bytes);
+    return true;
+}
+
 /* Returns the first reading that is not a usual one, or `end`. */
 static const xt_reading *deliver_usual(const delivery *to, const xt_reading *reading,
                                        const xt_reading *end, int64_t when_us)
 {
-    const xt_tallies tallies = xt_shard_usual_tallies(to->shard);
+    const xt_tallies keys = to->shard->keys;
     const double tick_ns = to->tick_ns;
-    for (; reading < end; reading++) {
+    for (; reading < end && reading->host_ns == XT_IN_TICKS && !reading->nested_ns;
+         reading++, when_us++) {
+        int64_t ns = xt_ticks_in_ns(reading->elapsed, tick_ns);
+        uint32_t index = xt_bucket_index(ns);
         uint64_t number = xt_subject_pair_number(&reading->subject);
-        if (number >= tallies.capacity || reading->host_ns != XT_IN_TICKS || reading->nested_ns)
-            break;
-        xt_tally *tally = tallies.by_number[number];
-        if (!tally ||
-            !xt_tally_add_usual(tally, xt_ticks_in_ns(reading->elapsed, tick_ns), when_us++))
+        xt_tally *tally = xt_tallies_find(&keys, number);
+        if (xt_tally_takes_usual(tally, index))
+            xt_tally_add_usual_to_key(tally, ns, index, when_us);
+        else if (number <= INT64_MAX ||
+                 !deliver_usual_unpaired(to->shard, &reading->subject, ns, when_us))
             break;
     }
     return reading;
@@ -140,7 +162,7 @@ static void deliver(delivery *to, const xt_reading *readings, size_t count)
     first_us = first_us > XT_RECENT_SAMPLES ? first_us : XT_RECENT_SAMPLES;
     to->count += count;
     for (size_t i = 0; i < count; i++) {
-        if (may_be_usual && xt_subject_pair_number(&readings[i].subject) <= UINT32_MAX)
+        if (may_be_usual && xt_shard_takes_usual(to->shard))
             i = (size_t)(deliver_usual(to, readings + i, readings + count, first_us + (int64_t)i) -
                          readings);
         if (i < count)

@@ -4,6 +4,7 @@
 #include "tests/observer/fixture.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static fixture f;
 
@@ -221,7 +222,9 @@ START_TEST(threads_with_a_large_graph_share_shards_and_lose_nothing)
     int64_t total_ns = 0;
     for (const xt_layer *layer = fixture_workload(&f)->layers; layer; layer = layer->hh.next) {
         total_ns += layer->stats.times.total_ns;
-        if (layer->stats.times.count != (uint64_t)THREADS * RUNS_PER_THREAD)
+        const uint64_t count = (uint64_t)THREADS * RUNS_PER_THREAD;
+        if (layer->stats.times.count != count ||
+            layer->stats.bytes != count * strtoull(layer->key.label, NULL, 10))
             ck_abort();
     }
     ck_assert_int_eq(total_of_entries(), total_ns);
