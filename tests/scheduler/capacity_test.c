@@ -154,7 +154,7 @@ END_TEST
 
 START_TEST(plans_are_no_worse_than_filling_by_gain_per_byte)
 {
-    make((uint64_t)_i * 4, 30 + 50 * (size_t)_i, 2 + (size_t)_i % 3, false);
+    make((size_t)_i * 4, 30 + 50 * (size_t)_i, 2 + (size_t)_i % 3, false);
     ck_assert_int_le(checked_makespan(EXECTIME_EXECUTOR_SEQUENTIAL), textbook_filling(&load));
     workload_release(&load);
 }

@@ -91,7 +91,7 @@ END_TEST
 
 START_TEST(plans_beat_each_backend_alone)
 {
-    workload load = make(6 + (uint64_t)_i, 60, false);
+    workload load = make(6 + (size_t)_i, 60, false);
     int64_t mixed = checked_makespan(&load, sequential);
     ck_assert_int_le(checked_makespan(&load, parallel), mixed);
     for (size_t backend = 0; backend < load.backend_count; backend++) {
@@ -106,7 +106,7 @@ END_TEST
 
 START_TEST(irregular_plans_are_valid)
 {
-    workload load = make((uint64_t)_i, 20 + 25 * (size_t)_i, true);
+    workload load = make((size_t)_i, 20 + 25 * (size_t)_i, true);
     ck_assert_int_le(checked_makespan(&load, parallel), checked_makespan(&load, sequential));
     workload_release(&load);
 }
