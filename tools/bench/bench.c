@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ROUNDS_BUDGET_NS (3 * XT_SECOND / 2)
+#define ROUNDS_BUDGET_NS XT_SECOND
 
 void bench_report(bench *results, const char *name, double value)
 {

@@ -28,7 +28,7 @@ typedef struct bench_case {
 } bench_case;
 
 /* Runs the cases in turn, `rounds` times after one to warm up, so that a drifting machine slows
- * them alike. Without `large`, no round begins after 1.5 s. Sets and reports the median of each. */
+ * them alike. Without `large`, no round begins after 1 s. Sets and reports the median of each. */
 exectime_status *bench_interleave(bench *results, bench_case *cases, size_t count, size_t rounds);
 
 exectime_status *bench_observer(bench *results);

@@ -127,9 +127,9 @@ static exectime_status *measure_growth(bench *results)
     exectime_status *status =
         bench_graph_open(&graph, BENCH_NODES, NULL, (exectime_profiler_options){0});
     if (!status) {
-        bench_graph_run(&graph, BENCH_PREPARED, million_ops);
+        bench_graph_run(&graph, BENCH_BACK_TO_BACK, million_ops);
         double early = heap_bytes();
-        bench_graph_run(&graph, BENCH_PREPARED, 99 * million_ops);
+        bench_graph_run(&graph, BENCH_BACK_TO_BACK, 99 * million_ops);
         double late = heap_bytes(); /* before the reports, which allocate */
         bench_report(results, "heap_after_1m_ops_bytes", early - before);
         bench_report(results, "heap_after_100m_ops_bytes", late - before);

@@ -144,7 +144,8 @@ exectime_status *bench_queries_between_runs(bench *results)
     status = add_sizes_by_name(store, results->quick ? 10 : NEW_SIZES);
     bench_report(results, "new_sizes_with_queries_s", (double)(xt_now_ns() - began_ns) / XT_SECOND);
     exectime_store_free(store);
-    XT_TRY(status);
+    if (status || !results->large)
+        return status;
 
     status = bench_graph_open(&graph, 0, NULL, unfolded);
     began_ns = xt_now_ns();

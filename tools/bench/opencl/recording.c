@@ -17,7 +17,7 @@
 
 #define KERNELS 1000000
 #define BATCH "1000"
-#define LONGEST_NS 4e9
+#define LONGEST_NS 6e9
 #define RECORD_WORDS 4 /* of the command line, before the recorded program's */
 
 static exectime_status *time_command(char *const *command, double *ns)

@@ -112,7 +112,8 @@ static exectime_status *measure_capacity(bench *results, size_t node_count)
 exectime_status *bench_plan(bench *results)
 {
     XT_TRY(measure_capacity(results, 300));
-    XT_TRY(measure_capacity(results, 3000));
+    if (results->large)
+        XT_TRY(measure_capacity(results, 3000));
     XT_TRY(measure_gain(results));
     XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 300));
     XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 3000));
