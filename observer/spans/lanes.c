@@ -35,8 +35,13 @@ void xt_lanes_release(xt_lanes *lanes)
 
 void xt_lanes_disown(xt_lanes *lanes)
 {
-    for (xt_thread *thread = lanes->threads; thread; thread = thread->next)
+    for (xt_thread *thread = lanes->threads; thread; thread = thread->next) {
         thread->is_gone |= thread->busy_count && thread->id != xt_thread_id();
+        /* A device's timers are the parent's. */
+        for (size_t i = 0; !thread->is_gone && i < thread->spare_capacity; i++)
+            if (thread->spare[i] && !thread->spare[i]->pool->timer.on_host)
+                thread->spare[i] = NULL;
+    }
     for (xt_lane *lane = lanes->made; lane; lane = lane->next_made) {
         lane->readings.count = 0;
         if (lane->thread->is_gone) {

@@ -141,8 +141,10 @@ static exectime_status *take_span(xt_tracker *tracker, xt_lane *lane, xt_span_po
     xt_thread *thread = lane->thread;
     if (!reserve_spare_lists(thread, pool->number + 1))
         return xt_no_memory();
+    if (!thread->spare[pool->number])
+        XT_TRY(xt_spans_take(&tracker->pools, pool, &thread->spare[pool->number]));
     *span = xt_thread_take_spare(thread, pool);
-    return *span ? NULL : xt_span_take(&tracker->pools, pool, span);
+    return NULL;
 }
 
 static bool includes(const xt_span_pool *outer, const xt_span_pool *inner)

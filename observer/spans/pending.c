@@ -23,12 +23,28 @@ void xt_pending_release(xt_pending *pending)
 
 static void release_hold(xt_pending *pending, xt_span *span)
 {
-    if (atomic_fetch_sub(&span->holds, 1) > 1)
+    /* One hold is the last: an op that has stopped comes to contain no more. */
+    if (span->holds > 1 && atomic_fetch_sub(&span->holds, 1) > 1)
         return;
-    xt_run *run = span->run;
     pending->setup.settled(span);
-    xt_span_give_back(pending->setup.pools, span);
-    xt_run_let_go(pending->setup.runs, run);
+    LL_PREPEND(pending->settled, span);
+}
+
+/* Neighbours are mostly of one run, whose holds then go in one step. */
+static void give_back_and_unlock(xt_pending *pending)
+{
+    size_t holds = 0;
+    for (xt_span *span = pending->settled; span; span = span->next) {
+        holds++;
+        if (!span->next || span->next->run != span->run) {
+            xt_run_let_go(pending->setup.runs, span->run, holds);
+            holds = 0;
+        }
+    }
+    if (pending->settled)
+        xt_spans_give_back(pending->setup.pools, pending->settled);
+    pending->settled = NULL;
+    pthread_mutex_unlock(&pending->mutex);
 }
 
 static void settle(xt_pending *pending, xt_span *span)
@@ -101,7 +117,7 @@ void xt_pending_add(xt_pending *pending, xt_span *newest_first)
     settle_finished(pending, sweep ? SIZE_MAX : QUICK_LOOK_MISSES);
     LL_FOREACH_SAFE (oldest_first, span, next)
         admit(pending, span);
-    pthread_mutex_unlock(&pending->mutex);
+    give_back_and_unlock(pending);
 }
 
 /* Returns the last arrival. */
@@ -114,7 +130,7 @@ static uint64_t hurry(xt_pending *pending)
         if (span->pool->timer.hurry)
             span->pool->timer.hurry(span->timer);
     uint64_t last_arrival = pending->arrivals;
-    pthread_mutex_unlock(&pending->mutex);
+    give_back_and_unlock(pending);
     return last_arrival;
 }
 
@@ -127,7 +143,7 @@ static size_t collect(xt_pending *pending, uint64_t last_awaited)
     settle_finished(pending, SIZE_MAX);
     for (const xt_span *span = pending->oldest; span; span = span->next)
         unfinished += span->arrival <= last_awaited;
-    pthread_mutex_unlock(&pending->mutex);
+    give_back_and_unlock(pending);
     return unfinished;
 }
 

@@ -22,6 +22,7 @@ typedef struct xt_pending {
     xt_span *oldest;
     xt_span **end;
     atomic_size_t count; /* also read without the mutex */
+    xt_span *settled;    /* to be given back before the mutex is unlocked */
     uint64_t arrivals;
     uint64_t arrivals_at_sweep;
 } xt_pending;

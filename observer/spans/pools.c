@@ -7,6 +7,8 @@
 
 #include <utlist.h>
 
+#define TAKEN_AT_ONCE 16
+
 static exectime_status *create_nothing(void *user, void **timer)
 {
     (void)user;
@@ -88,20 +90,27 @@ static exectime_status *add_span(xt_pools *pools, xt_span_pool *pool, xt_span **
     return NULL;
 }
 
-exectime_status *xt_span_take(xt_pools *pools, xt_span_pool *pool, xt_span **span)
+exectime_status *xt_spans_take(xt_pools *pools, xt_span_pool *pool, xt_span **spans)
 {
     xt_lock_take(&pools->lock);
-    *span = pool->spare;
-    if (*span)
-        pool->spare = (*span)->next;
+    xt_span *first = pool->spare, *last = first;
+    for (int count = 1; last && last->next && count < TAKEN_AT_ONCE; count++)
+        last = last->next;
+    if (last) {
+        pool->spare = last->next;
+        last->next = NULL;
+    }
+    *spans = first;
     xt_lock_drop(&pools->lock);
-    return *span ? NULL : add_span(pools, pool, span);
+    return first ? NULL : add_span(pools, pool, spans);
 }
 
-void xt_span_give_back(xt_pools *pools, xt_span *span)
+void xt_spans_give_back(xt_pools *pools, xt_span *spans)
 {
+    xt_span *span, *next;
     xt_lock_take(&pools->lock);
-    LL_PREPEND(span->pool->spare, span);
+    LL_FOREACH_SAFE (spans, span, next)
+        LL_PREPEND(span->pool->spare, span);
     xt_lock_drop(&pools->lock);
 }
 
@@ -135,7 +144,7 @@ exectime_status *xt_pools_find(xt_pools *pools, const exectime_backend *backend,
     /* A factory that fails says so now, where an error can be returned, and not in a run. */
     xt_span *first;
     XT_TRY(add_span(pools, *pool, &first));
-    xt_span_give_back(pools, first);
+    xt_spans_give_back(pools, first);
     return NULL;
 }
 

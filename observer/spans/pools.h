@@ -73,8 +73,9 @@ void xt_pools_disown(xt_pools *pools);
 exectime_status *xt_pools_find(xt_pools *pools, const exectime_backend *backend,
                                const exectime_timer_vtable *timer, xt_span_pool **pool);
 
-exectime_status *xt_span_take(xt_pools *pools, xt_span_pool *pool, xt_span **span);
-void xt_span_give_back(xt_pools *pools, xt_span *span);
+/* Both deal in lists, so that one lock serves many ops. The first gives at least one span. */
+exectime_status *xt_spans_take(xt_pools *pools, xt_span_pool *pool, xt_span **spans);
+void xt_spans_give_back(xt_pools *pools, xt_span *spans);
 
 /* Leaves the span unwanted, and counts it unless nobody wanted it. */
 void xt_span_lose(xt_span *span, xt_losses *losses, xt_loss kind, const char *cause);

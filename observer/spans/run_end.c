@@ -33,7 +33,7 @@ void xt_run_end(void *run)
     tracker->client.ended(ended, lanes, &end);
     xt_lanes_give_back(&tracker->lanes, lanes);
     tracker->runs.open_count--;
-    xt_run_let_go(&tracker->runs, ended);
+    xt_run_let_go(&tracker->runs, ended, 1);
 }
 
 void xt_run_cancel(void *run)

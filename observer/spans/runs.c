@@ -38,9 +38,9 @@ xt_run *xt_runs_begin(xt_runs *runs, struct xt_tracker *tracker)
     return run;
 }
 
-void xt_run_let_go(xt_runs *runs, xt_run *run)
+void xt_run_let_go(xt_runs *runs, xt_run *run, size_t holds)
 {
-    if (atomic_fetch_sub(&run->holds, 1) > 1)
+    if (atomic_fetch_sub(&run->holds, holds) > holds)
         return;
     xt_lock_take(&runs->lock);
     LL_PREPEND2(runs->spare, run, next_spare);

@@ -47,6 +47,6 @@ static inline void xt_run_hold(xt_run *run)
     atomic_fetch_add_explicit(&run->holds, 1, memory_order_relaxed);
 }
 
-void xt_run_let_go(xt_runs *runs, xt_run *run);
+void xt_run_let_go(xt_runs *runs, xt_run *run, size_t holds);
 
 #endif
