@@ -27,6 +27,7 @@ test_support_dep = declare_dependency(
 
 test_environment = {
   'EXECTIME_BUILD': meson.project_build_root(),
+  'EXECTIME_CC': ' '.join(cc.cmd_array()),
   'EXECTIME_SOURCE': meson.project_source_root(),
   'EXECTIME_SANITIZE': get_option('b_sanitize'),
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/lsan.supp',
@@ -91,7 +92,6 @@ portable = [
   'nesting',
   'observer',
   'plan-profiling',
-  'plan-rules',
   'prediction',
   'profiler',
   'profiler-counter',
@@ -103,7 +103,6 @@ portable = [
   'stats',
   'store-formats',
   'store-portability',
-  'store-workloads',
   'text',
   'trace',
 ]

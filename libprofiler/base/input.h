@@ -24,9 +24,12 @@ typedef struct xt_input_options {
     void *user;
 } xt_input_options;
 
+#define XT_STANDARD_INPUT "/dev/stdin"
+
+/* It is read through its descriptor, since a socket or another user's pipe cannot be opened. */
 static inline bool xt_is_standard_input(const char *path)
 {
-    return strcmp(path, "-") == 0;
+    return strcmp(path, XT_STANDARD_INPUT) == 0;
 }
 
 /* Refuses UTF-16 by name. The options may be NULL. */

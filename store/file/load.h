@@ -19,7 +19,7 @@ typedef enum xt_file_kind {
 } xt_file_kind;
 
 typedef struct xt_opened_file {
-    const char *path; /* borrowed; "-" is standard input */
+    const char *path; /* borrowed */
     xt_file_kind kind;
     const char *description; /* of one that is no store, such as "some other JSON" */
     bool is_pipe;

@@ -66,8 +66,7 @@ static exectime_status *attach_file(exectime_store *store, const char *path,
     if (!path[0])
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the store's path is empty");
     if (xt_is_standard_input(path) && !options->read_only)
-        return xt_error(EXECTIME_ERROR_ARGUMENT,
-                        "\"-\" is standard input, which cannot be changed: name a file");
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "standard input cannot be changed: name a file");
     xt_store_file *file = store->file = calloc(1, sizeof *file);
     if (!file)
         return xt_no_memory();

@@ -1,6 +1,6 @@
 """The public headers, and what the libraries export."""
 
-import json
+import os
 import re
 
 import pytest
@@ -45,10 +45,9 @@ def test_the_libraries_export_what_the_headers_declare_and_nothing_else():
 
 def test_no_struct_that_can_grow_ends_in_padding(tmp_path):
     """A later field there would read the garbage of a program built today."""
-    compiler = json.loads((BUILD / "meson-info/intro-compilers.json").read_text())["host"]["c"]
     headers = tmp_path / "headers.c"
     headers.write_text("".join(f"#include <exectime/{h.name}>\n" for h in built_headers()))
-    command = ["/usr/bin/env", *compiler["exelist"], f"-I{INCLUDE}", "-idirafter/usr/include"]
+    command = ["/usr/bin/env", *os.environ["EXECTIME_CC"].split(), f"-I{INCLUDE}", "-idirafter/usr/include"]
     text = run(*command, "-E", "-P", headers).stdout
     structs = re.findall(r"\{\s*size_t struct_size;([^}]*);\s*\} (\w+);", text)
     assert structs

@@ -2,6 +2,7 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/input.h"
 #include "tools/cli/help.h"
 
 #include <errno.h>
@@ -125,6 +126,11 @@ static exectime_status *parse(parser *self, int argc, char **argv)
     return check_complete(self);
 }
 
+static char *path_of(const char *operand)
+{
+    return strcmp(operand, "-") == 0 ? XT_STANDARD_INPUT : (char *)operand;
+}
+
 cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *user)
 {
     /* For the widths of characters. All our text is UTF-8, whatever the user's locale. */
@@ -136,6 +142,8 @@ cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *
         fprintf(stderr, "Try \"%s --help\" for more information.\n", command->name);
         exit(CLI_BAD_INPUT);
     }
+    for (size_t i = 0; i < self.operands.count && !command->runs_its_operands; i++)
+        self.operands.values[i] = path_of(self.operands.values[i]);
     self.operands.values[self.operands.count] = NULL;
     return self.operands;
 }
@@ -203,7 +211,7 @@ exectime_status *cli_parse_format(const char *text, bool *json)
 exectime_status *cli_open_read_only(const char *path, exectime_store **store)
 {
     const exectime_store_options options = {.struct_size = sizeof options, .read_only = true};
-    XT_TRY(exectime_store_open(path, &options, store));
+    XT_TRY(exectime_store_open(path_of(path), &options, store));
     if (!selection.workload && !selection.setting_count)
         return NULL;
     exectime_store *whole = *store;

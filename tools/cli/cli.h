@@ -65,6 +65,7 @@ typedef struct cli_command {
     exectime_status *(*on_option)(void *user, int key, const char *value);
     /* May be NULL. Called after the last option, to refuse what is missing or contradictory. */
     exectime_status *(*check)(void *user);
+    bool runs_its_operands; /* or else they are files, and "-" becomes /dev/stdin */
 } cli_command;
 
 /* The arguments that are not options, all after "--" included. They are in argv, ending in NULL. */

@@ -1,4 +1,5 @@
 /* exectime diff: what got slower or faster between two stores. */
+#include "libprofiler/base/input.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/table.h"
 
@@ -63,7 +64,7 @@ int cli_diff(int argc, char **argv)
     settings chosen = {.threshold = -1};
     cli_operands paths = cli_parse(&command, argc, argv, &chosen);
 
-    if (strcmp(paths.values[0], "-") == 0 && strcmp(paths.values[1], "-") == 0)
+    if (xt_is_standard_input(paths.values[0]) && xt_is_standard_input(paths.values[1]))
         return cli_fail(xt_error(EXECTIME_ERROR_ARGUMENT, "only one store can be standard input"));
     exectime_store *before = NULL;
     exectime_store *after = NULL;

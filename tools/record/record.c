@@ -42,6 +42,7 @@ static const cli_command command = {
     .operands = "STORE -- COMMAND...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
+    .runs_its_operands = true,
     .summary = "Run a command, and add the time of every OpenCL or CUDA kernel and copy that it or "
                "its children launch to STORE.",
     .details = "A kernel is an op of the backend \"opencl\" or \"cuda\", with its work sizes as "

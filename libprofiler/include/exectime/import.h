@@ -1,5 +1,5 @@
 /* Adding other files to a store: other stores, onert's exec_time.json, ONNX Runtime's profiles and
- * PyTorch's traces. Each is known by its content, and may be gzipped. "-" is standard input. */
+ * PyTorch's traces. Each is known by its content, and may be gzipped. */
 #ifndef EXECTIME_IMPORT_H
 #define EXECTIME_IMPORT_H
 

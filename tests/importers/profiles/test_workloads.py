@@ -202,7 +202,7 @@ def test_standard_input_of_any_length(tmp_path, pack):
     for expected, text in contents.items():
         store = tmp_path / f"{expected}.json"
         result = piped(pack(text.encode()), "exectime", "import", store, "-")
-        assert f"-: imported {expected}".encode() in result.stdout
+        assert f"/dev/stdin: imported {expected}".encode() in result.stdout
         (tmp_path / "file").write_text(text)
         assert "skipped" in run("exectime", "import", store, tmp_path / "file").stderr
     last = json.dumps(json.loads(store.read_text()), sort_keys=True).encode()

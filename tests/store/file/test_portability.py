@@ -33,7 +33,7 @@ def contents(store):
 def test_both_systems_write_and_read_the_same(tmp_path, suffix):
     stores = [tmp_path / f"{name}{suffix}" for name in ("ported", "native")]
     for build, store in zip(BUILDS, stores, strict=True):
-        run(build / "tools/exectime", "import", store, *FILES)
+        run(build / "tools/exectime", "import", store, *FILES, "--again")
     assert contents(stores[0]) == contents(stores[1])
     for rows in ("entry", "workload", "layer"):
         arguments = ["--by", rows] if rows != "entry" else []

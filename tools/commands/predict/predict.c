@@ -1,5 +1,6 @@
 /* exectime predict */
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/input.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/model.h"
 #include "tools/commands/predict/view.h"
@@ -144,7 +145,7 @@ static exectime_status *read_ops(request *self, exectime_store *store, const cha
     const char *ending = strrchr(path, '.');
     bool named_json = strstr(path, ".json") && ending && strcmp(ending, ".onnx") != 0;
     if (!status || exectime_status_code(status) != EXECTIME_ERROR_UNSUPPORTED || named_json ||
-        self->profiled_model || strcmp(path, "-") == 0)
+        self->profiled_model || xt_is_standard_input(path))
         return status;
     exectime_status_free(status);
     return read_model(self, store, path, graph);
