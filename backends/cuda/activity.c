@@ -13,6 +13,8 @@
 #define MAX_BUFFERS 4096
 /* Asking malloc for so large a block makes it sort all of the program's small ones. */
 #define MAX_SPARE_BUFFERS 8
+/* A kernel that never ends holds its buffer, and so every later copy, for ever. */
+#define MAX_LATER_LAUNCHES (1 << 19)
 
 typedef struct buffer {
     struct buffer *prev, *next;
@@ -131,6 +133,7 @@ static void deliver(const xt_cuda_command *command, uint32_t correlation)
     HASH_FIND_BYHASHVALUE(hh, launches, &correlation, sizeof correlation, correlation, launch);
     if (!launch)
         return;
+    launch->has_record = true;
     if (!command->start_ns || command->end_ns < command->start_ns || command->end_ns > INT64_MAX)
         launch->fault = "got no valid times from CUPTI";
     else
@@ -180,7 +183,7 @@ static const char *fault_when_over(const xt_cuda_launch *launch)
         return NULL;
     if (launch->drops_before != drop_count)
         return "lost records that CUPTI dropped";
-    return launch->call == XT_CALL_KERNEL ? "got no record from CUPTI" : NULL;
+    return launch->has_record || launch->call == XT_CALL_BATCH ? NULL : "got no record from CUPTI";
 }
 
 void xt_activity_settle(void)
@@ -198,9 +201,14 @@ void xt_activity_settle(void)
     HASH_ITER (hh, launches, launch, next) {
         if (!launch->return_number)
             continue;
-        if (launch->return_number > last_return || (lent && lent->number <= launch->newest_buffer))
+        if (launch->return_number > last_return)
             break;
-        finish(launch, fault_when_over(launch));
+        if (!lent || lent->number > launch->newest_buffer)
+            finish(launch, fault_when_over(launch));
+        else if (last_return - launch->return_number > MAX_LATER_LAUNCHES)
+            finish(launch, "had not finished after half a million later launches");
+        else
+            break;
     }
     pthread_mutex_unlock(&mutex);
 }

@@ -25,7 +25,7 @@ static const struct {
     {"cuLaunchCooperativeKernelMultiDevice", XT_CALL_BATCH},
     {"cuLaunchHostFunc", XT_CALL_OTHER},
     {"cuLaunch", XT_CALL_KERNEL},
-    {"cuGraphLaunch", XT_CALL_BATCH},
+    {"cuGraphLaunch", XT_CALL_GRAPH},
     {"cuMemcpy", XT_CALL_BATCH},
     {"cuMemset", XT_CALL_BATCH},
     {"cuCtxSynchronize", XT_CALL_WAIT},

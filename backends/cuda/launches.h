@@ -11,7 +11,8 @@
 typedef enum xt_cuda_call {
     XT_CALL_OTHER,
     XT_CALL_KERNEL, /* gives exactly one record */
-    XT_CALL_BATCH,  /* a graph, copy or fill, which gives any number */
+    XT_CALL_GRAPH,  /* gives at least one */
+    XT_CALL_BATCH,  /* a copy or fill, which gives any number */
     XT_CALL_WAIT,
     XT_CALL_BEGIN_CAPTURE,
     XT_CALL_END_CAPTURE
@@ -21,13 +22,14 @@ typedef enum xt_cuda_call {
 typedef struct xt_cuda_launch {
     atomic_int holders;
     xt_cuda_call call;
-    const char *
-        fault; /* static; completes "a command ..." and "they ...". Read it once it has finished. */
+    /* Static, and completes "a command ..." and "they ...". Read it once it has finished. */
+    const char *fault;
     bool captured; /* into a graph, so that nothing ran */
 
     /* These belong to activity.c. */
     UT_hash_handle hh;
     uint32_t correlation;
+    bool has_record;
     uint64_t return_number; /* 0 while the call is in the driver */
     uint64_t newest_buffer; /* when it returned */
     uint64_t drops_before;

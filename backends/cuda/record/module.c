@@ -5,7 +5,6 @@
 #include "libprofiler/base/clock.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 /* What a program that crashes loses, at most, of the kernels that had finished. */
@@ -43,19 +42,6 @@ static void collect_at_exit(void)
     pthread_mutex_unlock(&collecting);
 }
 
-/* The thread blocks every signal, so that none goes to it in place of the program's own. */
-static void start_collecting(void)
-{
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, collect_until_exit, NULL) == 0)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    atexit(collect_at_exit);
-}
-
 RECORD_EXPORT int InitializeInjection(void);
 
 /* It never reports failure, which could fail the program's cuInit. */
@@ -70,6 +56,7 @@ int InitializeInjection(void)
         return 1;
     }
     record_note(RECORD_SAW_DEVICE, 1, "CUDA was started, but no kernel finished on it");
-    start_collecting();
+    record_start_thread(collect_until_exit);
+    atexit(collect_at_exit);
     return 1;
 }

@@ -15,6 +15,7 @@ typedef struct queued_launch {
     xt_cuda_launch launch;
     struct queued_launch *next;
     record_timing timing;
+    record_span *span;
     bool waits;
     atomic_bool finished; /* publishes the commands and the fault */
     xt_cuda_command *commands;
@@ -39,7 +40,8 @@ static xt_cuda_launch *begin(xt_cuda_call call)
     if (!record_is_listening())
         return NULL;
     record_cuda_learn_devices();
-    const char *label = call == XT_CALL_WAIT ? "" : record_ranges_label_launch();
+    record_span *span = NULL;
+    const char *label = call == XT_CALL_WAIT ? "" : record_ranges_label_launch(&span);
     size_t label_size = strlen(label) + 1;
     queued_launch *queued = calloc(1, sizeof *queued + label_size);
     if (!queued) {
@@ -47,6 +49,7 @@ static xt_cuda_launch *begin(xt_cuda_call call)
         return NULL;
     }
     memcpy(queued->label, label, label_size);
+    queued->span = span;
     queued->commands = &queued->only_command;
     queued->capacity = 1;
     queued->timing = (record_timing){.thread = record_this_thread(), .before_ns = xt_now_ns()};
@@ -108,6 +111,7 @@ static void send(const queued_launch *queued)
     record_timing timing = queued->timing;
     for (size_t i = 0; i < queued->count; i++) {
         record_cuda_send_command(&queued->commands[i], queued->label, timing);
+        record_span_add(queued->span, queued->commands[i].start_ns, queued->commands[i].end_ns);
         /* The call's time is the first command's alone. */
         timing.before_ns = timing.after_ns;
         stretch->commands++;
@@ -117,8 +121,7 @@ static void send(const queued_launch *queued)
     /* A wait for one stream, while another runs on, ends nothing. */
     if (queued->waits && stretch->commands &&
         stretch->end_ns <= (uint64_t)(timing.after_ns + CLOCK_SLACK_NS)) {
-        record_send(&(record_command){.kind = RECORD_WAIT, .work = stretch->commands},
-                    &(record_timing){.thread = timing.thread, .after_ns = timing.after_ns});
+        record_send_wait(timing.thread, stretch->commands, timing.after_ns);
         *stretch = (struct stretch){0};
     }
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MAX_DEPTH 32
 #define MAX_NAME_BYTES 256
@@ -15,13 +16,19 @@
 #define STARTED_SLOTS 65536
 /* Past these, no runs are sent. */
 #define MAX_OUTERMOST_NAMES 256
-#define MAX_SPANS (1 << 22)
+#define MAX_SPANS (1 << 20)
+
+struct record_span {
+    int64_t start_ns, end_ns;
+    int64_t device_start_ns, device_end_ns; /* of its commands; the end is 0 without any */
+    uint64_t first_launch, end_launch;      /* numbered over all threads */
+};
 
 typedef struct range {
     const void *domain;
     uint64_t number; /* 0 if it was pushed */
     int64_t start_ns;
-    bool has_launches;
+    record_span *span; /* from its first launch */
     char name[MAX_NAME_BYTES];
 } range;
 
@@ -36,27 +43,25 @@ static _Thread_local struct {
 static _Atomic uint64_t started_count;
 static _Atomic uint64_t still_started[STARTED_SLOTS];
 
-typedef struct span {
-    int64_t start_ns, end_ns;
-} span;
+static _Atomic uint64_t launch_count;
+static atomic_size_t span_count;
 
 typedef struct outermost {
     char name[MAX_NAME_BYTES];
-    span *spans;
+    record_span **spans;
     size_t count;
 } outermost;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards these four */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards these three */
 static outermost outermosts[MAX_OUTERMOST_NAMES];
 static size_t outermost_count;
-static size_t span_count;
 static bool overflowed;
 
 /* A child may close a range that was open at the fork, while the mutex is another thread's. */
 static void forget_launches(void)
 {
     for (size_t i = 0; i < this_thread.count; i++)
-        this_thread.open[i].has_launches = false;
+        this_thread.open[i].span = NULL;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -70,27 +75,29 @@ static bool add_span(const range *ended)
     outermost *known = outermosts;
     while (known < outermosts + outermost_count && strcmp(known->name, ended->name) != 0)
         known++;
-    if (known == outermosts + MAX_OUTERMOST_NAMES || ++span_count > MAX_SPANS)
+    if (known == outermosts + MAX_OUTERMOST_NAMES)
         return false;
     if (!known->count) {
         memcpy(known->name, ended->name, sizeof known->name);
         outermost_count++;
     }
     if ((known->count & (known->count - 1)) == 0) {
-        span *more = realloc(known->spans, (2 * known->count + 1) * sizeof *more);
+        record_span **more = realloc(known->spans, (2 * known->count + 1) * sizeof(record_span *));
         if (!more)
             return false;
         known->spans = more;
     }
-    known->spans[known->count++] = (span){ended->start_ns, xt_now_ns()};
+    known->spans[known->count++] = ended->span;
     return true;
 }
 
-static void close_range(size_t place)
+static void shut_range(size_t place)
 {
     range *ended = &this_thread.open[place];
-    if (ended->has_launches) {
+    if (ended->span) {
         pthread_mutex_lock(&mutex);
+        ended->span->end_ns = xt_now_ns();
+        ended->span->end_launch = atomic_load(&launch_count);
         overflowed = overflowed || !add_span(ended);
         pthread_mutex_unlock(&mutex);
     }
@@ -103,7 +110,7 @@ static void close_ended_ranges(void)
     for (size_t i = this_thread.count; i--;) {
         uint64_t number = this_thread.open[i].number;
         if (number && atomic_load(&still_started[number % STARTED_SLOTS]) != number)
-            close_range(i);
+            shut_range(i);
     }
 }
 
@@ -116,7 +123,7 @@ static bool open_range(const void *domain, uint64_t number, const char *name)
     opened->domain = domain;
     opened->number = number;
     opened->start_ns = this_thread.count == 1 ? xt_now_ns() : 0;
-    opened->has_launches = false;
+    opened->span = NULL;
     snprintf(opened->name, sizeof opened->name, "%s", name);
     this_thread.label_is_current = false;
     return true;
@@ -145,7 +152,7 @@ int record_ranges_pop(const void *domain)
     }
     for (size_t i = this_thread.count; i--;) {
         if (!this_thread.open[i].number && this_thread.open[i].domain == domain) {
-            close_range(i);
+            shut_range(i);
             return depth_in(domain);
         }
     }
@@ -166,12 +173,30 @@ void record_ranges_end(uint64_t number)
     close_ended_ranges();
 }
 
-const char *record_ranges_label_launch(void)
+static record_span *span_for_launch(range *outer, uint64_t launch)
+{
+    if (outer->span || !outer->start_ns || atomic_fetch_add(&span_count, 1) >= MAX_SPANS)
+        return outer->span;
+    if ((outer->span = malloc(sizeof *outer->span)))
+        *outer->span =
+            (record_span){outer->start_ns, .device_start_ns = INT64_MAX, .first_launch = launch};
+    return outer->span;
+}
+
+void record_span_add(record_span *span, uint64_t start_ns, uint64_t end_ns)
+{
+    if (span && (int64_t)start_ns < span->device_start_ns)
+        span->device_start_ns = (int64_t)start_ns;
+    if (span && (int64_t)end_ns > span->device_end_ns)
+        span->device_end_ns = (int64_t)end_ns;
+}
+
+const char *record_ranges_label_launch(record_span **span)
 {
     close_ended_ranges();
     char *label = this_thread.label;
-    if (this_thread.count && this_thread.open[0].start_ns)
-        this_thread.open[0].has_launches = true;
+    uint64_t launch = atomic_fetch_add(&launch_count, 1);
+    *span = this_thread.count ? span_for_launch(this_thread.open, launch) : NULL;
     if (this_thread.label_is_current)
         return label;
     size_t length = 0;
@@ -195,19 +220,23 @@ static size_t count_runs(void)
             return 0;
         runs = outermosts[i].count;
     }
-    return overflowed ? 0 : runs;
+    return overflowed || atomic_load(&span_count) > MAX_SPANS ? 0 : runs;
 }
 
 /* From the first to the last of the ranges that came for that time. */
-static span span_of_run(size_t run)
+static record_span span_of_run(size_t run)
 {
-    span whole = {INT64_MAX, 0};
+    record_span whole = {INT64_MAX, 0, INT64_MAX, 0, UINT64_MAX, 0};
     for (size_t i = 0; i < outermost_count; i++) {
         if (outermosts[i].count < 2)
             continue;
-        const span *part = &outermosts[i].spans[run];
-        whole.start_ns = part->start_ns < whole.start_ns ? part->start_ns : whole.start_ns;
-        whole.end_ns = part->end_ns > whole.end_ns ? part->end_ns : whole.end_ns;
+        const record_span *part = outermosts[i].spans[run];
+        whole = (record_span){MIN(whole.start_ns, part->start_ns),
+                              MAX(whole.end_ns, part->end_ns),
+                              MIN(whole.device_start_ns, part->device_start_ns),
+                              MAX(whole.device_end_ns, part->device_end_ns),
+                              MIN(whole.first_launch, part->first_launch),
+                              MAX(whole.end_launch, part->end_launch)};
     }
     return whole;
 }
@@ -224,14 +253,31 @@ static bool take_turns(size_t runs)
     return true;
 }
 
+/* A range around a small part of each step is no run. */
+static bool hold_most_launches(size_t runs)
+{
+    uint64_t held = 0;
+    record_span all = {.first_launch = UINT64_MAX};
+    for (size_t run = 0; run < runs; run++) {
+        record_span whole = span_of_run(run);
+        held += whole.end_launch - whole.first_launch;
+        all.first_launch = MIN(all.first_launch, whole.first_launch);
+        all.end_launch = MAX(all.end_launch, whole.end_launch);
+    }
+    return held > (all.end_launch - all.first_launch) / 2;
+}
+
 void record_ranges_send_runs(void)
 {
     pthread_mutex_lock(&mutex);
     size_t runs = count_runs();
-    runs = take_turns(runs) ? runs : 0;
+    runs = take_turns(runs) && hold_most_launches(runs) ? runs : 0;
     for (size_t run = 0; run < runs; run++) {
-        span whole = span_of_run(run);
-        record_send_run(whole.start_ns, whole.end_ns);
+        record_span whole = span_of_run(run);
+        /* A range that does not wait ends before its kernels do. */
+        int64_t device_ns = whole.device_end_ns - whole.device_start_ns;
+        record_send_run(whole.start_ns,
+                        whole.start_ns + MAX(whole.end_ns - whole.start_ns, device_ns));
     }
     pthread_mutex_unlock(&mutex);
 }

@@ -57,6 +57,28 @@ static void two_ranges(bool take_turns)
     gpu_wait(0);
 }
 
+/* Each step has five kernels, and nothing waits for them until the end. */
+static void steps(int marked)
+{
+    for (int run = 0; run < RUNS; run++) {
+        for (int i = marked; i < 5; i++)
+            gpu_spin(0, MS);
+        nvtxRangePushA("marked");
+        for (int i = 0; i < marked; i++)
+            gpu_spin(0, 2 * MS);
+        nvtxRangePop();
+    }
+    gpu_wait(0);
+}
+
+static void endless_kernel(void)
+{
+    gpu_spin(1, 1000 * (uint64_t)LONG_KERNEL_NS);
+    for (int i = 0; i < 600000; i++)
+        gpu_spin(0, 1);
+    gpu_wait(0);
+}
+
 static void graph(void)
 {
     gpu_begin_capture(0);
@@ -78,6 +100,10 @@ int main(int argc, char **argv)
         ranges();
     else if (strcmp(what, "turns") == 0 || strcmp(what, "phases") == 0)
         two_ranges(what[0] == 't');
+    else if (strcmp(what, "whole") == 0 || strcmp(what, "part") == 0)
+        steps(what[0] == 'w' ? 5 : 1);
+    else if (strcmp(what, "endless") == 0)
+        endless_kernel();
     else if (strcmp(what, "graph") == 0)
         graph();
     else

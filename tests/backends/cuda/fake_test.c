@@ -83,6 +83,9 @@ START_TEST(a_lost_record_is_counted_and_is_no_zero)
 }
 END_TEST
 
+static const char *const graph_losses[][2] = {
+    {"drop", "dropped"}, {"damaged", "dropped"}, {"vanish", "no record"}};
+
 START_TEST(a_graph_that_lost_some_records_is_no_smaller_sum)
 {
     rig_open();
@@ -90,9 +93,9 @@ START_TEST(a_graph_that_lost_some_records_is_no_smaller_sum)
     gpu_spin(0, MS);
     gpu_spin(0, MS);
     CUgraphExec graph = gpu_end_capture(0);
-    misbehave(_i ? "damaged" : "drop");
+    misbehave(graph_losses[_i][0]);
     TIME_OP("graph", gpu_launch_graph(graph, 0));
-    assert_fails(rig_flush(PATIENCE_NS), EXECTIME_ERROR_TIMER, "dropped");
+    assert_fails(rig_flush(PATIENCE_NS), EXECTIME_ERROR_TIMER, graph_losses[_i][1]);
     ck_assert_uint_eq(test_entry(rig.store, "graph").count, 0);
     rig_close();
 }
@@ -154,7 +157,8 @@ Suite *test_suite(void)
                         XT_LENGTH(refusals));
     tcase_add_test(tests, a_missing_cupti_or_device_is_named);
     tcase_add_loop_test(tests, a_lost_record_is_counted_and_is_no_zero, 0, XT_LENGTH(losses));
-    tcase_add_loop_test(tests, a_graph_that_lost_some_records_is_no_smaller_sum, 0, 2);
+    tcase_add_loop_test(tests, a_graph_that_lost_some_records_is_no_smaller_sum, 0,
+                        XT_LENGTH(graph_losses));
     tcase_add_test(tests, a_record_may_come_before_its_call_returns);
     tcase_add_test(tests, a_launch_that_fails_is_not_waited_for);
     tcase_add_loop_test(tests, cupti_is_finalized_with_the_last_backend_if_that_is_safe, 0, 4);

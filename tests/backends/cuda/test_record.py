@@ -71,10 +71,22 @@ def test_nvtx_ranges_are_layers_and_the_outermost_is_a_run(store, driver):
     assert runs(store) == 5
 
 
-@pytest.mark.parametrize(("what", "expected"), [("turns", 5), ("phases", 0)])
-def test_outermost_ranges_make_runs_only_if_they_take_turns(store, driver, what, expected):
+@pytest.mark.parametrize(("what", "expected"), [("turns", 5), ("phases", 0), ("part", 0)])
+def test_ranges_are_runs_if_they_take_turns_and_hold_most_launches(store, driver, what, expected):
     record(store, driver, what)
     assert runs(store) == expected
+
+
+def test_a_range_that_does_not_wait_lasts_as_long_as_its_kernels(store, driver):
+    record(store, driver, "whole")
+    [workload] = dump(store, "--by", "workload")
+    assert workload["runs"] == 5
+    assert workload["min_ns"] >= 0.98 * 10 * MS
+
+
+def test_a_kernel_that_never_ends_does_not_hold_back_all_others(store):
+    assert "half a million later launches" in record(store, FAKE, "endless")
+    assert kernel_count(store) > 599_000
 
 
 def test_a_graph_counts_when_it_runs_and_not_when_it_is_captured(store, driver):
