@@ -1,5 +1,6 @@
 #include "importers/pytorch/kernels.h"
 
+#include "importers/pytorch/describe/call.h"
 #include "libprofiler/base/error.h"
 
 static int by_id(const void *left, const void *right)
@@ -14,11 +15,12 @@ static int by_id(const void *left, const void *right)
 xt_pytorch_kernels xt_pytorch_kernels_start(xt_chrome_trace *trace)
 {
     const xt_sorter empty = {.item_size = sizeof(xt_pytorch_span), .compare = by_id};
-    return (xt_pytorch_kernels){trace, empty, empty, empty, empty};
+    return (xt_pytorch_kernels){trace, empty, empty, empty, empty, false};
 }
 
 exectime_status *xt_pytorch_kernels_add(xt_pytorch_kernels *kernels, const xt_pytorch_span *span)
 {
+    kernels->has_commands |= span->span.kind == XT_SPAN_COMMAND;
     if (span->span.kind == XT_SPAN_COMMAND)
         return xt_sorter_add(&kernels->commands, span);
     if (!span->id)
@@ -100,6 +102,8 @@ static exectime_status *join(xt_pytorch_kernels *kernels, xt_sorter *owners, xt_
             break;
         xt_pytorch_span owner = *(const xt_pytorch_span *)item;
         XT_TRY(pair_up_to(kernels, commands, &command, &owner, pair));
+        owner.span.is_bookkeeping = kernels->has_commands && owner.span.kind == XT_SPAN_OP &&
+                                    xt_torch_is_bookkeeping(owner.span.op->name);
         XT_TRY(xt_chrome_trace_add(kernels->trace, &owner.span));
     }
     XT_TRY(pair_up_to(kernels, commands, &command, NULL, pair));

@@ -17,6 +17,7 @@ typedef struct xt_pytorch_kernels {
     xt_sorter calls;
     xt_sorter commands;
     xt_sorter opless; /* commands, by their launch */
+    bool has_commands;
 } xt_pytorch_kernels;
 
 xt_pytorch_kernels xt_pytorch_kernels_start(xt_chrome_trace *trace);

@@ -121,7 +121,7 @@ exectime_status *xt_pytorch_read_op(xt_chrome_catalog *catalog, xt_pytorch_input
     exectime_op *described;
     XT_TRY(exectime_pytorch_op_new(name, room->inputs, room->count, &described));
     exectime_status *status = xt_chrome_catalog_add_op(catalog, described, op, &label);
-    exectime_pytorch_op_free(described);
+    exectime_op_free(described);
     return status;
 }
 

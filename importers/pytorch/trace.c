@@ -43,13 +43,7 @@ typedef struct reader {
     bool has_ops;
     bool has_shapes;
     bool has_launches;
-    bool has_commands;
 } reader;
-
-static bool begins_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* False for an event that is not needed. */
 static bool find_kind(json_object *event, xt_trace_span_kind *kind)
@@ -62,9 +56,10 @@ static bool find_kind(json_object *event, xt_trace_span_kind *kind)
         if (strcmp(category, categories[i].name) != 0)
             continue;
         *kind = categories[i].kind;
-        if ((*kind == XT_SPAN_OP || *kind == XT_SPAN_ANNOTATION) && begins_with(name, STEP_PREFIX))
+        if ((*kind == XT_SPAN_OP || *kind == XT_SPAN_ANNOTATION) &&
+            xt_begins_with(name, STEP_PREFIX))
             *kind = XT_SPAN_RUN;
-        return *kind != XT_SPAN_MODULE || begins_with(name, MODULE_PREFIX);
+        return *kind != XT_SPAN_MODULE || xt_begins_with(name, MODULE_PREFIX);
     }
     return false;
 }
@@ -81,23 +76,22 @@ static exectime_status *read_command(reader *file, json_object *event, xt_trace_
 {
     json_object *args = xt_json_find(event, "args");
     const char *name = xt_chrome_text(event, "name");
-    file->has_commands = true;
     span->device_ns = span->end_ns - span->start_ns;
     XT_TRY(find_gpu(file, args, xt_json_find(args, "fromDevice") ? "fromDevice" : "device",
                     &span->device));
-    if (begins_with(name, "Memcpy HtoD")) {
+    if (xt_begins_with(name, "Memcpy HtoD")) {
         span->destination = span->device;
         span->device = file->host;
-    } else if (begins_with(name, "Memcpy DtoH")) {
+    } else if (xt_begins_with(name, "Memcpy DtoH")) {
         span->destination = file->host;
-    } else if (begins_with(name, "Memcpy PtoP")) {
+    } else if (xt_begins_with(name, "Memcpy PtoP")) {
         XT_TRY(find_gpu(file, args, "toDevice", &span->destination));
     }
     int64_t bytes = 0;
     if (xt_json_find(args, "bytes"))
         XT_TRY(xt_json_get_integer(args, "bytes", INT64_MAX / 2, &bytes));
     /* A size is of inputs and outputs together. */
-    bytes *= begins_with(name, "Memcpy") ? 2 : 1;
+    bytes *= xt_begins_with(name, "Memcpy") ? 2 : 1;
     return xt_pytorch_plain_op(file->catalog, name, (uint64_t)bytes, &span->op);
 }
 
@@ -113,7 +107,7 @@ static exectime_status *read_span(reader *file, json_object *event, xt_trace_spa
     case XT_SPAN_OP:
         read.span.device = file->host;
         XT_TRY(xt_pytorch_read_op(file->catalog, &file->inputs, event, &read.span.op));
-        file->has_ops |= begins_with(name, "aten::");
+        file->has_ops |= xt_begins_with(name, "aten::");
         file->has_shapes |= file->inputs.count != 0;
         break;
     case XT_SPAN_COMMAND:
@@ -177,7 +171,7 @@ static exectime_status *finish(reader *file, xt_file_reading *reading)
     if (file->has_ops && !file->has_shapes)
         xt_warn(reading, "it has no shapes, so all calls of an op share one entry: profile with "
                          "record_shapes=True");
-    if (file->has_launches && !file->has_commands)
+    if (file->has_launches && !file->kernels.has_commands)
         xt_warn(reading, "it has no kernels, so its times are launch times, not the device's");
     else if (file->has_launches && reading->ends_early)
         xt_warn(reading, "ops whose kernels were cut off have only their times on the host");

@@ -44,6 +44,8 @@ typedef void xt_torch_rule(xt_torch_call *call);
 
 /* rules.c: sets the call's signature, and returns NULL for an op that has no rule. */
 xt_torch_rule *xt_torch_find_rule(const char *name, const char **signature);
+/* Whether it is a view, an allocation or the like, which on a GPU is only a part of launching. */
+bool xt_torch_is_bookkeeping(const char *name);
 
 /* arguments.c */
 

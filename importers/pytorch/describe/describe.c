@@ -142,6 +142,8 @@ static void add_totals(exectime_op *op)
 exectime_status *exectime_pytorch_op_new(const char *name, const exectime_pytorch_input *inputs,
                                          size_t input_count, exectime_op **op)
 {
+    if (op)
+        *op = NULL;
     if (!name || !op || (input_count && !inputs))
         return xt_null_argument(__func__);
     xt_torch_tensor tensors[MAX_TENSORS];
@@ -172,9 +174,4 @@ exectime_status *exectime_pytorch_op_new(const char *name, const exectime_pytorc
     add_totals(&described);
     *op = xt_op_copy(&described);
     return *op ? NULL : xt_no_memory();
-}
-
-void exectime_pytorch_op_free(exectime_op *op)
-{
-    free(op);
 }

@@ -8,6 +8,12 @@
 #define WINDOW "stride=1 padding=0 dilation=1"
 /* Enough for the arguments of any op whose attributes do not matter. */
 #define UNNAMED "_ _ _ _ _ _ _ _ _ _ _ _"
+/* Views and allocations. */
+#define BOOKKEEPING                                                                                \
+    " alias as_strided chunk contiguous detach empty empty_like empty_strided expand expand_as"    \
+    " flatten item lift_fresh narrow new_empty permute reshape _reshape_alias resize result_type"  \
+    " select set slice split split_with_sizes squeeze t transpose unbind unflatten unsqueeze view" \
+    " view_as _unsafe_view _local_scalar_dense "
 
 static const struct {
     const char *names; /* each between spaces, without "aten::" or an in-place op's last '_' */
@@ -123,33 +129,41 @@ static const struct {
 
     /* Their numbers are offsets, sizes, fill values and step counts, which would only multiply
      * keys. */
-    {" alias arange as_strided chunk clone contiguous detach empty empty_like empty_strided expand"
-     " expand_as fill flatten full full_like item lift_fresh narrow new_empty new_full new_ones"
-     " new_zeros ones ones_like permute reshape _reshape_alias resize result_type select set slice"
-     " split split_with_sizes squeeze t transpose unbind unflatten unsqueeze view view_as"
-     " _unsafe_view zero zeros zeros_like select_backward slice_backward _local_scalar_dense"
-     " _foreach_add _foreach_mul _foreach_div _foreach_addcdiv _foreach_addcmul _foreach_lerp ",
+    {BOOKKEEPING "arange clone fill full full_like new_full new_ones new_zeros ones ones_like zero"
+                 " zeros zeros_like select_backward slice_backward _foreach_add _foreach_mul"
+                 " _foreach_div _foreach_addcdiv _foreach_addcmul _foreach_lerp ",
      NULL, UNNAMED},
 };
 
-xt_torch_rule *xt_torch_find_rule(const char *name, const char **signature)
+static bool is_listed(const char *name, const char *names)
 {
     static const char prefix[] = "aten::";
     char word[80];
     if (strncmp(name, prefix, strlen(prefix)) != 0 || strchr(name, ' '))
-        return NULL;
+        return false;
     name += strlen(prefix);
     size_t length = strlen(name);
     if (length > 1 && name[length - 1] == '_' && name[length - 2] != '_')
         length--;
     if (length + sizeof "  " > sizeof word)
-        return NULL;
+        return false;
     snprintf(word, sizeof word, " %.*s ", (int)length, name);
+    return strstr(names, word);
+}
+
+xt_torch_rule *xt_torch_find_rule(const char *name, const char **signature)
+{
     for (size_t i = 0; i < XT_LENGTH(rules); i++) {
-        if (strstr(rules[i].names, word)) {
+        if (is_listed(name, rules[i].names)) {
             *signature = rules[i].signature;
             return rules[i].rule;
         }
     }
     return NULL;
+}
+
+bool xt_torch_is_bookkeeping(const char *name)
+{
+    /* The last ones do their work in other ops, if they have any. */
+    return is_listed(name, BOOKKEEPING "dropout to _to_copy type_as ");
 }

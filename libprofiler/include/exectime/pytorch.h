@@ -21,11 +21,11 @@ typedef struct exectime_pytorch_input {
 } exectime_pytorch_input;
 
 /* Works out an op's tensors, variant, size and work from its name ("aten::addmm") and arguments.
- * With no arguments the op has only its name. The caller may set the op's label. */
+ * With no arguments the op has only its name. The caller may set the op's label, and frees
+ * it with exectime_op_free. */
 EXECTIME_API exectime_status *exectime_pytorch_op_new(const char *name,
                                                       const exectime_pytorch_input *inputs,
                                                       size_t input_count, exectime_op **op);
-EXECTIME_API void exectime_pytorch_op_free(exectime_op *op);
 
 #ifdef __cplusplus
 }

@@ -67,7 +67,9 @@ def test_device_time_goes_to_the_gpu_with_runs_and_layers(tmp_path, form):
     assert (workload["count"], workload["total_ns"]) == (3, 1_501_500)
     layers = {(each["label"], each["op"]): each for each in stored(tmp_path, "layers")}
     block = "Block_0/attention"
-    assert set(layers) == {(block, "aten::matmul"), (block, "aten::mm"), ("", "aten::view")}
+    assert set(layers) == {(block, "aten::matmul"), (block, "aten::mm")}, (
+        "a view is only a part of launching"
+    )
     assert layers[block, "aten::mm"]["total_work"] == 3 * 8 * 16 * 32
     assert layers[block, "aten::matmul"]["total_work"] == 0
 

@@ -113,7 +113,7 @@ START_TEST(an_op_gets_its_outputs_variant_and_work)
     ck_assert_str_eq(shape, cases[_i].shape);
     ck_assert_uint_eq(op->work, cases[_i].work);
     free(shape);
-    exectime_pytorch_op_free(op);
+    exectime_op_free(op);
 }
 END_TEST
 
@@ -121,7 +121,7 @@ START_TEST(the_size_is_the_bytes_of_all_tensors)
 {
     exectime_op *op = describe("aten::mm", "h 4,8;h 8,16");
     ck_assert_uint_eq(op->size, 448);
-    exectime_pytorch_op_free(op);
+    exectime_op_free(op);
 }
 END_TEST
 
@@ -136,7 +136,7 @@ START_TEST(huge_numbers_give_a_valid_op)
     exectime_op checked;
     assert_ok(xt_op_read(op, &checked));
     ck_assert_uint_eq(checked.size, INT64_MAX);
-    exectime_pytorch_op_free(op);
+    exectime_op_free(op);
 }
 END_TEST
 
