@@ -30,4 +30,11 @@ def profile(
     After `warmup_runs` it times one run in `sample_every`, starting with the first. A path is saved
     to every minute and at the end, also after an exception; a Store is yours to save.
     """
-    return Profile(model, store, workload, settings, sample_every, warmup_runs)
+    return Profile(
+        model,
+        store,
+        sample_every=sample_every,
+        warmup_runs=warmup_runs,
+        workload=workload,
+        settings=settings,
+    )

@@ -1,6 +1,7 @@
 // Puts an observer into PyTorch's executor for the length of one run. The callback belongs to the
 // run's thread, and PyTorch hands it on to the threads of a backward pass, so other threads and
 // untimed runs pay nothing.
+#include "detour.hpp"
 #include "ender.hpp"
 #include "nodes.hpp"
 
@@ -19,6 +20,7 @@ namespace exectime_torch
 // What a profile keeps between its runs.
 struct Session {
     pid_t process = getpid();
+    std::unordered_map<const void *, std::string> paths; // of modules
     Ender ender;
     std::mutex mutex;
     std::vector<std::unique_ptr<Nodes>> idle;
@@ -42,6 +44,8 @@ struct Run {
     std::mutex mutex;               // guards the rest
     exectime_run *handle = nullptr; // null once it has ended
     std::unique_ptr<Nodes> nodes;
+    Devices devices =
+        0; // as the profiler counts them: a GPU's span at once, the CPU's if it is kept
     // A backward op has the sequence number of its forward op, and so gets that op's layer.
     std::unordered_map<int64_t, const char *> labels;
 
@@ -54,7 +58,7 @@ struct Run {
 struct Thread {
     std::shared_ptr<Run> own_run;
     uint64_t own_run_number = 0;
-    const char *label = nullptr;
+    const char *label = "(outside the model)"; // as in traces.py
 };
 thread_local Thread this_thread;
 
@@ -113,11 +117,13 @@ void begin_spans(Run &run, OpenOp &open)
     const Node &node = *open.node;
     open.launches_before = run.launch_count();
     open.launches_in_ops_before = run.launches_in_ops;
-    if (node.on_gpu && node.habit != Habit::stays_on_host)
+    if (node.on_gpu && node.habit != Habit::stays_on_host) {
         exectime_observer_op_begin(run.handle, node.on_gpu, &open.on_gpu);
+        run.devices |= node.gpu_devices;
+    }
     if (node.transfer)
         exectime_observer_op_begin(run.handle, node.transfer, &open.transfer);
-    else if (node.habit != Habit::launches)
+    else if (!node.is_for_gpu && node.habit != Habit::launches)
         exectime_observer_op_begin(run.handle, node.on_cpu, &open.on_cpu);
 }
 
@@ -180,6 +186,8 @@ void on_end(const at::RecordFunction &, at::ObserverContext *context) noexcept
     end_span(*run, open->on_cpu, succeeded && !launches);
     end_span(*run, open->transfer, succeeded && launches);
     end_span(*run, open->on_gpu, succeeded && launches);
+    if (open->on_cpu && succeeded && !launches)
+        run->devices |= cpu_bit;
     if (succeeded)
         open->node->learn(launches);
     if (open->borrowed_run) {
@@ -217,6 +225,7 @@ void begin_outside_ops(Run &run, const Setup &setup)
     op.struct_size = sizeof op;
     op.name = op.label = "(kernels outside ops)";
     run.launches_before = run.launch_count();
+    run.devices |= setup.gpu_bit(-1);
     exectime_status_free(
         exectime_observer_op_begin_unprepared(run.handle, setup.gpu(-1), &op, &run.outside_ops));
 }
@@ -270,11 +279,12 @@ try {
     return false;
 }
 
-FOR_PYTHON void exectime_torch_end_run(bool succeeded) noexcept
+// Returns the devices that the run used.
+FOR_PYTHON Devices exectime_torch_end_run(bool succeeded) noexcept
 try {
     std::shared_ptr<Run> run = std::move(this_thread.own_run);
     if (!run)
-        return;
+        return 0;
     at::removeCallback(run->callback);
     {
         std::lock_guard<std::mutex> lock(latest->mutex);
@@ -295,13 +305,39 @@ try {
         exectime_observer_run_end(handle);
     std::lock_guard<std::mutex> session_lock(run->session->mutex);
     run->session->idle.push_back(std::move(run->nodes));
+    return run->devices;
 } catch (...) { // Only the nodes are lost.
+    return 0;
 }
 
-// Where this thread's label is kept, for Python to set. The text must outlive the session.
-FOR_PYTHON const char **exectime_torch_label() noexcept
+// Before the session's first run.
+FOR_PYTHON void exectime_torch_name_module(Session *session, const void *module,
+                                           const char *path) noexcept
+try {
+    if (session)
+        session->paths[module] = path;
+} catch (...) { // Its ops count for the module around it.
+}
+
+// Returns the label to go back to.
+FOR_PYTHON const char *exectime_torch_enter_module(const void *module) noexcept
 {
-    return &this_thread.label;
+    Thread &thread = this_thread;
+    if (!thread.own_run)
+        return thread.label;
+    const auto &paths = thread.own_run->session->paths;
+    auto found = paths.find(module);
+    return found == paths.end() ? thread.label : std::exchange(thread.label, found->second.c_str());
+}
+
+FOR_PYTHON void exectime_torch_leave_module(const char *outer) noexcept
+{
+    this_thread.label = outer;
+}
+
+FOR_PYTHON python::Object *exectime_torch_detour() noexcept
+{
+    return python::make_detour<exectime_torch_enter_module, exectime_torch_leave_module>();
 }
 
 } // namespace exectime_torch

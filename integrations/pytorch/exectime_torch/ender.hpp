@@ -1,6 +1,5 @@
 // Ends runs on a thread of its own. Ending a run adds its samples to the store, and a model that
-// feeds a GPU has no time to spare for that. The run's latency gains the time that it takes to
-// wake the thread.
+// feeds a GPU has no time to spare for that.
 #ifndef EXECTIME_TORCH_ENDER_HPP
 #define EXECTIME_TORCH_ENDER_HPP
 
@@ -27,7 +26,7 @@ public:
             thread.join();
     }
 
-    // While the thread is busy the caller ends its own run, which must not wait in a queue.
+    // While the thread is busy the caller ends its own run.
     void end(exectime_run *run)
     {
         if (hand_over(run))

@@ -17,9 +17,11 @@ namespace exectime_torch
 
 using Op = std::unique_ptr<exectime_op, void (*)(exectime_op *)>;
 
+// A subclass in Python may run ops to answer. The ops on the tensors inside it have their shapes.
 inline bool has_shape(const at::Tensor &tensor)
 {
-    return tensor.defined() && !tensor.is_nested();
+    return tensor.defined() && !tensor.is_nested() &&
+           !tensor.unsafeGetTensorImpl()->is_python_dispatch();
 }
 
 inline const int64_t *strides_of(const at::Tensor &tensor)
@@ -84,14 +86,15 @@ inline Op describe(const at::RecordFunction &function)
         exectime_pytorch_op_new(function.name(), inputs.data(), inputs.size(), &op));
     if (!op)
         throw std::bad_alloc();
-    return Op(op, exectime_pytorch_op_free);
+    return Op(op, exectime_op_free);
 }
 
 // A hash of all that makes an op's key, and of its devices and layer. It stands in for them, since
 // comparing them costs more than the rest of timing an op, and 64 bits do not collide in practice.
 struct Signature {
     uint64_t hash = 0;
-    int gpu = -1;        // of the first tensor that is on one
+    bool names_gpu = false;
+    int gpu = -1;        // of the first tensor or device that is on one
     bool is_real = true; // false for an op that is only being traced by a compiler
 
     Signature(const at::RecordFunction &function, const char *label)
@@ -114,8 +117,12 @@ private:
         mix(int64_t(uint64_t(number) << 8) | tag);
     }
 
-    static int64_t number_of(c10::Device device)
+    int64_t note(c10::Device device)
     {
+        if (!names_gpu && device.is_cuda()) {
+            names_gpu = true;
+            gpu = device.index();
+        }
         return int64_t(device.type()) << 8 | uint8_t(device.index());
     }
 
@@ -123,17 +130,13 @@ private:
     {
         // A compiler's fake tensor claims a real device, and only its storage gives it away.
         const c10::Storage &storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
-        if (storage && storage.device_type() == c10::kMeta) {
-            is_real = false;
-            return;
-        }
-        c10::Device device = tensor.device();
-        if (gpu < 0 && device.is_cuda())
-            gpu = device.index();
+        is_real &= !storage || storage.device_type() != c10::kMeta;
+        if (!is_real || !has_shape(tensor))
+            return add('-', 0);
         c10::IntArrayRef sizes = tensor.sizes();
         const int64_t *strides = strides_of(tensor);
-        add(strides ? 'T' : 'S',
-            int64_t(sizes.size()) << 24 | number_of(device) << 8 | int64_t(tensor.scalar_type()));
+        add(strides ? 'T' : 'S', int64_t(sizes.size()) << 24 | note(tensor.device()) << 8 |
+                                     int64_t(tensor.scalar_type()));
         for (size_t axis = 0; axis < sizes.size(); axis++) {
             mix(sizes[axis]);
             mix(strides ? strides[axis] : 0);
@@ -142,14 +145,14 @@ private:
 
     void add(const c10::IValue &value)
     {
-        if (value.isTensor() && has_shape(value.toTensor())) {
+        if (value.isTensor()) {
             add(value.toTensor());
         } else if (value.isInt() || value.isBool()) {
             add('i', value.isInt() ? value.toInt() : value.toBool());
         } else if (value.isDouble() && is_small_half(value.toDouble())) {
             add('h', int64_t(2 * value.toDouble()));
         } else if (value.isDevice()) {
-            add('d', number_of(value.toDevice()));
+            add('d', note(value.toDevice()));
         } else if (is_short_list(value)) {
             add('l', int64_t(value.toListRef().size()));
             for (const c10::IValue &member : value.toListRef())

@@ -5,28 +5,40 @@ from __future__ import annotations
 import ctypes
 import functools
 import threading
+import time
 import warnings
-from collections.abc import Callable, Mapping
-from ctypes import POINTER, byref, c_bool, c_int, c_void_p
+from collections.abc import Mapping
+from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_uint64, c_void_p, py_object
 from typing import Any
 
 import torch
 from exectime import _native
-from exectime.profiler import Backend, _flush, _new, _observer, _options, _with_settings
+from exectime.profiler import (
+    Backend,
+    _backend_device,
+    _flush,
+    _new,
+    _observer,
+    _options,
+    _with_settings,
+)
 from exectime.store import Store
 
 from .compiling import Unavailable, callback_library
+from .latency import Latencies, Stopwatch
 
 _FLUSH_PATIENCE_NS = 30 * 10**9
 # A GPU's queue holds a thousand launches, each inside several ops, for each stream and thread.
 _MAX_PENDING = 1 << 17
 _MAX_LABEL_BYTES = 1024
+# Adding a latency makes the store gather all samples, so it is not done for each run.
+_MAX_HELD_LATENCIES = 128
 
 _free_backend = _native.function("backend_free", None, c_void_p)
 
 
 class _Setup(ctypes.Structure):
-    """As in callback.cc."""
+    """As in nodes.hpp."""
 
     _fields_ = (
         ("observer", c_void_p),
@@ -39,10 +51,7 @@ class _Setup(ctypes.Structure):
 
 
 class _Thread(threading.local):
-    """The callback's own variable, since setting it costs a tenth of a call through ctypes."""
-
-    def __init__(self, find_label: Callable[[], int]) -> None:
-        self.label = c_void_p.from_address(find_label())
+    watch: Stopwatch
 
 
 @functools.cache
@@ -66,7 +75,11 @@ class Live:
     """Making it, and beginning a run, raise Unavailable."""
 
     def __init__(
-        self, store: Store, workload: str | None, settings: Mapping[str, object] | None
+        self,
+        store: Store,
+        workload: str | None,
+        settings: Mapping[str, object] | None,
+        paths: Mapping[int, str],
     ) -> None:
         path = str(callback_library())
         try:
@@ -78,12 +91,18 @@ class Live:
             return ctypes.CFUNCTYPE(*kinds)((f"exectime_torch_{name}", library))
 
         self._begin = function("begin_run", c_bool, c_void_p, c_void_p)
-        self._end = function("end_run", None, c_bool)
+        self._end = function("end_run", c_uint64, c_bool)
         self._wait = function("session_wait", None, c_void_p)
-        self.thread = _Thread(function("label", c_void_p))
+        self.enter = function("enter_module", c_void_p, c_void_p)
+        self.leave = function("leave_module", None, c_void_p)
+        self.detour = ctypes.PYFUNCTYPE(py_object)(("exectime_torch_detour", library))()
+        self._store = store
+        self._workload = workload
+        self._thread = _Thread()
+        self._latencies = Latencies()
         self._settings = _native.pairs(settings)
         self._cpu = Backend(settings=settings)
-        options = _options(workload=workload, max_pending=_MAX_PENDING)
+        options = _options(workload=workload, max_pending=_MAX_PENDING, without_latency=True)
         self._profiler: _native.Pointer | None = _new(
             store.native, byref(options), needs=store.native
         )
@@ -92,12 +111,10 @@ class Live:
         self._session: _native.Pointer | None = session
         self._setup = _Setup(_observer(self._profiler), self._cpu.handle)
         self._gpus: list[_native.Pointer] = []
-        self._labels: list[Any] = []
-
-    def make_label(self, path: str) -> int:
-        whole_characters = path.encode(errors="replace")[:_MAX_LABEL_BYTES].decode(errors="ignore")
-        self._labels.append(ctypes.create_string_buffer(whole_characters.encode()))
-        return ctypes.addressof(self._labels[-1])
+        name_module = function("name_module", None, c_void_p, c_void_p, c_char_p)
+        for module_id, path in paths.items():
+            cut = path.encode(errors="replace")[:_MAX_LABEL_BYTES].decode(errors="ignore")
+            name_module(session, module_id, cut.encode())
 
     def _open_gpu(self, ordinal: int) -> _native.Pointer:
         plain = _native.Pointer(_free_backend)
@@ -118,10 +135,26 @@ class Live:
         _cuda().exectime_cuda_detach()
 
     def begin(self) -> bool:
-        return bool(self._begin(self._session, byref(self._setup)))
+        if len(self._latencies) >= _MAX_HELD_LATENCIES:
+            self._add_latencies()
+        if not self._begin(self._session, byref(self._setup)):
+            return False
+        self._thread.watch = self._latencies.start(bool(self._gpus))
+        return True
 
     def end(self, succeeded: bool) -> None:
-        self._end(succeeded)
+        watch = self._thread.watch
+        watch.stop()
+        devices = self._end(succeeded)
+        if succeeded:
+            self._latencies.add(watch, devices)
+
+    def _add_latencies(self) -> None:
+        names = [f"cpu@{self._cpu.device}"]
+        names += [f"cuda@{_native.decode(_backend_device(gpu))}" for gpu in self._gpus]
+        for ns, devices in self._latencies.take_finished():
+            used = [name for bit, name in enumerate(names) if devices >> bit & 1]
+            self._store.add_run(self._workload, used or names[:1], ns)
 
     def flush(self) -> None:
         self._wait(self._session)
@@ -130,8 +163,14 @@ class Live:
                 _flush(self._profiler, _FLUSH_PATIENCE_NS)
         except _native.Error as error:
             warnings.warn(f"exectime: {error}", stacklevel=2)
+        self._add_latencies()
+        # A run's last event comes a moment after its last kernel.
+        if self._latencies:
+            time.sleep(0.01)
+            self._add_latencies()
 
     def close(self) -> None:
         """Once no run is open. Freeing the last GPU's backend detaches CUPTI."""
+        self._add_latencies()
         self._profiler = self._session = None
         self._gpus = []

@@ -11,6 +11,10 @@
 namespace exectime_torch
 {
 
+// A bit for the CPU, and then one for each GPU.
+using Devices = uint64_t;
+constexpr Devices cpu_bit = 1;
+
 // live.py fills this in.
 struct Setup {
     exectime_observer *observer;
@@ -20,14 +24,25 @@ struct Setup {
     int usual_gpu;
     uint64_t (*launch_count)();
 
+    int known_gpu(int ordinal) const
+    {
+        return ordinal >= 0 && ordinal < gpu_count ? ordinal : usual_gpu;
+    }
+
     exectime_backend *gpu(int ordinal) const
     {
-        return gpus[ordinal >= 0 && ordinal < gpu_count ? ordinal : usual_gpu];
+        return gpus[known_gpu(ordinal)];
+    }
+
+    Devices gpu_bit(int ordinal) const
+    {
+        return Devices(2) << known_gpu(ordinal) % 63;
     }
 };
 
 // An op's sample is the GPU's if it launched anything, and else the CPU's. That is known only at
 // its end, so it is timed on both sides until its habit is known, and for good if it breaks it.
+// A view or an allocation on a GPU is no sample at all: that is part of launching.
 enum class Habit : uint8_t { unknown, launches, stays_on_host, varies };
 
 // One op in one layer, with one signature.
@@ -37,7 +52,9 @@ struct Node {
     exectime_site *on_cpu = nullptr;
     exectime_site *on_gpu = nullptr;
     exectime_site *transfer = nullptr;
+    Devices gpu_devices = 0; // those of `on_gpu` and `transfer`
     Habit habit = Habit::unknown;
+    bool is_for_gpu = false;
 
     void learn(bool launched)
     {
@@ -80,7 +97,7 @@ public:
             __builtin_prefetch(expected->habit == Habit::launches ? expected->on_gpu
                                                                   : expected->on_cpu);
         }
-        return last;
+        return last->is_for_gpu && last->habit == Habit::stays_on_host ? nullptr : last;
     }
 
     // While no op is open. Shapes that keep changing would else take memory without end.
@@ -118,7 +135,9 @@ private:
         if (setup.gpu_count) {
             exectime_status_free(exectime_observer_prepare(setup.observer, setup.gpu(signature.gpu),
                                                            op.get(), &node.on_gpu));
-            if (signature.gpu >= 0)
+            node.gpu_devices = setup.gpu_bit(signature.gpu);
+            node.is_for_gpu = signature.names_gpu;
+            if (node.is_for_gpu)
                 prepare_transfer(function, node);
         }
         index.emplace(signature.hash, &node);
@@ -146,6 +165,8 @@ private:
         c10::Device to = is_copy ? inputs[0].toTensor().device() : c10::Device(c10::kCPU);
         if (from == to || (is_copy && !is_plain_copy(source, inputs[0].toTensor())))
             return;
+        for (c10::Device end : {from, to})
+            node.gpu_devices |= end.is_cuda() ? setup.gpu_bit(end.index()) : cpu_bit;
         exectime_backend *sender = from.is_cuda() ? setup.gpu(from.index()) : setup.cpu;
         exectime_backend *receiver = to.is_cuda() ? setup.gpu(to.index()) : setup.cpu;
         exectime_status_free(exectime_observer_prepare_transfer(

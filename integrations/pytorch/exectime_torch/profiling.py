@@ -18,7 +18,7 @@ from exectime.store import Row, Store
 
 from .compiling import Unavailable
 from .live import Live
-from .modules import Call, Labels, watch_calls
+from .modules import Call, find_layers, this_thread, watch
 from .traces import Traces
 
 # An attached CUPTI slows untimed launches by about a fifth, and attaching again takes some tens of
@@ -31,7 +31,6 @@ _open_profiles: set[Profile] = set()
 
 class _Thread(threading.local):
     in_run = False
-    labels: Labels | None = None  # while its run is timed
 
 
 class Profile:
@@ -41,10 +40,11 @@ class Profile:
         self,
         model: torch.nn.Module,
         store: Store | _native.StrPath | None,
-        workload: str | None,
-        settings: Mapping[str, object] | None,
+        *,
         sample_every: int,
         warmup_runs: int,
+        workload: str | None,
+        settings: Mapping[str, object] | None,
     ) -> None:
         if not isinstance(model, torch.nn.Module):
             raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
@@ -67,14 +67,16 @@ class Profile:
             raise RuntimeError("this profile is in use")
         self._process = os.getpid()
         self._runs = itertools.count(-self._warmup_runs)
-        self._uses_gpu = self._attached = False
-        self._shortest_run_s = float("inf")
+        self._uses_gpu = self._attached = self._has_timed = False
+        self._pause_s = float("inf")  # from the end of one sample's use of CUPTI to the next
+        self._paused_at: float | None = None
         self._saved_at = time.monotonic()
+        self._layers = find_layers(self._model)
+        self._watching = contextlib.ExitStack()
         try:
-            self._use(Live(self.store, self._workload, self._settings))
+            self._use(Live)
         except Unavailable as cause:
             self._fall_back(cause)
-        self._stop_watching = watch_calls(self._model, self._around_call)
         self._is_open = True
         _open_profiles.add(self)
         atexit.register(self.__exit__, SystemExit)
@@ -83,8 +85,7 @@ class Profile:
     def __exit__(self, raised: object = None, *_: object) -> None:
         if not self._is_open:
             return
-        self._stop_watching()
-        self._labels.close()
+        self._watching.close()
         atexit.unregister(self.__exit__)
         _open_profiles.discard(self)
         self._is_open = False
@@ -100,16 +101,19 @@ class Profile:
             with self._lock:
                 if not self._open_runs:
                     self._timer.close()
-        if raised is None and next(self._runs) <= 0:
+        if raised is None and not self._has_timed:
             warnings.warn(
                 "exectime: no run was timed: call the module that was given to profile, and not "
-                "its forward or a compiled copy, more than warmup_runs times, or use step()",
+                "its forward or a compiled copy, more than warmup_runs times and outside any other "
+                "profiler, or use step()",
                 stacklevel=2,
             )
 
-    def _use(self, timer: Live | Traces) -> None:
-        self._timer = timer
-        self._labels = Labels(self._model, timer.make_label, timer.thread)
+    def _use(self, kind: type[Live | Traces]) -> None:
+        paths = {module_id: path for module_id, (path, _) in self._layers.items()}
+        self._timer = kind(self.store, self._workload, self._settings, paths)
+        self._watching.close()
+        self._watching = watch(self._model, self._around_call, self._timer.detour)
 
     def _fall_back(self, cause: Unavailable) -> None:
         warnings.warn(
@@ -117,14 +121,12 @@ class Profile:
             f"run much slower, because {cause}",
             stacklevel=3,
         )
-        self._use(Traces(self.store, self._workload, self._settings))
+        self._use(Traces)
 
     def _around_call(self, call: Call, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        thread = self._thread
-        inputs = (*arguments, *keywords.values())
-        with contextlib.nullcontext() if thread.in_run else self._run(inputs):
-            if thread.labels:
-                return thread.labels.call(call, arguments, keywords)
+        if self._thread.in_run:
+            return call(*arguments, **keywords)
+        with self._run((*arguments, *keywords.values())):
             return call(*arguments, **keywords)
 
     def step(self) -> contextlib.AbstractContextManager[None]:
@@ -138,15 +140,12 @@ class Profile:
         thread = self._thread
         timer = self._begin_run(next(self._runs), inputs)
         thread.in_run = True
-        began = time.monotonic()
         succeeded = False
         try:
             yield
             succeeded = True
         finally:
             thread.in_run = False
-            thread.labels = None
-            self._shortest_run_s = min(self._shortest_run_s, time.monotonic() - began)
             if timer and os.getpid() == self._process:
                 self._end_run(timer, succeeded)
 
@@ -169,10 +168,12 @@ class Profile:
             if not (is_timed and self._timer.begin()):
                 return None
             self._open_runs += 1
-            self._thread.labels = self._labels
+            self._has_timed = True
+            this_thread.labeller = self._timer
             return self._timer
 
     def _end_run(self, timer: Live | Traces, succeeded: bool) -> None:
+        this_thread.labeller = None
         timer.end(succeeded)
         with self._lock:
             self._open_runs -= 1
@@ -191,6 +192,8 @@ class Profile:
             self._uses_gpu = places != {False}
         if not self._uses_gpu:
             return
+        if self._paused_at:
+            self._pause_s, self._paused_at = time.monotonic() - self._paused_at, None
         try:
             self._timer.attach_gpu()
         except Unavailable as cause:
@@ -203,8 +206,9 @@ class Profile:
         if self._open_runs:
             return
         self._attached = False
-        if self._every * self._shortest_run_s > _PAUSE_TO_DETACH_S and len(_open_profiles) == 1:
+        if self._pause_s > _PAUSE_TO_DETACH_S and len(_open_profiles) == 1:
             self._timer.detach_gpu()
+        self._paused_at = time.monotonic()
 
     def save(self) -> None:
         """Waits for the runs that have ended, and adds them to the store and its file."""
@@ -213,13 +217,16 @@ class Profile:
             if self._saves:
                 self.store.save()
 
+    def _has_runs(self) -> bool:
+        if self._is_open:
+            self.save()
+        return any(row["workload"] == (self._workload or "") for row in self.store.workloads())
+
     def layers(self, depth: int = 0) -> list[Row]:
         """The rows of `exectime-dump --by layer`, slowest first."""
-        if self._is_open:
-            self.save()
-        return self.store.layers(self._workload or "", depth)
+        return self.store.layers(self._workload or "", depth) if self._has_runs() else []
 
     def __str__(self) -> str:
-        if self._is_open:
-            self.save()
+        if not self._has_runs():
+            return "No run has been timed."
         return self.store.dump("layer", workload=self._workload or "", top=20)

@@ -19,34 +19,17 @@ from torch.profiler import ProfilerActivity, record_function
 _tracing = threading.Lock()
 
 
-class _Label:
-    """Its annotations follow each other and never nest, so that a layer is the path alone."""
-
-    _path: str | None = None
-
-    @property
-    def value(self) -> str | None:
-        return self._path
-
-    @value.setter
-    def value(self, path: str | None) -> None:
-        if self._path:
-            self._annotation.__exit__(None, None, None)
-        self._path = path
-        if path:
-            self._annotation: Any = record_function(path).__enter__()
-
-
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.label = _Label()
-
-
 class Traces:
     """Has the methods of Live."""
 
+    detour: object = None
+
     def __init__(
-        self, store: Store, workload: str | None, settings: Mapping[str, object] | None
+        self,
+        store: Store,
+        workload: str | None,
+        settings: Mapping[str, object] | None,
+        paths: Mapping[int, str],
     ) -> None:
         self._store = store
         self._options: dict[str, Any] = {
@@ -55,10 +38,21 @@ class Traces:
             "device": Backend().device,
         }
         self._activities = {ProfilerActivity.CPU}
-        self.thread = _Thread()
+        self._paths = paths
+        self._path: str | None = None
 
-    def make_label(self, path: str) -> str:
-        return path
+    def enter(self, module_id: int) -> str | None:
+        outer = self._path
+        self.leave(self._paths.get(module_id, outer))
+        return outer
+
+    def leave(self, path: str | None) -> None:
+        """Annotations follow each other and never nest, so that a layer is the path alone."""
+        if self._path:
+            self._annotation.__exit__(None, None, None)
+        self._path = path
+        if path:
+            self._annotation: Any = record_function(path).__enter__()
 
     def attach_gpu(self) -> None:
         self._activities.add(ProfilerActivity.CUDA)
@@ -78,10 +72,15 @@ class Traces:
             _tracing.release()
             raise
         self._step = record_function("ProfilerStep#0").__enter__()
+        self.leave("(outside the model)")
         return True
 
     def end(self, succeeded: bool) -> None:
         try:
+            self.leave(None)
+            # Stopping waits for the GPU anyway, and this way the run includes its kernels.
+            if ProfilerActivity.CUDA in self._activities:
+                torch.cuda.synchronize()
             self._step.__exit__(None, None, None)
             self._profiler.stop()
             if succeeded:

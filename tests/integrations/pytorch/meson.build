@@ -6,8 +6,9 @@ if is_variable('python_package') and get_option('b_sanitize') == 'none'
     'pytorch-live': {
       'file': files('test_live.py'),
       'python': find_program('./python'),
-      'depends': [python_package],
+      'depends': [python_package, get_variable('fake_cuda', [])],
       'env': {
+        'FAKE_CUDA_PATH': have_cuda ? fake_cuda.full_path() : '',
         'PYTHONPATH': meson.project_build_root() / 'integrations/python',
         'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
       },

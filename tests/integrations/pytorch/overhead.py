@@ -1,7 +1,7 @@
-"""What exectime.torch costs on a GPU, beside torch.profiler: `python overhead.py resnet18|bert`.
+"""What exectime.torch costs, beside torch.profiler: `python overhead.py resnet18|bert`.
 
 It needs torchvision or transformers. torch.profiler comes last, since it slows the process for
-good. Bare and profiled runs take turns, and each run waits for the device.
+good. Bare and profiled runs take turns, and each run that is measured waits for the device.
 """
 
 import argparse
@@ -10,12 +10,14 @@ import resource
 import statistics
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import exectime.torch
 import torch
 
-ROUNDS = 5
+ROUNDS = 9
+WARM_RUNS = 8
 HEAVY_SHARE = 0.02
 
 
@@ -24,6 +26,9 @@ def build(name, device):
         import torchvision
 
         return torchvision.models.resnet18(), torch.randn(1, 3, 224, 224, device=device)
+    if name == "tiny":
+        layers = [torch.nn.Linear(4, 4) if i % 2 else torch.nn.ReLU() for i in range(100)]
+        return torch.nn.Sequential(*layers), torch.ones(1, 4, device=device)
     import transformers
 
     tokens = torch.randint(30000, (1, 128), device=device)
@@ -50,7 +55,7 @@ def show(what, rounds, bare_ms):
 
 
 def warm_mean(run, count):
-    timed(run, 5)
+    timed(run, WARM_RUNS)
     return statistics.mean(timed(run, count))
 
 
@@ -65,7 +70,7 @@ def measure_always_on(model, run, count, path):
             floor.append(warm_mean(run, count))
     bare_ms = statistics.median(bare)
     show("bare", bare, bare_ms)
-    show("CUPTI attached, and nothing timed", floor, bare_ms)
+    show("nothing timed, with CUPTI attached if on a GPU", floor, bare_ms)
     show("exectime on", on, bare_ms)
     return bare_ms
 
@@ -79,29 +84,33 @@ def measure_memory(model, run, count, path):
             print(f"{len(sizes) * count // 10} runs: {sizes[-1] - sizes[0]:+.1f} MB")
         began = time.perf_counter()
     str(profiled)
-    print(f"exectime table after {count} runs: {1e3 * (time.perf_counter() - began):.0f} ms")
+    wait_ms = 1e3 * (time.perf_counter() - began)
+    runs = sum(workload["runs"] for workload in profiled.store.workloads())
+    print(f"exectime table after {runs} runs: {wait_ms:.0f} ms")
 
 
-def measure_sampled(model, run, every, periods, path):
-    """A period has one timed run, with CUPTI's start and end. The host's noise is larger than its
-    cost, so that is also given by itself."""
-    bare, sampled = [], []
-    for _ in range(periods):
-        bare += timed(run, every // 2)
-        with exectime.torch.profile(model, path, sample_every=every, warmup_runs=1):
-            sampled.append(timed(run, every))
-        bare += timed(run, every // 2)
-    untimed = [ms for period in sampled for ms in period[3:]]
-    extra_ms = statistics.mean(sum(period[:3]) for period in sampled) - 3 * statistics.mean(untimed)
-    mean_ms = statistics.mean(map(statistics.mean, sampled))
-    print(f"exectime, 1 in {every}: {mean_ms / statistics.mean(bare) - 1:+.2%}")
-    print(f"  untimed runs' median: {statistics.median(untimed) / statistics.median(bare) - 1:+.2%}")
-    print(f"  each sample: {extra_ms:.0f} ms, {extra_ms / every / statistics.mean(bare):+.2%}")
+def measure_sampled(model, run, count, every, path):
+    """The host's noise is larger than the cost of a rare sample, so the two parts of the cost are
+    measured apart: that of an untimed run, and that of a sample with CUPTI's start and end."""
+    ratios = []
+    for _ in range(2 * ROUNDS):
+        bare_ms = statistics.median(timed(run, count))
+        with exectime.torch.profile(model, sample_every=10**9, warmup_runs=count + 1):
+            ratios.append(statistics.median(timed(run, count)) / bare_ms)
+    untimed = statistics.median(ratios) - 1
+    print(f"an untimed run: {untimed:+.2%} ({min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%})")
+    with exectime.torch.profile(model, path, sample_every=every, warmup_runs=1):
+        periods = [timed(run, every) for _ in range(5)]
+    usual_ms = statistics.median(ms for period in periods for ms in period)
+    extras = [sum(period[:5]) - 5 * usual_ms for period in periods]
+    print(f"between samples: {usual_ms:.3f} ms; each sample adds", *(f"{x:.0f} ms" for x in extras))
+    for rate in (every, 1000, 5000):
+        print(f"1 in {rate}: {untimed + statistics.mean(extras[1:]) / rate / usual_ms:+.2%}")
 
 
 def measure_peer(run, count, bare_ms):
     on = []
-    for _ in range(ROUNDS - 1):
+    for _ in range(ROUNDS // 2):
         with torch.profiler.profile(record_shapes=True):
             on.append(warm_mean(run, count))
     before_mb = resident_mb()
@@ -110,7 +119,7 @@ def measure_peer(run, count, bare_ms):
         began = time.perf_counter()
     averages = traced.key_averages()
     wait_ms = 1e3 * (time.perf_counter() - began)
-    count += 5
+    count += WARM_RUNS
     show("torch.profiler on", on, bare_ms)
     print(f"torch.profiler for each run: {(resident_mb() - before_mb) / count:.1f} MB, ", end="")
     print(f"{wait_ms / count:.0f} ms for the table")
@@ -120,7 +129,7 @@ def measure_peer(run, count, bare_ms):
 
 
 def compare_heavy_ops(store, theirs):
-    runs = sum(workload["runs"] for workload in store.workloads())
+    runs = sum(workload["timed_runs"] for workload in store.workloads())
     ours = collections.Counter()
     for entry in store.entries(backend="cuda"):
         ours[entry["op"]] += entry["self_ns"] / runs
@@ -131,27 +140,30 @@ def compare_heavy_ops(store, theirs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["resnet18", "bert"])
+    parser.add_argument("model", choices=["resnet18", "bert", "tiny"])
+    parser.add_argument("--device", default="cuda")
     parser.add_argument("--runs", type=int, default=20, help="in each round")
     parser.add_argument("--memory", type=int, help="only memory and the table, over so many runs")
-    parser.add_argument("--sample-every", type=int, default=1000)
-    parser.add_argument("--periods", type=int, default=4, help="of sampling")
+    parser.add_argument("--sample-every", type=int, default=200)
     arguments = parser.parse_args()
-    model, given = build(arguments.model, "cuda")
-    model.eval().cuda()
+    model, given = build(arguments.model, arguments.device)
+    model.eval().to(arguments.device)
+    warnings.filterwarnings("ignore", "exectime: no run was timed")
 
     def run():
         model(given)
-        torch.cuda.synchronize()
+        if given.is_cuda:
+            torch.cuda.synchronize()
 
-    print(arguments.model, torch.cuda.get_device_name(), torch.__version__)
+    print(arguments.model, given.is_cuda and torch.cuda.get_device_name(), torch.__version__)
     with torch.inference_mode(), tempfile.TemporaryDirectory() as folder:
-        timed(run, 20)
+        timed(run, 50)
         if arguments.memory:
-            measure_memory(model, run, arguments.memory, Path(folder, "long.db"))
+            measure_memory(model, lambda: model(given), arguments.memory, Path(folder, "long.db"))
             return
+        show("before any profiler", timed(run, 50), statistics.median(timed(run, 50)))
         bare_ms = measure_always_on(model, run, arguments.runs, Path(folder, "on.db"))
-        measure_sampled(model, run, arguments.sample_every, arguments.periods, Path(folder, "s.db"))
+        measure_sampled(model, run, arguments.runs, arguments.sample_every, Path(folder, "s.db"))
         theirs = measure_peer(run, arguments.runs, bare_ms)
         compare_heavy_ops(exectime.Store(Path(folder, "on.db")), theirs)
 

@@ -96,7 +96,7 @@ def test_calls_are_runs_and_modules_are_layers(net, image, device, tmp_path):
     [product] = store.entries(op="aten::addmm")
     assert (product["backend"], product["count"], product["work"]) == (device, 3, 2 * 16 * 4)
     assert 0 < product["self_ns"] <= store.entries(op="aten::linear")[0]["total_ns"]
-    assert {entry["backend"] for entry in store.entries(op="aten::t")} == {"cpu"}
+    assert count(store, "aten::t") == (3 if device == "cpu" else 0)
     assert "features.0" in str(profiled)
 
 
@@ -146,8 +146,11 @@ def test_keys_are_those_of_an_imported_trace(tmp_path, device):
 
     imported = keys(exectime.Store(tmp_path / "m.db.imported"))
     assert len(imported) > 100
-    assert (keys(live) - imported, imported - keys(live)) == (Counter(), Counter())
+    # Live, the views and allocations of a GPU's tensors are not timed.
+    missing = [key for key in imported - keys(live) if device == "cpu" or key[:2] != ("op", "cpu")]
+    assert (keys(live) - imported, missing) == (Counter(), [])
     assert labels(live, "aten::convolution_backward") == {"features.0"}
+    assert labels(live, "aten::_foreach_mul_") == {"(outside the model)"}
 
 
 def test_a_transformer_keeps_its_fused_path(device):
@@ -179,7 +182,64 @@ def test_the_model_is_left_as_it_was_and_can_be_copied(net, image):
             twin(image)
     assert runs(profiled.store) == 1
     assert [set(vars(module)) for module in net.modules()] == before
-    assert "_compiled_call_impl" not in vars(Net)
+    assert all("_compiled_call_impl" not in vars(type(module)) for module in net.modules())
+
+
+def test_a_copy_made_during_a_run_has_its_own_weights():
+    class Copies(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = nn.Linear(2, 1, bias=False)
+
+        def forward(self, row):
+            replica = self.inner._replicate_for_data_parallel()
+            replica.weight, replica.bias = torch.ones(1, 2), None
+            return replica(row)
+
+    model = Copies()
+    with profile(model):
+        assert model(torch.ones(2)).item() == 2
+
+
+def test_a_step_labels_the_parts_of_a_bare_module_that_holds_them():
+    class Own(nn.Linear):
+        def __call__(self, row):
+            return super().__call__(row)
+
+    holder = nn.Module()
+    holder.lazy, holder.own = nn.LazyLinear(3), Own(3, 3)
+    with profile(holder) as profiled:
+        for _ in range(2):
+            with profiled.step():
+                holder.own(holder.lazy(torch.ones(2, 3)))
+    products = {r["layer"]: r["count"] for r in profiled.layers() if r["op"] == "aten::addmm"}
+    assert products == {"lazy": 2, "own": 2}
+    assert nn.Linear(2, 2)(torch.ones(2)).shape == (2,)
+
+
+def test_two_profiles_may_share_a_module():
+    shared = nn.Linear(2, 2)
+    first, second = nn.Sequential(shared), nn.Sequential(nn.Identity(), nn.Sequential(shared))
+    with profile(first) as one, profile(second) as other:
+        second(first(torch.ones(2, 2)))
+    assert [labels(p.store, "aten::addmm") for p in (one, other)] == [{"0"}, {"1.0"}]
+
+
+def test_a_tensor_that_runs_ops_to_tell_its_shape():
+    class Wrapped(torch.Tensor):
+        __torch_function__ = torch._C._disabled_torch_function_impl
+
+        def __new__(cls):
+            return cls._make_wrapper_subclass(cls, [3], dispatch_sizes_strides_policy="sizes")
+
+        @classmethod
+        def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+            return function(torch.ones(3), *args[1:])
+
+    model = nn.ReLU()
+    with profile(model) as profiled:
+        assert model(Wrapped()).tolist() == [1, 1, 1]
+    assert count(profiled.store, "aten::clamp_min") == 1
 
 
 def test_threads_each_have_their_own_runs(net, image):
@@ -264,8 +324,27 @@ def test_a_compiled_model_is_not_compiled_again(net, image, in_place):
 
 
 def test_a_model_that_was_never_called_is_pointed_out(net, image):
-    with pytest.warns(UserWarning, match="no run was timed"), profile(net):
+    with pytest.warns(UserWarning, match="no run was timed"), profile(net) as profiled:
         net.forward(image)
+    assert (profiled.layers(), str(profiled)) == ([], "No run has been timed.")
+
+
+def test_a_profile_inside_another_is_pointed_out(net, image):
+    with profile(net), pytest.warns(UserWarning, match="no run was timed"), profile(net.head):
+        net(image)
+
+
+def test_compiled_code_that_calls_the_modules_stays_one_graph():
+    class Own(nn.Linear):
+        def __call__(self, row):
+            return super().__call__(row)
+
+    torch.compiler.reset()
+    model = nn.Sequential(nn.Linear(2, 2), Own(2, 2))
+    model.forward = torch.compile(model.forward, backend="eager", fullgraph=True)
+    with profile(model, warmup_runs=1) as profiled:
+        assert torch.equal(model(torch.ones(2, 2)), model(torch.ones(2, 2)))
+    assert count(profiled.store, "aten::addmm") == 2
 
 
 def test_without_a_compiler_it_says_so_and_imports_traces(tmp_path, device):
@@ -285,6 +364,36 @@ def test_without_a_compiler_it_says_so_and_imports_traces(tmp_path, device):
     )
 
 
+@pytest.mark.skipif(
+    torch.version.cuda is not None or not os.environ.get("FAKE_CUDA_PATH"),
+    reason="it needs the CUDA backend, and a PyTorch that does not load the real driver",
+)
+def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
+    body = """
+        import ctypes, fake_gpu
+        class Spins(torch.nn.Module):
+            def forward(self):
+                fake_gpu.spin(20_000_000)
+                fake_gpu.launch(5_000_000)
+        model = torch.nn.Sequential()
+        model.spins = Spins()
+        exectime.torch.profiling._PAUSE_TO_DETACH_S = 0
+        with exectime.torch.profile(model, path, sample_every=4) as profiled:
+            for _ in range(9):
+                with profiled.step():
+                    model.spins()
+        assert ctypes.c_int.in_dll(fake_gpu.driver, "fake_cuda_finalizations").value == 3
+    """
+    fake = {"EXECTIME_CUPTI": os.environ["FAKE_CUDA_PATH"]}
+    errors, store = run_script(body, tmp_path, "cpu", fake)
+    assert "exectime" not in errors
+    layers = {(row["layer"], row["backend"]): row["per_run_ns"] for row in store.layers()}
+    assert layers == {("spins", "cuda"): 20e6, ("(kernels outside ops)", "cuda"): 5e6}
+    [workload] = store.workloads()
+    assert (workload["runs"], workload["timed_runs"]) == (3, 3)
+    assert workload["min_ns"] > 24.9e6
+
+
 @needs_gpu
 def test_after_torch_profiler_it_still_gives_device_times(tmp_path):
     body = """
@@ -296,6 +405,17 @@ def test_after_torch_profiler_it_still_gives_device_times(tmp_path):
     _, store = run_script(body, tmp_path, "cuda")
     [product] = store.entries(op="aten::addmm")
     assert product["backend"] == "cuda" and 500 < product["self_ns"] < 50_000
+
+
+@needs_gpu
+def test_a_run_lasts_as_long_as_its_kernels_though_nothing_waits():
+    layer, rows = nn.Linear(8192, 8192).cuda(), torch.ones(4096, 8192, device="cuda")
+    with torch.no_grad(), profile(layer, warmup_runs=1) as profiled:
+        for _ in range(10):
+            layer(rows)
+    [workload] = profiled.store.workloads()
+    assert workload["runs"] == workload["timed_runs"] == 9
+    assert workload["median_ns"] == pytest.approx(workload["ops_ns"], rel=0.25)
 
 
 @needs_gpu
