@@ -61,8 +61,16 @@ static void note_caveats(const xt_diff *diff, xt_output *output)
                        "%s is compared by its id across two devices: \"%s\" and then \"%s\"",
                        change->backend, change->old_device, change->new_device);
     }
-    for (size_t i = 0; i < diff->run_count; i++)
-        note_workload(diff, &diff->runs[i], output);
+    bool has_runs = false, has_pair = false;
+    for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count;
+         change++) {
+        note_workload(diff, change, output);
+        has_runs |= (change->after ? change->after : change->before)->about.runs > 0;
+        has_pair |= change->before && change->after;
+    }
+    if (has_runs && !has_pair)
+        xt_output_note(output, "no workload is in both stores, so only entries are compared: "
+                               "more calls of an op, or time between ops, cannot be seen");
     if (!diff->by_runs)
         note_entries(&diff->entries, output);
 }

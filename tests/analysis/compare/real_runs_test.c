@@ -164,6 +164,9 @@ Suite *test_suite(void)
     TCase *tests;
     Suite *suite = test_suite_new("diff on real runs", &tests);
     tcase_set_timeout(tests, 300);
-    tcase_add_loop_test(tests, unchanged_runs_pass_and_slowed_ones_do_not, 0, 1 + HAVE_ONNX);
+    /* An import with a model runs all the code of one without, which is enough for a sanitizer. */
+    const char *sanitizer = getenv("EXECTIME_SANITIZE");
+    int first = sanitizer && strcmp(sanitizer, "none") != 0 ? HAVE_ONNX : 0;
+    tcase_add_loop_test(tests, unchanged_runs_pass_and_slowed_ones_do_not, first, 1 + HAVE_ONNX);
     return suite;
 }

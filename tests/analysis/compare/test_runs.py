@@ -3,9 +3,10 @@
 import gzip
 import itertools
 import json
+import subprocess
 
 import pytest
-from programs import dump, run, shared_data
+from programs import BUILD, SANITIZED, dump, run, shared_data
 from stores import Layer, Workload, hostile_workloads, transformer, write_workloads
 from test_diff import diff
 
@@ -208,6 +209,13 @@ def test_too_few_runs_cannot_pass_a_slower_model(store):
     assert "too few runs" in messages
 
 
+def test_a_baseline_without_runs_draws_a_warning(store):
+    old = store(NET)
+    old.write_text(json.dumps(json.loads(old.read_text()) | {"workloads": [], "layers": []}))
+    assert "only entries are compared" in diff(old, store(NET), status=0)[1]
+    assert not diff(old, old, status=0)[1]
+
+
 def test_names_stay_text(store):
     old, new = store(*hostile_workloads()), store(*hostile_workloads(9000))
     result = run("exectime", "diff", old, new, status=1)
@@ -260,17 +268,11 @@ def stretched(events, extra):
     return json.dumps(changed)
 
 
+@pytest.mark.skipif(SANITIZED, reason="diff-real-runs reads the same profiles under sanitizers")
 def test_the_development_datas_unchanged_pairs(tmp_path):
     def compare(old, new):
-        result = run(
-            "/bin/sh",
-            "-c",
-            '"$EXECTIME_BUILD/tools/exectime" diff "$@" --format json; :',
-            "sh",
-            old,
-            new,
-        )
-        return json.loads(result.stdout)
+        command = [BUILD / "tools/exectime", "diff", old, new, "--format", "json"]
+        return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
 
     def changed(events, extra):
         (tmp_path / "changed.json").write_text(stretched(events, extra))
