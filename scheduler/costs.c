@@ -45,7 +45,8 @@ static exectime_status *expect_op(const lookup *asking, const exectime_node *nod
 {
     xt_problem *problem = asking->problem;
     if (!XT_ARENA_NEW(&problem->arena, costs->estimates, problem->backend_count) ||
-        !XT_ARENA_NEW(&problem->arena, costs->cost, problem->backend_count))
+        !XT_ARENA_NEW(&problem->arena, costs->cost, problem->backend_count) ||
+        !XT_ARENA_NEW(&problem->arena, costs->gaps, 1))
         return xt_no_memory();
     for (size_t backend = 0; backend < problem->backend_count; backend++) {
         exectime_estimate *estimate = &costs->estimates[backend];
@@ -61,7 +62,7 @@ static exectime_status *expect_op(const lookup *asking, const exectime_node *nod
         if (estimate->basis != EXECTIME_BASIS_UNKNOWN)
             costs->known |= xt_only(backend);
         if (estimate->basis != EXECTIME_BASIS_MEASURED)
-            costs->unmeasured |= xt_only(backend);
+            costs->gaps->unmeasured |= xt_only(backend);
     }
     xt_op_allow(costs, costs->known ? costs->known : costs->supported);
     return NULL;
@@ -122,8 +123,7 @@ static exectime_status *expect_moves(const lookup *asking, const xt_flow *flow)
     xt_move_costs *costs = flow->move;
     size_t count = problem->place_count;
     if (!XT_ARENA_NEW(&problem->arena, costs->cost, count * count) ||
-        !XT_ARENA_NEW(&problem->arena, costs->unmeasured, count) ||
-        !XT_ARENA_NEW(&problem->arena, costs->needed, count))
+        !XT_ARENA_NEW(&problem->arena, costs->gaps, count))
         return xt_no_memory();
     for (size_t from = 0; from < count && !flow->weight; from++)
         for (size_t to = 0; to < count; to++) {
@@ -136,7 +136,7 @@ static exectime_status *expect_moves(const lookup *asking, const xt_flow *flow)
             costs->cost[from * count + to] =
                 shunned ? problem->cost_cap : xt_min(charged, problem->cost_cap);
             if (!shunned && estimate.basis != EXECTIME_BASIS_MEASURED)
-                costs->unmeasured[from] |= xt_only(to);
+                costs->gaps[from].unmeasured |= xt_only(to);
         }
     return NULL;
 }

@@ -3,6 +3,8 @@
 #include "scheduler/problem.h"
 #include "store/device_choice.h"
 
+#include <stdio.h>
+
 static exectime_status *add_place(xt_problem *problem, const char *name, xt_arena *names)
 {
     char *copy;
@@ -38,9 +40,15 @@ exectime_status *xt_problem_find_backend(const xt_problem *problem, const char *
     xt_store_lock(problem->store);
     exectime_status *status = find_place(problem, name, backend);
     xt_store_unlock(problem->store);
-    if (!status && *backend >= problem->backend_count)
-        return xt_error(EXECTIME_ERROR_ARGUMENT, "%s is not one of the plan's backends", name);
-    return status;
+    if (status || *backend < problem->backend_count)
+        return status;
+    char known[512] = "";
+    for (size_t i = 0; i < problem->backend_count; i++) {
+        size_t length = strlen(known);
+        snprintf(known + length, sizeof known - length, "%s%s", i ? ", " : "", problem->places[i]);
+    }
+    return xt_error(EXECTIME_ERROR_ARGUMENT, "%s is not one of the plan's backends (%s)", name,
+                    known);
 }
 
 static exectime_status *add_backend(xt_problem *problem, const char *name, bool may_repeat,

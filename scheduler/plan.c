@@ -23,6 +23,16 @@ static exectime_status *count_bytes(exectime_plan *plan, xt_problem *problem,
     return NULL;
 }
 
+static bool measures_something(const exectime_plan *plan)
+{
+    for (size_t i = 0; i < plan->step_count; i++) {
+        exectime_basis basis = plan->by_start[i]->estimate->basis;
+        if (basis != EXECTIME_BASIS_MEASURED && basis != EXECTIME_BASIS_UNSUPPORTED)
+            return true;
+    }
+    return false;
+}
+
 static exectime_status *fill_plan(exectime_plan *plan, xt_problem *problem,
                                   const exectime_plan_options *options)
 {
@@ -37,7 +47,11 @@ static exectime_status *fill_plan(exectime_plan *plan, xt_problem *problem,
         return xt_no_memory();
     XT_TRY(xt_plan_within_limits(problem, options, &schedule, &plan->summary));
     XT_TRY(count_bytes(plan, problem, schedule.backends));
-    return xt_plan_add_steps(plan, problem, &schedule, options->executor);
+    XT_TRY(xt_plan_add_steps(plan, problem, &schedule, options->executor));
+    /* What fits alone may not fit with the rest, and would keep the rounds going for ever. */
+    if (problem->capped && !measures_something(plan))
+        plan->summary.unmeasured_ops = plan->summary.unmeasured_transfers = 0;
+    return NULL;
 }
 
 exectime_status *exectime_plan_new(exectime_store *store, const exectime_graph *graph,

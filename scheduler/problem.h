@@ -37,6 +37,12 @@ static inline int64_t xt_min(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* The places that lack samples of an op, or of a move from one source. */
+typedef struct xt_gaps {
+    xt_place_set unmeasured; /* the profiling mode clears what its placement will measure */
+    xt_place_set counted;    /* those that it has counted as needed */
+} xt_gaps;
+
 /* What nodes with the same op share. Each `cost` here is capped, so low that no sum of them in a
  * plan can overflow; the finished plan is timed from the estimates. */
 typedef struct xt_op_costs {
@@ -45,16 +51,14 @@ typedef struct xt_op_costs {
     int64_t least_cost;
     xt_place_set supported;
     xt_place_set known;
-    xt_place_set allowed;    /* known, or else supported */
-    xt_place_set unmeasured; /* the profiling mode clears what its placement will measure */
-    xt_place_set needed;     /* those of them that it has counted */
+    xt_place_set allowed; /* known, or else supported */
+    xt_gaps *gaps;        /* shared even by tasks that were confined */
 } xt_op_costs;
 
 /* What values of the same size share. */
 typedef struct xt_move_costs {
-    int64_t *cost;            /* [from * place_count + to]; 0 where they are equal */
-    xt_place_set *unmeasured; /* by source: the destinations. Cleared like an op's. */
-    xt_place_set *needed;     /* the same: those that the profiling mode has counted */
+    int64_t *cost; /* [from * place_count + to]; 0 where they are equal */
+    xt_gaps *gaps; /* by source */
 } xt_move_costs;
 
 /* A value that ties tasks to each other or to the host. */

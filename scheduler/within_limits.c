@@ -23,29 +23,28 @@ static exectime_status *report_overflow(const xt_packing *packing, bool proven)
 {
     const xt_problem *problem = packing->problem;
     char needs[1024] = "";
-    uint64_t total = 0;
-    xt_place_set full = 0;
+    size_t full = 0;
     XT_EACH_PLACE (backend, problem->capped) {
         uint64_t used = packing->used[backend];
-        total += used;
         if (used <= problem->capacities[backend])
             continue;
         size_t length = strlen(needs);
         snprintf(needs + length, sizeof needs - length,
-                 "%s%" PRIu64 " bytes (%s) on %s, which has %" PRIu64, full ? ", and " : "", used,
+                 "%s%" PRIu64 " bytes (%s) on %s, which has %" PRIu64, full++ ? ", and " : "", used,
                  xt_size_text(used).text, problem->places[backend], problem->capacities[backend]);
-        full |= xt_only(backend);
     }
-    char in_all[64] = "";
-    if (problem->capped & (problem->capped - 1))
-        snprintf(in_all, sizeof in_all, " (%" PRIu64 " on all capped backends)", total);
+    /* Where several overflow, only the sum is the least: their shares could be others. */
+    char more[96] = "";
+    if (full > 1)
+        snprintf(more, sizeof more, "%" PRIu64 " more bytes (%s), for example ",
+                 packing->score.excess, xt_size_text(packing->score.excess).text);
     bool held = false;
     for (size_t task = 0; task < problem->task_count; task++)
         held |= is_held_by_lack_of_costs(packing, task);
-    return xt_error(
-        EXECTIME_ERROR_LIMIT, "the graph does not fit: %s %s%s%s",
-        proven ? "it needs at least" : "the closest placement found needs", needs, in_all,
-        held ? ". Some of those ops would go elsewhere if they were measured there" : "");
+    return xt_error(EXECTIME_ERROR_LIMIT, "the graph does not fit: %s %s%s%s",
+                    proven ? "it needs at least" : "the closest placement found needs", more, needs,
+                    held ? ". Some of those ops would go elsewhere if they were measured there"
+                         : "");
 }
 
 /* Leaves the packing at the best that is found. */
@@ -109,20 +108,46 @@ static exectime_status *confine_to_room(xt_problem *problem, xt_packing *packing
     return NULL;
 }
 
+/* Takes from each unit the backends where it has no room, beside the units that have no choice. */
+static exectime_status *confine_to_possible(xt_problem *problem)
+{
+    xt_packing packing;
+    if (!xt_packing_init(&packing, problem, &problem->arena))
+        return xt_no_memory();
+    xt_packing_set(&packing, NULL);
+    for (size_t unit = 0; unit < problem->task_count; unit++) {
+        xt_place_set allowed = problem->tasks[unit].op->allowed;
+        if (problem->tasks[unit].leader == unit && !(allowed & (allowed - 1)))
+            xt_packing_move(&packing, unit, xt_first_of(allowed));
+    }
+    for (size_t i = 0; i < packing.free_count; i++) {
+        size_t unit = packing.free_units[i];
+        xt_place_set possible = 0;
+        XT_EACH_PLACE (backend, problem->tasks[unit].op->allowed) {
+            xt_packing_move(&packing, unit, backend);
+            possible |= packing.score.excess ? 0 : xt_only(backend);
+        }
+        xt_packing_move(&packing, unit, XT_UNPLACED);
+        for (size_t task = unit; possible && task != XT_NONE; task = problem->tasks[task].next_tied)
+            XT_TRY(xt_problem_confine(problem, task, possible));
+    }
+    return NULL;
+}
+
 static exectime_status *plan_freely(xt_problem *problem, const exectime_plan_options *options,
                                     xt_schedule *schedule, exectime_plan_summary *summary)
 {
-    if (options->profiling) {
-        xt_plan_profiling(problem, schedule->backends, summary);
-        for (size_t task = 0; task < problem->task_count; task++)
-            xt_op_allow(problem->tasks[task].op, problem->tasks[task].op->supported);
-    }
+    for (size_t task = 0; options->profiling && task < problem->task_count; task++)
+        xt_op_allow(problem->tasks[task].op, problem->tasks[task].op->supported);
     XT_TRY(xt_problem_add_limits(problem, options));
-    if (options->profiling)
-        return NULL;
-    return options->executor == EXECTIME_EXECUTOR_PARALLEL
-               ? xt_plan_parallel(problem, schedule)
-               : xt_plan_sequential(problem, XT_FULL_EFFORT, schedule->backends);
+    if (!options->profiling)
+        return options->executor == EXECTIME_EXECUTOR_PARALLEL
+                   ? xt_plan_parallel(problem, schedule)
+                   : xt_plan_sequential(problem, XT_FULL_EFFORT, schedule->backends);
+    if (problem->capped)
+        XT_TRY(confine_to_possible(problem));
+    xt_plan_profiling(problem, schedule->backends, summary);
+    return NULL;
 }
 
 exectime_status *xt_plan_within_limits(xt_problem *problem, const exectime_plan_options *options,

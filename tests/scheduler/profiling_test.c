@@ -13,19 +13,18 @@ static bool supports(const workload *load, size_t node, size_t backend)
     return load->nodes[node].cost[backend] != WORKLOAD_UNSUPPORTED;
 }
 
-static campaign begin(const workload_recipe *recipe)
+static void begin(campaign *self, const workload_recipe *recipe)
 {
-    campaign self = {.store = test_memory_store()};
-    assert_ok(workload_make(recipe, &self.load));
-    self.options = workload_options(&self.load, (exectime_executor)(recipe->seed % 2));
-    self.options.profiling = true;
-    for (size_t node = 0; node < self.load.node_count; node++)
-        for (size_t backend = 0; backend < self.load.backend_count; backend++)
-            if (!supports(&self.load, node, backend))
+    self->store = test_memory_store();
+    assert_ok(workload_make(recipe, &self->load));
+    self->options = workload_options(&self->load, (exectime_executor)(recipe->seed % 2));
+    self->options.profiling = true;
+    for (size_t node = 0; node < self->load.node_count; node++)
+        for (size_t backend = 0; backend < self->load.backend_count; backend++)
+            if (!supports(&self->load, node, backend))
                 assert_ok(exectime_store_mark_unsupported(
-                    self.store, workload_places[backend],
-                    exectime_graph_node(self.load.graph, node)->op));
-    return self;
+                    self->store, workload_places[backend],
+                    exectime_graph_node(self->load.graph, node)->op));
 }
 
 static void run_step(const campaign *self, const exectime_step *step)
@@ -102,8 +101,8 @@ static void assert_all_measured(const campaign *self)
 START_TEST(rounds_end_with_everything_measured)
 {
     size_t backends = 2 + (size_t)_i % 3;
-    campaign self =
-        begin(&(workload_recipe){(uint64_t)_i, 40, backends, _i < 6 ? 5 : 300, true, 0});
+    campaign self;
+    begin(&self, &(workload_recipe){(uint64_t)_i, 40, backends, _i < 6 ? 5 : 300, true, 0});
     size_t rounds = 0;
     for (size_t left = SIZE_MAX; left; rounds++) {
         exectime_plan_summary summary = run_round(&self);
@@ -115,6 +114,29 @@ START_TEST(rounds_end_with_everything_measured)
     /* A value can need each pair of backends, and may take only one in a round. */
     ck_assert_uint_le(rounds, 2 * backends * backends);
     assert_all_measured(&self);
+    exectime_store_free(self.store);
+    workload_release(&self.load);
+}
+END_TEST
+
+/* With little room, and with tied nodes. */
+START_TEST(rounds_end_under_limits_too)
+{
+    campaign self;
+    begin(&self,
+          &(workload_recipe){(uint64_t)_i, 12, 2 + (size_t)_i % 3, 20, true, 60 + 5 * (size_t)_i});
+    size_t rounds = 0;
+    for (size_t left = SIZE_MAX; left; rounds++) {
+        exectime_plan_summary summary = run_round(&self);
+        ck_assert_uint_lt(summary.unmeasured_ops + summary.unmeasured_transfers, left);
+        left = summary.unmeasured_ops + summary.unmeasured_transfers;
+    }
+    ck_assert_uint_gt(rounds, 2);
+    self.options.profiling = false;
+    exectime_plan *plan;
+    assert_ok(exectime_plan_new(self.store, self.load.graph, &self.options, &plan));
+    ck_assert_uint_eq(exectime_plan_get_summary(plan)->unknown_ops, 0);
+    exectime_plan_free(plan);
     exectime_store_free(self.store);
     workload_release(&self.load);
 }
@@ -148,6 +170,7 @@ Suite *test_suite(void)
     TCase *tests;
     Suite *suite = test_suite_new("profiling mode", &tests);
     tcase_add_loop_test(tests, rounds_end_with_everything_measured, 0, 18);
+    tcase_add_loop_test(tests, rounds_end_under_limits_too, 0, 8);
     tcase_add_test(tests, nodes_with_the_same_op_spread_out);
     return suite;
 }

@@ -356,6 +356,9 @@ START_TEST(a_graph_that_does_not_fit_says_what_it_needs)
                  "at least 300 bytes (300 B) on b, which has 299");
     CAPACITIES({"a", 150}, {"b", 150});
     assert_fails(try_plan(), EXECTIME_ERROR_LIMIT, "at least 200 bytes");
+    CAPACITIES({"a", 99}, {"b", 199});
+    assert_fails(try_plan(), EXECTIME_ERROR_LIMIT,
+                 "at least 2 more bytes (2 B), for example 100 bytes (100 B) on a, which has 99");
     add_node("Other", NUMBERS(3, 4), add_value((exectime_value){.size = 400}));
     record("b", "Other", 1);
     CAPACITIES({"b", 99});
@@ -369,7 +372,7 @@ START_TEST(bad_limits_are_refused)
 {
     add_weighted_chain(NUMBERS(0, 1));
     CAPACITIES({"c", 1});
-    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "c is not one of the plan's backends");
+    assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "c is not one of the plan's backends (a, b)");
     CAPACITIES({"a", 1}, {"a@", 2});
     assert_fails(try_plan(), EXECTIME_ERROR_ARGUMENT, "two capacities");
     options.capacity_count = 0;
@@ -407,9 +410,11 @@ START_TEST(profiling_measures_what_fits)
     CAPACITIES({"b", 200});
     assert_ok(try_plan());
     ck_assert_str_eq(backend_of(2), "b");
+    ck_assert_uint_eq(exectime_plan_get_summary(plan)->unmeasured_ops, 1);
     CAPACITIES({"b", 199});
     assert_ok(try_plan());
     ck_assert_str_eq(backend_of(2), "a");
+    ck_assert_uint_eq(exectime_plan_get_summary(plan)->unmeasured_ops, 0);
 }
 END_TEST
 

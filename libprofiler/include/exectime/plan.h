@@ -53,7 +53,8 @@ typedef struct exectime_plan_options {
     size_t backend_count;
     exectime_executor executor;
     /* Plan to measure the most of what is unmeasured, ops and then transfers, not to be fast. Plan,
-     * run and record in rounds, until the summary's two `unmeasured` counts are 0. */
+     * run and record in rounds, until the summary's two `unmeasured` counts are 0, or no longer
+     * fall because samples get lost. */
     bool profiling;
     /* Where the graph's inputs start and its outputs must end. It runs ops only if it is among the
      * backends. With NULL, inputs are wherever they are read and outputs stay where they are. */
@@ -92,7 +93,7 @@ typedef struct exectime_plan_summary {
     size_t default_transfers; /* steps that were charged the default */
     /* What the profiling mode has left to do, before this plan runs: distinct ops on backends that
      * support them, and distinct transfers that some plan could need, without samples of their
-     * own. Counted in that mode only. */
+     * own. Counted in that mode only, and without what groups and capacities rule out. */
     size_t unmeasured_ops;
     size_t unmeasured_transfers;
 } exectime_plan_summary;
