@@ -105,12 +105,17 @@ int main(int argc, char **argv)
                                          .workload = slash ? slash + 1 : argv[1]};
     if (argc == 6 && complain(exectime_ggml_open_with(argv[5], &options, &adapter)))
         return 2;
+    char text[32];
+    snprintf(text, sizeof text, "threads=%d", threads);
+    const char *setting = text;
+    bool failed = complain(exectime_ggml_set_settings(adapter, &setting, 1));
 
     llama_log_set(log_errors, NULL);
+    ggml_backend_load_all();
     llama_backend_init();
     struct llama_model *model = llama_model_load_from_file(argv[1], llama_model_default_params());
-    bool failed = complain(model ? run(model, argv[2], count, threads, adapter)
-                                 : failure("cannot load the model"));
+    failed |= complain(model ? run(model, argv[2], count, threads, adapter)
+                             : failure("cannot load the model"));
     failed |= complain(exectime_ggml_close(adapter));
     llama_model_free(model);
     llama_backend_free();

@@ -19,9 +19,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The fields of the adapter, and all names that end in an underscore, are private. */
 enum {
-    EXECTIME_GGML_MAX_DEVICES = 16,
-    EXECTIME_GGML_MAX_NODES = 32768 /* a run that gets this long ends, and another begins */
+    EXECTIME_GGML_MAX_DEVICES_ = 16,
+    EXECTIME_GGML_MAX_NODES_ = 32768 /* a run that gets this long ends, and another begins */
 };
 
 typedef struct exectime_ggml {
@@ -30,9 +31,11 @@ typedef struct exectime_ggml {
     exectime_profiler *profiler;
     exectime_status *failure; /* the first */
 
+    const char **settings; /* one block, with their texts */
+    size_t setting_count;
     exectime_backend *cpu;
-    ggml_backend_dev_t devices[EXECTIME_GGML_MAX_DEVICES];
-    exectime_backend *device_backends[EXECTIME_GGML_MAX_DEVICES];
+    ggml_backend_dev_t devices[EXECTIME_GGML_MAX_DEVICES_];
+    exectime_backend *device_backends[EXECTIME_GGML_MAX_DEVICES_];
 
     /* ggml does not say where a graph ends. This is the name of the output that ended the last. */
     char last_name[GGML_MAX_NAME];
@@ -44,6 +47,7 @@ typedef struct exectime_ggml {
     exectime_run *run;
     exectime_token *token;
     bool computing;
+    bool began; /* any run */
 } exectime_ggml;
 
 /* Describing a node */
@@ -86,8 +90,8 @@ static inline int64_t exectime_ggml_work_(const struct ggml_tensor *node)
         return results * first->ne[0] * first->ne[1] * first->ne[2];
     if (node->op == GGML_OP_CONV_3D) /* its kernel's last axis has both kinds of channel */
         return results * first->ne[0] * first->ne[1] * first->ne[2] * node->op_params[9];
-    if (node->op ==
-        GGML_OP_CONV_TRANSPOSE_1D) /* each input meets a kernel for each output channel */
+    /* Each input meets a kernel for each output channel. */
+    if (node->op == GGML_OP_CONV_TRANSPOSE_1D)
         return ggml_nelements(node->src[1]) * first->ne[0] * first->ne[1];
     if (node->op == GGML_OP_CONV_TRANSPOSE_2D)
         return ggml_nelements(node->src[1]) * first->ne[0] * first->ne[1] * first->ne[2];
@@ -203,6 +207,20 @@ static inline ggml_backend_dev_t exectime_ggml_device_(const struct ggml_tensor 
     return own && ggml_backend_dev_supports_op(device, node) ? device : NULL;
 }
 
+/* Replaces a plain backend by one with the adapter's settings. */
+static inline exectime_status *exectime_ggml_settle_(const exectime_ggml *adapter,
+                                                     exectime_backend **backend)
+{
+    exectime_backend *settled;
+    exectime_status *status = exectime_backend_with_settings(*backend, adapter->settings,
+                                                             adapter->setting_count, &settled);
+    if (!status) {
+        exectime_backend_free(*backend);
+        *backend = settled;
+    }
+    return status;
+}
+
 /* The scheduler waits for the device before it calls back, so the host's clock times every device.
  */
 static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
@@ -211,7 +229,7 @@ static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
     ggml_backend_dev_t device = exectime_ggml_device_(node);
     if (!device)
         return adapter->cpu;
-    for (size_t i = 0; i < EXECTIME_GGML_MAX_DEVICES; i++) {
+    for (size_t i = 0; i < EXECTIME_GGML_MAX_DEVICES_; i++) {
         if (!adapter->devices[i]) {
             exectime_backend_options options;
             memset(&options, 0, sizeof options);
@@ -222,6 +240,9 @@ static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
                 adapter, exectime_backend_timer(adapter->cpu, &options.timer, &options.user));
             exectime_ggml_failed_(adapter,
                                   exectime_backend_new(&options, &adapter->device_backends[i]));
+            if (adapter->setting_count)
+                exectime_ggml_failed_(adapter,
+                                      exectime_ggml_settle_(adapter, &adapter->device_backends[i]));
             adapter->devices[i] = device;
         }
         if (adapter->devices[i] == device)
@@ -231,6 +252,29 @@ static inline exectime_backend *exectime_ggml_backend_(exectime_ggml *adapter,
 }
 
 /* The interface */
+
+/* Adds settings that change costs, such as "threads=8", to every device's name, so that times under
+ * other settings stay apart. Call it once, before the first graph. The texts are copied. */
+static inline exectime_status *exectime_ggml_set_settings(exectime_ggml *adapter,
+                                                          const char *const *settings, size_t count)
+{
+    if (!adapter || !count)
+        return NULL;
+    if (adapter->settings || adapter->began)
+        return exectime_status_new(EXECTIME_ERROR_ARGUMENT,
+                                   "settings can be given only once, before the first graph");
+    size_t size = count * sizeof *settings;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(settings[i]) + 1;
+    adapter->settings = (const char **)malloc(size);
+    if (!adapter->settings)
+        return exectime_status_new(EXECTIME_ERROR_MEMORY, "out of memory");
+    char *text = (char *)(adapter->settings + count);
+    for (size_t i = 0; i < count; text += strlen(settings[i++]) + 1)
+        adapter->settings[i] = (const char *)memcpy(text, settings[i], strlen(settings[i]) + 1);
+    adapter->setting_count = count;
+    return exectime_ggml_settle_(adapter, &adapter->cpu);
+}
 
 /* Ends the run now. llama.cpp's runs end by themselves; call it after any other graph whose last
  * node is not marked as an output, or the run's latency lasts until the next graph begins. */
@@ -274,10 +318,11 @@ static inline bool exectime_ggml_callback(struct ggml_tensor *node, bool ask, vo
     if (node == adapter->first_node && adapter->latest_output[0])
         memcpy(adapter->last_name, adapter->latest_output, GGML_MAX_NAME);
     if (node == adapter->first_node || adapter->computing ||
-        adapter->position == EXECTIME_GGML_MAX_NODES)
+        adapter->position == EXECTIME_GGML_MAX_NODES_)
         exectime_ggml_end_run(adapter);
     if (!adapter->first_node) {
         adapter->first_node = node;
+        adapter->began = true;
         adapter->layer = -1;
         exectime_observer_run_begin(adapter->observer, &adapter->run);
     }
@@ -307,9 +352,10 @@ static inline exectime_status *exectime_ggml_close(exectime_ggml *adapter)
     }
     exectime_profiler_free(adapter->profiler);
     exectime_store_free(adapter->store);
-    for (size_t i = 0; i < EXECTIME_GGML_MAX_DEVICES; i++)
+    for (size_t i = 0; i < EXECTIME_GGML_MAX_DEVICES_; i++)
         exectime_backend_free(adapter->device_backends[i]);
     exectime_backend_free(adapter->cpu);
+    free((void *)adapter->settings);
     exectime_status *failure = adapter->failure;
     free(adapter);
     return failure;

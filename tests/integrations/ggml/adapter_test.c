@@ -206,6 +206,29 @@ START_TEST(an_npu_with_host_memory_is_not_the_cpu)
 }
 END_TEST
 
+static exectime_status *assert_low_power(void *user, const exectime_entry *entry)
+{
+    (void)user;
+    ck_assert_ptr_nonnull(strstr(entry->device, "[power=low]"));
+    return NULL;
+}
+
+START_TEST(settings_join_every_device)
+{
+    set_up(0);
+    npu = ggml_backend_dev_by_name("BLAS");
+    char text[] = "power=low";
+    const char *setting = text;
+    assert_ok(exectime_ggml_set_settings(adapter, &setting, 1));
+    text[0] = 't';
+    compute(ggml_silu(context, ggml_mul_mat(context, input(GGML_TYPE_F32, 64, 64, 1),
+                                            input(GGML_TYPE_F32, 64, 64, 1))));
+    ck_assert_uint_eq(entry_after_run("MUL_MAT").count, 1);
+    assert_ok(exectime_store_visit(store, assert_low_power, NULL));
+    assert_fails(exectime_ggml_set_settings(adapter, &setting, 1), EXECTIME_ERROR_ARGUMENT, "once");
+}
+END_TEST
+
 static bool always(void *user)
 {
     (void)user;
@@ -240,6 +263,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_run_ends_with_its_output_once_that_is_known);
     tcase_add_test(tests, convolutions_count_their_multiply_adds);
     tcase_add_test(tests, an_npu_with_host_memory_is_not_the_cpu);
+    tcase_add_test(tests, settings_join_every_device);
     tcase_add_test(tests, an_aborted_op_is_not_recorded);
     return suite;
 }

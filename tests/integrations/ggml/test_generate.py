@@ -29,6 +29,7 @@ def test_the_text_is_the_same_and_every_op_is_in_the_store(model, tmp_path):
     assert len(set(plain.stdout)) > 10
 
     entries = dump(store)
+    assert all("threads=1" in entry["device"] for entry in entries)
     names = {entry["op"] for entry in entries}
     assert {"MUL_MAT", "RMS_NORM", "ROPE", "SWIGLU", "GET_ROWS", "FLASH_ATTN_EXT"} <= names
     assert not names & {"NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE", "UNARY", "GLU"}
