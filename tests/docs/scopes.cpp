@@ -5,7 +5,7 @@
 
 static void infer(exectime_observer *observer, exectime_backend *backend, bool fails)
 {
-    exectime::Op relu("Relu", {{"float", {2, 3}}});
+    exectime::Op relu("Relu", {{}, {std::string("float") + "16", {2, 3}}});
     const exectime::Op moved = std::move(relu);
     exectime::RunScope run(observer);
     {
@@ -46,5 +46,10 @@ int main()
         return 1;
     infer(observer.get(), cpu.get(), false);
     infer(observer.get(), cpu.get(), true);
+    exectime::Measurement measured;
+    const exectime::Status status = exectime_measure(
+        cpu.get(), [](void *) -> exectime_status * { return nullptr; }, nullptr, nullptr,
+        exectime::out(measured));
+    return status.ok() && measured->calls ? 0 : 1;
 }
 #endif

@@ -17,7 +17,7 @@ def test_an_error_is_an_exception(tmp_path):
 
 
 def test_scopes_work_with_exceptions_off():
-    calls = "float[2,3]-> op_cancel op_end run_end op_cancel run_cancel "
+    calls = "float16[2,3]-> op_cancel op_end run_end op_cancel run_cancel "
     assert run(BUILD / "tests/docs/scopes").stdout == calls
 
 

@@ -5,7 +5,9 @@
 #define EXECTIME_HPP
 
 #include <exectime/estimate.h>
+#include <exectime/measure.h>
 #include <exectime/plan.h>
+#include <exectime/predict.h>
 #include <exectime/profiler.h>
 #include <exectime/trace.h>
 
@@ -36,6 +38,12 @@ template <class T, void (*Free)(T *)> using Owner = std::unique_ptr<T, Deleter<T
 inline void close_trace(exectime_trace *trace) noexcept
 {
     exectime_status_free(exectime_trace_close(trace, 0));
+}
+
+/* With EXECTIME_DISABLE, the C name is a macro. */
+inline void free_measurement(exectime_measurement *measurement) noexcept
+{
+    exectime_measurement_free(measurement);
 }
 
 inline int exceptions_in_flight() noexcept
@@ -79,6 +87,8 @@ using Observer = detail::Owner<exectime_observer, exectime_observer_free>;
 using Curve = detail::Owner<exectime_curve, exectime_curve_free>;
 using Graph = detail::Owner<exectime_graph, exectime_graph_free>;
 using Plan = detail::Owner<exectime_plan, exectime_plan_free>;
+using Prediction = detail::Owner<exectime_prediction, exectime_prediction_free>;
+using Measurement = detail::Owner<exectime_measurement, detail::free_measurement>;
 /* Closes without waiting. To wait, or to see errors: exectime_trace_close(trace.release(), ns). */
 using Trace = detail::Owner<exectime_trace, detail::close_trace>;
 
@@ -137,9 +147,9 @@ inline void check(const Status &status)
 }
 #endif
 
-/* A tensor that owns its dimensions. The type's text stays the caller's. */
+/* A tensor that owns its type and dimensions. An empty one is an optional input that is absent. */
 struct Tensor {
-    const char *type;
+    std::string type;
     std::vector<int64_t> dims;
 };
 
@@ -160,7 +170,8 @@ public:
         Parts &own = *parts_;
         for (const auto *list : {&own.inputs, &own.outputs})
             for (const Tensor &tensor : *list)
-                own.views.push_back({tensor.type, tensor.dims.data(), tensor.dims.size()});
+                own.views.push_back({tensor.type.empty() ? nullptr : tensor.type.c_str(),
+                                     tensor.dims.data(), tensor.dims.size()});
         own.op.struct_size = sizeof own.op;
         own.op.name = own.name.c_str();
         own.op.label = own.label.empty() ? nullptr : own.label.c_str();
