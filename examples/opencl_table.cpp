@@ -1,7 +1,7 @@
 /* A C++ runtime that opens its OpenCL library itself and keeps a table of functions, as runtimes on
  * phones do. It links neither that library nor a loader.
  * Usage: opencl-table STORE [LIBRARY] */
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <exectime/exectime.hpp>
 #include <exectime/opencl.h>

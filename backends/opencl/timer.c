@@ -20,11 +20,10 @@ xt_opencl_timed_device *xt_opencl_timed_device_new(const cl_icd_dispatch *direct
     timed->common.open_timers = this_threads_timers;
     timed->common.clock_offset = XT_NO_CLOCK_OFFSET;
     timed->common.blindness =
-        direct ? "none of the backend's ops has had an OpenCL command: fill the runtime's table "
-                 "through exectime_opencl_hook, or pass events to exectime_observer_op_credit"
-               : "none of the backend's ops has had an OpenCL command: if the runtime calls its "
-                 "driver through a table of its own, use exectime_opencl_hook; if another thread "
-                 "enqueues, pass the events to exectime_observer_op_credit";
+        "none of the backend's ops has had an OpenCL command: if the runtime calls its "
+        "driver through a table of its own, fill that through exectime_opencl_hook; if another "
+        "thread "
+        "enqueues, pass the events to exectime_observer_op_credit";
     return timed;
 }
 

@@ -57,7 +57,6 @@ if add_languages('cpp', native: false, required: false)
   opencl_examples += executable(
     'opencl-table',
     meson.project_source_root() / 'examples/opencl_table.cpp',
-    cpp_args: ['-DCL_TARGET_OPENCL_VERSION=300'],
     dependencies: [exectime_opencl_direct_dep, opencl_needs],
   )
 endif
