@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# Completion for exectime, exectime-dump and exectime-run. Where it offers nothing, bash offers files.
+# Completion for exectime and its other programs. Where it offers nothing, bash offers files.
 
 _exectime_values() {
     case "$1 $2" in
     "exectime-dump --format") echo table csv json onert folded prometheus ;;
     *" --format") echo table json ;;
     *" --by") echo op entry workload layer block ;;
+    *" --cache-type") echo f16 q8_0 q4_0 ;;
     *" --executor") echo sequential parallel ;;
     "exectime-run --backends") echo cpu opencl cpu,opencl ;;
     esac
@@ -38,4 +39,4 @@ _exectime() {
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 
-complete -o default -F _exectime exectime exectime-dump exectime-run
+complete -o default -F _exectime exectime exectime-dump exectime-llama exectime-run

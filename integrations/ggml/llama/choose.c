@@ -45,7 +45,7 @@ static exectime_status *plan(const job *self, const exectime_graph *graph, const
     for (size_t i = 0; i < model->block_count; i++) {
         nodes[i] = i;
         groups[i] = (exectime_node_group){
-            &nodes[i], 1, host_cache ? 0 : model->blocks[i].cache_bytes, backends[sides[i]]};
+            &nodes[i], 1, block_state_bytes(&model->blocks[i], host_cache), backends[sides[i]]};
     }
     exectime_plan_options options = {.struct_size = sizeof options,
                                      .backends = backends,
@@ -120,7 +120,7 @@ static exectime_status *improve(job *self, const exectime_graph *graph, bool hos
     }
 }
 
-/* A block that is split counts as on the CPU, less its share of what the GPU saves. */
+/* A block that is split counts as on the CPU, less its share of what the GPU is known to save. */
 static exectime_status *predict_fit(job *self, const exectime_graph *graph, prediction *fit)
 {
     layout *model = &self->model;
@@ -144,7 +144,8 @@ static exectime_status *predict_fit(job *self, const exectime_graph *graph, pred
         XT_TRY(exectime_store_expect(self->store, self->cpu, &model->blocks[i].op, &cpu));
         XT_TRY(
             exectime_store_expect(self->store, self->gpus[0].backend, &model->blocks[i].op, &gpu));
-        saved += share * (double)(cpu.cost_ns - gpu.cost_ns);
+        if (gpu.basis == EXECTIME_BASIS_MEASURED)
+            saved += share * (double)(cpu.cost_ns - gpu.cost_ns);
     }
     planned result = {0};
     memory_count count;

@@ -50,6 +50,27 @@ static exectime_status *name_backends(job *self)
     return status;
 }
 
+/* The logits can be most of the compute buffer, and take room only where the output is. */
+static exectime_status *find_capacity(job *self, bool host_cache, uint64_t *least)
+{
+    layout *model = &self->model;
+    placement layers = {.host_cache = host_cache};
+    for (size_t i = 1; i + 1 < model->block_count; i++)
+        layers.on_gpu[i] = true;
+    llama_flags flags;
+    memory_count without;
+    memory_count with;
+    XT_TRY(placement_to_flags(&self->asked, model, &layers, &flags));
+    XT_TRY(runtime_count_memory(&self->asked, &flags, &without));
+    flags.overrides = NULL;
+    XT_TRY(runtime_count_memory(&self->asked, &flags, &with));
+    uint64_t common = without.compute < with.compute ? without.compute : with.compute;
+    model->blocks[model->block_count - 1].buffer_bytes[host_cache] = with.compute - common;
+    self->gpus[host_cache].capacity = self->asked.budget > common ? self->asked.budget - common : 0;
+    *least = with.total < *least ? with.total : *least;
+    return NULL;
+}
+
 exectime_status *job_prepare(job *self)
 {
     const request *asked = &self->asked;
@@ -57,13 +78,8 @@ exectime_status *job_prepare(job *self)
     memory_count count;
     XT_TRY(runtime_count_memory(asked, &(llama_flags){.gpu_layers = 0}, &count));
     uint64_t least = count.total;
-    for (int host_cache = 0; host_cache < 2; host_cache++) {
-        XT_TRY(runtime_count_memory(
-            asked, &(llama_flags){.gpu_layers = -1, .host_cache = host_cache}, &count));
-        self->gpus[host_cache].capacity =
-            asked->budget > count.compute ? asked->budget - count.compute : 0;
-        least = count.total < least ? count.total : least;
-    }
+    XT_TRY(find_capacity(self, false, &least));
+    XT_TRY(find_capacity(self, true, &least));
     if (least > asked->budget)
         return xt_error(EXECTIME_ERROR_LIMIT,
                         "nothing fits in %s: with a context of %" PRIu32

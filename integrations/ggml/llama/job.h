@@ -11,7 +11,7 @@
  */
 typedef struct gpu_mode {
     char *backend;     /* "id@device" */
-    uint64_t capacity; /* the budget, less the compute buffer that the whole model would have */
+    uint64_t capacity; /* the budget, less the compute buffer that the layers would have */
 } gpu_mode;
 
 typedef struct job {

@@ -8,6 +8,7 @@
 
 #define MOST_TENSORS 96 /* in a block's key; any more count only in its size */
 #define KEY_RANK 3
+#define NEXT_TOKENS 128    /* that must fit behind the depth, to measure and for llama-bench */
 #define LEAST_CONTEXT 4096 /* what --fit leaves, too */
 
 static const char *const role_names[] = {"input", "attention", "feed_forward", "experts", "output"};
@@ -116,6 +117,11 @@ static exectime_status *add_weight(const reader *self, block *owner, const struc
 {
     if (!owner || has_weight(owner, tensor->name))
         return NULL;
+    if (strcmp(tensor->name, "position_embd.weight") == 0 &&
+        tensor->ne[1] < (int64_t)self->asked->depth + NEXT_TOKENS)
+        return xt_error(EXECTIME_ERROR_ARGUMENT,
+                        "%s: this model knows only %lld positions, and --context must leave %d",
+                        self->asked->path, (long long)tensor->ne[1], NEXT_TOKENS);
     weight *added;
     if (!XT_ARENA_NEW(&self->model->arena, added, 1))
         return xt_no_memory();

@@ -38,7 +38,14 @@ typedef struct block {
     weight *weights;
     uint64_t weight_bytes;
     uint64_t cache_bytes;
+    uint64_t buffer_bytes[2]; /* what it adds to the GPU's compute buffer, by host_cache */
 } block;
+
+/* What it needs on the GPU besides its weights. */
+static inline uint64_t block_state_bytes(const block *part, bool host_cache)
+{
+    return (host_cache ? 0 : part->cache_bytes) + part->buffer_bytes[host_cache];
+}
 
 typedef struct layout {
     xt_arena arena;

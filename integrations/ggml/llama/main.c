@@ -3,6 +3,8 @@
 #include "libprofiler/base/units.h"
 #include "tools/cli/bytes.h"
 
+#include <stdlib.h>
+
 #define MOST_TOKENS (1 << 24)
 
 enum { STORE = CLI_FIRST_KEY, MEMORY, CONTEXT, CONTEXT_SIZE, CACHE_TYPE, THREADS, DEVICE, FORMAT };
@@ -97,10 +99,19 @@ static const cli_command command = {
     .check = check,
 };
 
+/* ggml aborts for some requests, such as a cache that is larger than the GPU's largest buffer. */
+static void give_up(const char *message)
+{
+    _Exit(cli_fail(xt_error(EXECTIME_ERROR_UNSUPPORTED,
+                            "llama.cpp cannot run this model with this context and GPU: %s",
+                            message)));
+}
+
 static exectime_status *run(job *self, const arguments *given)
 {
     request *asked = &self->asked;
     XT_TRY(exectime_store_open(given->store, NULL, &self->store));
+    ggml_set_abort_callback(give_up);
     runtime_start();
     XT_TRY(runtime_find_gpu(given->device, &asked->gpu));
     size_t free_bytes;

@@ -15,7 +15,7 @@ uint64_t placement_bytes(const layout *model, const placement *where)
     for (size_t i = 0; i < model->block_count; i++)
         if (where->on_gpu[i])
             bytes += model->blocks[i].weight_bytes +
-                     (where->host_cache ? 0 : model->blocks[i].cache_bytes);
+                     block_state_bytes(&model->blocks[i], where->host_cache);
     return bytes;
 }
 

@@ -11,7 +11,7 @@ typedef struct placement {
     bool host_cache; /* every cache stays in the host's memory */
 } placement;
 
-/* The weights and caches on the GPU. */
+/* The weights and state on the GPU. */
 uint64_t placement_bytes(const layout *model, const placement *where);
 
 /* How often one token changes sides. */

@@ -18,8 +18,8 @@ static char *spell_flags(const request *asked, const llama_flags *flags, bool be
         return NULL;
     if (bench)
         fprintf(out, "-p 0 -d %u -fa 1", asked->depth);
-    else
-        fprintf(out, "-c %u -fit off -fa on", asked->context_size);
+    else /* the server's default of several slots would take more memory for some caches */
+        fprintf(out, "-c %u -np 1 -fit off -fa on", asked->context_size);
     fprintf(out, " -t %d -dev %s", asked->threads, ggml_backend_dev_name(asked->gpu));
     if (asked->cache_type != GGML_TYPE_F16)
         fprintf(out, " -ctk %s -ctv %s", ggml_type_name(asked->cache_type),
@@ -107,7 +107,7 @@ exectime_status *job_print(const job *self, const prediction *ours, const predic
                                         {"GPU memory", XT_RIGHT},   {"Attention", XT_RIGHT},
                                         {"Feed-forward", XT_RIGHT}, {"Experts", XT_RIGHT},
                                         {"Output", XT_LEFT},        {"KV cache", XT_LEFT}};
-    cli_print("Predicted at %u tokens deep, in %.0f MiB of %s. Blocks are counted on the GPU.",
+    cli_print("Predicted at %u tokens deep, in %.0f MiB of %s, with these blocks on the GPU:",
               self->asked.depth, (double)self->asked.budget / MEBIBYTE,
               ggml_backend_dev_description(self->asked.gpu));
     cli_print("%s", "");
@@ -117,7 +117,7 @@ exectime_status *job_print(const job *self, const prediction *ours, const predic
         add_row(&table, &self->model, "--fit", fit);
     XT_TRY(cli_table_print(&table));
     if (!fit->found)
-        cli_print("--fit finds no placement.");
+        cli_print("--fit finds no placement, or one with blocks that could not be measured.");
     for (int bench = 0; bench < 2; bench++) {
         char *flags = spell_flags(&self->asked, &ours->flags, bench);
         if (!flags)

@@ -55,8 +55,11 @@ START_TEST(flags_put_each_block_where_it_was_planned)
                                   ? model->blocks[i].layer >= first
                                   : xt_random_below(&random, 2);
         memory_count count = count_memory(&where);
+        size_t last = model->block_count - 1;
+        uint64_t logits =
+            where.on_gpu[last] ? model->blocks[last].buffer_bytes[where.host_cache] : 0;
         /* Buffers are padded, by far less than any block. */
-        ck_assert_double_eq_tol((double)(count.total - count.compute),
+        ck_assert_double_eq_tol((double)(count.total - count.compute + logits),
                                 (double)placement_bytes(model, &where), 4096);
     }
 }
@@ -125,6 +128,19 @@ START_TEST(in_a_shallow_context_the_cache_gives_way)
 }
 END_TEST
 
+START_TEST(logits_that_do_not_fit_leave_the_gpu_to_the_layers)
+{
+    if (!start(MODELS "/wordy.gguf", 30 << 20))
+        return;
+    add_costs(100, 1000);
+    prediction ours;
+    prediction fit;
+    assert_ok(job_choose(&work, &ours, &fit));
+    ck_assert_uint_le(ours.memory, work.asked.budget);
+    ck_assert_int_eq(ours.token_ns, 1000 * (100 + 5 + 4 * 1 + 5 + 100));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -133,5 +149,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, flags_put_each_block_where_it_was_planned, 0, 2);
     tcase_add_loop_test(tests, in_a_deep_context_attention_gets_the_gpu, 0, 2);
     tcase_add_loop_test(tests, in_a_shallow_context_the_cache_gives_way, 0, 2);
+    tcase_add_test(tests, logits_that_do_not_fit_leave_the_gpu_to_the_layers);
     return suite;
 }

@@ -1,4 +1,4 @@
-"""Writes GGUF models of any shape, with random weights. As a program, writes the C tests' two."""
+"""Writes GGUF models of any shape, with random weights. As a program, writes the C tests'."""
 
 import math
 import random
@@ -57,6 +57,7 @@ def fields(shape):
         field("general.architecture", STRING, shape.architecture),
         *(field(f"{shape.architecture}.{key}", UINT32, count) for key, count in counts.items()),
         field(f"{shape.architecture}.attention.layer_norm_rms_epsilon", FLOAT32, 1e-5),
+        field(f"{shape.architecture}.attention.layer_norm_epsilon", FLOAT32, 1e-5),
         field("tokenizer.ggml.model", STRING, "llama"),
         field("tokenizer.ggml.tokens", STRING, tokens),
         field("tokenizer.ggml.token_type", INT32, [2, 3, 3] + [6] * 256 + [1] * len(words)),
@@ -75,8 +76,22 @@ def tensors(shape):
         f"ffn_down{suffix}": (shape.hidden, width, *experts),
         "ffn_gate_inp" if experts else "": (width, *experts),
     }
+    if shape.architecture == "gpt2":
+        layer = {
+            "attn_norm attn_norm.bias ffn_norm ffn_norm.bias attn_output.bias ffn_down.bias": (
+                width,
+            ),
+            "attn_qkv": (width, 3 * width),
+            "attn_qkv.bias": (3 * width,),
+            "attn_output": (width, width),
+            "ffn_up": (width, shape.hidden),
+            "ffn_up.bias": (shape.hidden,),
+            "ffn_down": (shape.hidden, width),
+        }
     ends = ["token_embd"] if shape.tied else ["token_embd", "output"]
     result = dict.fromkeys(ends, (width, shape.vocabulary)) | {"output_norm": (width,)}
+    if shape.architecture == "gpt2":
+        result |= {"output_norm.bias": (width,), "position_embd": (width, 16384)}
     for number in range(shape.layers):
         for names, dims in layer.items():
             result |= {f"blk.{number}.{name}": dims for name in names.split()}
@@ -97,7 +112,7 @@ def write(path, shape):
             start = generator.randrange(30011) * (2 + length)
             kind, size = shape.kind, math.prod(dims) // 32 * (2 + length)
             data = pool[start:] + pool[:start]
-        infos += packed(STRING, f"{name}.weight")
+        infos += packed(STRING, name if name.endswith(".bias") else f"{name}.weight")
         infos += struct.pack(f"<I{len(dims)}QIQ", len(dims), *dims, kind, offset)
         parts.append((size, data))
         offset += size + -size % 32
@@ -117,3 +132,4 @@ def write(path, shape):
 if __name__ == "__main__":
     write(sys.argv[1], Shape(width=256, hidden=512, layers=8, tied=True))
     write(sys.argv[2], Shape(width=256, hidden=256, layers=8, experts=4, used_experts=2))
+    write(sys.argv[3], Shape(vocabulary=32000))

@@ -16,7 +16,7 @@ script_tests += {'ggml': {
 }}
 
 llama_models = custom_target(
-  output: ['dense.gguf', 'experts.gguf'],
+  output: ['dense.gguf', 'experts.gguf', 'wordy.gguf'],
   command: [find_program('/usr/bin/python3', 'python3'), files('gguf_model.py'), '@OUTPUT@'],
 )
 # These two run on Mesa's software GPU, whose compiler the sanitizers object to.

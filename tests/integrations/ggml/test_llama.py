@@ -12,6 +12,7 @@ from programs import BUILD, SOURCE, dump, run
 
 PROGRAM = BUILD / "integrations/ggml/exectime-llama"
 LLAMA = Path(os.environ["LLAMA_PREFIX"]) / "bin"
+COMPLETION = SOURCE / "tools/completion/exectime.bash"
 MEBIBYTE = 1 << 20
 SHAPES = {"dense": Shape(layers=4), "experts": Shape(layers=4, experts=4, used_experts=2)}
 
@@ -49,6 +50,7 @@ def test_llama_cpp_takes_the_flags_and_counts_the_same_memory(placed):
     ours = json.loads(result.stdout)
     assert ours["tokens_per_second"] >= ours["fit"]["tokens_per_second"] > 0
     for plan in (ours, ours["fit"]):
+        assert " -np 1 " in plan["flags"]
         flags = shlex.split(plan["flags"])
         counted = run(LLAMA / "llama-fit-params", "-m", model, "-fitp", "on", *flags).stdout
         least = sum(map(int, counted.splitlines()[0].split()[1:]))  # of three, each rounded down
@@ -71,11 +73,17 @@ def test_a_second_call_measures_nothing(placed):
 
 
 def test_what_cannot_be_placed_gets_a_reason_and_no_store(tmp_path):
-    model = write(tmp_path / "model.gguf", Shape())
+    model = write(tmp_path / "model.gguf", Shape(layers=1))
     assert "nothing fits in 1.00 KiB" in place(model, memory="1K", status=2).stderr
     assert "has no GPU CUDA7, only: Vulkan0" in place(model, "--device", "CUDA7", status=2).stderr
     assert "finds no GPU" in place(model, env={"GGML_VK_VISIBLE_DEVICES": ""}, status=2).stderr
     assert "--ctx-size" in place(model, context=20000, status=2).stderr
+    write(model, Shape(width=2048, heads=16, kv_heads=16, layers=1))
+    assert "with this context" in place(model, "--ctx-size", 1 << 20, status=2).stderr
+    write(model, Shape(architecture="gpt2"))
+    assert "knows only 16384 positions" in place(model, context=16300, status=2).stderr
+    model.write_bytes(model.read_bytes()[:-1000])
+    assert "corrupted or incomplete" in place(model, status=2).stderr
     write(model, Shape(architecture="novel"))
     assert "unknown model architecture: 'novel'" in place(model, status=2).stderr
     write(model, Shape(architecture="llada"))
@@ -85,9 +93,13 @@ def test_what_cannot_be_placed_gets_a_reason_and_no_store(tmp_path):
     assert not model.with_suffix(".db").exists()
 
 
-def test_the_manual_has_every_flag():
+def test_the_manual_and_the_completion_have_every_flag():
     flags = set(re.findall(r"--([a-z-]+)=", run(PROGRAM, "--help").stdout))
+    script = """source "$1"; complete -p exectime-llama || exit; COMP_WORDS=("$2" --) COMP_CWORD=1
+        _exectime "$2" -- "$2"; echo "${COMPREPLY[@]}" """
+    offered = run("/bin/bash", "-c", script, "bash", COMPLETION, PROGRAM).stdout.split()
     assert "memory" in flags
+    assert {f"--{flag}" for flag in flags} <= set(offered)
     for page in ("docs/llama.md", "integrations/ggml/llama/exectime-llama.1"):
         text = (SOURCE / page).read_text().replace("\\-", "-")
         assert [flag for flag in flags if f"--{flag}" not in text] == []
