@@ -36,9 +36,9 @@ _options = struct(
     warmup_runs=c_uint64,
     sample_every=c_uint64,
     max_pending=c_uint64,
+    without_latency=c_bool,
     workload=c_char_p,
     max_shapes=c_size_t,
-    without_latency=c_bool,
 )
 _new = constructor("profiler_new", "profiler_free", c_void_p, c_void_p)
 _observer = function("profiler_observer", c_void_p, c_void_p)

@@ -22,15 +22,16 @@ typedef struct exectime_profiler_options {
     uint64_t warmup_runs;
     uint64_t sample_every; /* times one run in N, starting with the first; 0 times them all */
     uint64_t max_pending;  /* unfinished samples kept before some are dropped; 0 means 16,384 */
+    /* Counts runs but keeps no latency, for those that end before their device does. Time them
+     * yourself, and give that to exectime_store_record_run with the backends that they used. */
+    bool without_latency;
     /* The name of the model, which is copied; NULL for the unnamed workload. Use one profiler for
      * each model. A run's devices are those that its ops used. */
     const char *workload;
     /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
      * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */
     size_t max_shapes;
-    /* Counts runs but keeps no latency, for those that end before their device does. Time them
-     * yourself, and give that to exectime_store_record_run with the backends that they used. */
-    bool without_latency;
+    EXECTIME_RESERVED_ON_32_BITS
 } exectime_profiler_options;
 
 /* Totals since the profiler was made, over the runs that have ended. */

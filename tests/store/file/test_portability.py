@@ -14,8 +14,8 @@ if "EXECTIME_NATIVE_BUILD" not in os.environ:
 
 BUILDS = [BUILD, Path(os.environ["EXECTIME_NATIVE_BUILD"])]
 SEEDS = SOURCE / "tests/importers/profiles/seeds"
-FILES = [
-    *sorted(Path(__file__).parent.glob("*/version-*")),
+STORES = sorted(Path(__file__).parent.glob("*/version-*"))
+PROFILES = [
     *(SEEDS / "traces" / name for name in ("gpu.json", "overlapping.json", "pytorch.json")),
     SEEDS / "onert/transfers.json",
 ]
@@ -29,17 +29,25 @@ def contents(store):
         return [line for line in database.iterdump() if 'INTO "exectime"' not in line]
 
 
+def listing(build, store, *arguments):
+    rows = json.loads(
+        run(build / "tools/exectime-dump", store, "--format", "json", *arguments).stdout
+    )
+    assert rows
+    return rows
+
+
 @pytest.mark.parametrize("suffix", [".json", ".db"])
 def test_both_systems_write_and_read_the_same(tmp_path, suffix):
-    stores = [tmp_path / f"{name}{suffix}" for name in ("ported", "native")]
-    for build, store in zip(BUILDS, stores, strict=True):
-        run(build / "tools/exectime", "import", store, *FILES, "--again")
-    assert contents(stores[0]) == contents(stores[1])
-    for rows in ("entry", "workload", "layer"):
-        arguments = ["--by", rows] if rows != "entry" else []
-        listings = {
-            run(build / "tools/exectime-dump", store, "--format", "json", *arguments).stdout
-            for build in BUILDS
-            for store in stores
-        }
-        assert len(listings) == 1 and json.loads(listings.pop())
+    ported, native = stores = [tmp_path / f"{name}{suffix}" for name in ("ported", "native")]
+
+    def add(files):
+        for build, store in zip(BUILDS, stores, strict=True):
+            run(build / "tools/exectime", "import", store, *files, "--again")
+
+    add(STORES)
+    assert contents(ported) == contents(native)
+    # These are stamped with the time of their import, which a listing leaves out.
+    add(PROFILES)
+    for by in ([], ["--by", "workload"], ["--by", "layer"]):
+        assert listing(BUILDS[0], native, *by) == listing(BUILDS[1], ported, *by)
