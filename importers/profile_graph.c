@@ -1,6 +1,8 @@
 #include "importers/importers.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/sized.h"
+#include "libprofiler/model/graph.h"
 
 static exectime_status *read_run(xt_file_reading *reading, const char *path)
 {
@@ -15,19 +17,22 @@ static exectime_status *read_run(xt_file_reading *reading, const char *path)
                         "%s: this is neither a profile of ONNX Runtime nor a trace of PyTorch",
                         path);
     XT_TRY(exectime_graph_new(&reading->typical_run));
+    xt_graph_set_nested(reading->typical_run);
     return xt_file_reading_read(reading);
 }
 
 exectime_status *exectime_graph_read_profile(const char *path,
-                                             const exectime_import_options *options,
+                                             const exectime_read_profile_options *options,
                                              exectime_graph **graph)
 {
     if (!path || !graph)
         return xt_null_argument(__func__);
     *graph = NULL;
-    exectime_import_options own;
-    XT_TRY(xt_import_options_read(&own, options));
-    xt_file_reading reading = {.options = &own};
+    exectime_read_profile_options own;
+    XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_read_profile_options"));
+    const exectime_import_options as_import = {
+        .struct_size = sizeof as_import, .model = own.model, .user = own.user, .warn = own.warn};
+    xt_file_reading reading = {.options = &as_import, .typical_run_backend = own.for_backend};
     exectime_status *status = read_run(&reading, path);
     xt_file_reading_release(&reading);
     if (status)

@@ -5,6 +5,7 @@
 #include "analysis/predict/parts.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
+#include "libprofiler/model/graph.h"
 #include "store/estimate/expect.h"
 
 #include <math.h>
@@ -89,17 +90,17 @@ static exectime_status *predict_nodes(exectime_prediction *self, exectime_store 
         const exectime_node *node = exectime_graph_node(graph, i);
         exectime_predicted_node *predicted = &self->nodes[i];
         predicted->struct_size = sizeof *predicted;
-        predicted->constant = !node->unshaped && is_constant(graph, node);
+        predicted->skipped = !node->unshaped && is_constant(graph, node);
         XT_TRY(name_node(&self->arena, node, predicted));
         summary->unshaped_nodes += node->unshaped != NULL;
-        if (node->unshaped || predicted->constant)
+        if (node->unshaped || predicted->skipped)
             continue;
         exectime_estimate estimate = {.struct_size = sizeof estimate};
         XT_TRY(xt_store_expect(store, self->backend, node->op, how, &estimate));
-        predicted->constant = (estimate.basis == EXECTIME_BASIS_GUESSED ||
-                               estimate.basis == EXECTIME_BASIS_UNKNOWN) &&
-                              xt_device_index_find(self->left_to_host, node->op->name);
-        if (predicted->constant)
+        predicted->skipped = (estimate.basis == EXECTIME_BASIS_GUESSED ||
+                              estimate.basis == EXECTIME_BASIS_UNKNOWN) &&
+                             xt_device_index_find(self->left_to_host, node->op->name);
+        if (predicted->skipped)
             continue;
         set_time(predicted, &estimate);
         count_node(summary, predicted);
@@ -145,7 +146,7 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
     xt_store_lock(store);
     exectime_status *status =
         xt_choose_backend_to_predict(store, graph, options->backend, self->backend);
-    if (!status && options->nested)
+    if (!status && xt_graph_is_nested(graph))
         status = xt_list_ops_left_to_host(&store->table, self->backend, &self->left_to_host);
     xt_store_unlock(store);
     XT_TRY(status);
@@ -154,7 +155,7 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
     summary->device = self->backend + id_length + 1;
 
     xt_run_ops ops = {0};
-    xt_asking how = {.guess = !options->no_guesses, .self_time = options->nested};
+    xt_asking how = {.guess = !options->no_guesses, .self_time = xt_graph_is_nested(graph)};
     XT_TRY(predict_nodes(self, store, graph, how, &ops));
     XT_TRY(xt_parts_by_op(&self->arena, self->nodes, summary->nodes, &self->ops));
     XT_TRY(xt_parts_by_block(&self->arena, self->nodes, summary->nodes, options->depth,

@@ -53,13 +53,17 @@ static exectime_status *skip_run(void *user, const xt_timed_run *run)
     return NULL;
 }
 
+static bool has_id(const char *backend, const char *id)
+{
+    return strcspn(backend, "@") == strlen(id) && strncmp(backend, id, strlen(id)) == 0;
+}
+
 exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt_run_rules *rules,
                                           xt_file_reading *reading)
 {
-    const char *backend = reading->options->backend;
+    const char *backend = reading->typical_run_backend;
     choice self = {.graph = reading->typical_run};
-    self.wants_host =
-        backend && (strcmp(backend, reading->host_backend) == 0 || strcmp(backend, "cpu") == 0);
+    self.wants_host = backend && (has_id(backend, reading->host_backend) || has_id(backend, "cpu"));
     XT_TRY(xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){note_op, vote, &self}));
     if (!self.run.number)
         xt_warn(reading, "it has no %s event, so all of it counts as one run", rules->event);

@@ -14,6 +14,7 @@ typedef struct xt_file_reading {
     const exectime_import_options *options;
     int64_t lock_timeout_ns;
     exectime_graph *typical_run; /* if set, a trace gives the ops of one run in place of samples */
+    const char *typical_run_backend; /* where that is to be predicted, or NULL */
 
     /* The reader fills the rest, which starts as zero. Devices and workloads have the names that
      * the file gives them. */

@@ -1,4 +1,4 @@
-#include <exectime/graph.h>
+#include "libprofiler/model/graph.h"
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
@@ -26,6 +26,7 @@ struct exectime_graph {
     graph_node **nodes;
     size_t node_count;
     size_t node_capacity;
+    bool nested;
 };
 
 exectime_status *exectime_graph_new(exectime_graph **graph)
@@ -146,6 +147,16 @@ exectime_status *exectime_graph_add_node(exectime_graph *graph, const exectime_n
 size_t exectime_graph_value_count(const exectime_graph *graph)
 {
     return graph ? graph->value_count : 0;
+}
+
+void xt_graph_set_nested(exectime_graph *graph)
+{
+    graph->nested = true;
+}
+
+bool xt_graph_is_nested(const exectime_graph *graph)
+{
+    return graph->nested;
 }
 
 size_t exectime_graph_node_count(const exectime_graph *graph)

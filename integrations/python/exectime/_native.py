@@ -69,7 +69,7 @@ def decode(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
-def _convert(kind: Any, value: Any) -> Any:
+def convert(kind: Any, value: Any) -> Any:
     """ctypes would cut a number that does not fit, and takes no str."""
     if kind is c_char_p and value is not None:
         return encode(value)
@@ -82,7 +82,7 @@ def function(name: str, result: Any, *kinds: Any) -> Callable[..., Any]:
     native = ctypes.CFUNCTYPE(result, *kinds)((f"exectime_{name}", _library))
     if all(kind is c_void_p for kind in kinds):
         return native
-    return lambda *arguments: native(*map(_convert, kinds, arguments))
+    return lambda *arguments: native(*map(convert, kinds, arguments))
 
 
 _status_code = function("status_code", c_int, c_void_p)
@@ -170,7 +170,7 @@ def struct(c_name: str, /, **fields: Any) -> Callable[..., Any]:
     layout = LAYOUTS[c_name] = type(c_name, (ctypes.Structure,), {"_fields_": members})
 
     def fill(**values: Any) -> Any:
-        given = {key: _convert(fields[key], v) for key, v in values.items() if v is not None}
+        given = {key: convert(fields[key], v) for key, v in values.items() if v is not None}
         return layout(ctypes.sizeof(layout), **given)
 
     return fill

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_size_t, c_uint64, c_void_p, cast
 from typing import NamedTuple, TypedDict
 
@@ -20,7 +21,6 @@ from ._native import (
     struct,
 )
 from .op import Op, read_op, write_op
-from .store import import_options
 
 
 class Value(TypedDict):
@@ -53,6 +53,13 @@ _node = struct(
     unshaped=c_char_p,
 )
 _options = struct("exectime_onnx_options", partial=c_bool, dims=_native.Texts, dim_count=c_size_t)
+_profile_options = struct(
+    "exectime_read_profile_options",
+    model=c_char_p,
+    for_backend=c_char_p,
+    user=c_void_p,
+    warn=c_void_p,
+)
 _new = constructor("graph_new", "graph_free")
 _read_onnx = constructor("graph_read_onnx_with", "graph_free", c_char_p, c_void_p)
 _read_profile = constructor("graph_read_profile", "graph_free", c_char_p, c_void_p)
@@ -67,7 +74,6 @@ class Graph(_native.Resource):
 
     def __init__(self) -> None:
         self._pointer = _new()
-        self.nested = False  # it also lists the ops that run inside other ops
 
     @staticmethod
     def read_onnx(
@@ -82,11 +88,21 @@ class Graph(_native.Resource):
         return graph
 
     @staticmethod
-    def read_profile(path: StrPath, model: StrPath | None = None) -> Graph:
-        """The ops of a typical run of a profile, to predict their time on another device."""
+    def read_profile(
+        path: StrPath,
+        model: StrPath | None = None,
+        *,
+        for_backend: str | None = None,
+        warn: Callable[[str], object] = warnings.warn,
+    ) -> Graph:
+        """The ops of a typical run of a profile, to predict their time on another device. Of a
+        GPU's profile they are those that launched kernels, unless `for_backend` is a CPU."""
         graph = Graph()
-        graph._pointer = _read_profile(path, byref(import_options(model=model)))
-        graph.nested = True
+        with _native.Callbacks() as callbacks:
+            options = _profile_options(
+                model=model, for_backend=for_backend, warn=callbacks.wrap(warn, c_char_p)
+            )
+            graph._pointer = _read_profile(path, byref(options))
         return graph
 
     def add_value(

@@ -18,6 +18,7 @@ from ._native import (
     Text,
     array,
     constructor,
+    convert,
     encode,
     function,
     numbered,
@@ -97,7 +98,7 @@ class PredictedNode(TypedDict):
     label: Text
     op: Text
     unshaped: MaybeText
-    constant: Bool
+    skipped: Bool
     basis: Basis
     ns: Ns
     low_ns: Ns
@@ -153,7 +154,6 @@ _plan_step = function("plan_step", c_void_p, c_void_p, c_size_t)
 _prediction_options = struct(
     "exectime_prediction_options",
     backend=c_char_p,
-    nested=c_bool,
     no_guesses=c_bool,
     depth=c_size_t,
 )
@@ -181,9 +181,9 @@ def plan(
 ) -> Plan:
     """Where and when each node should run, as `exectime plan` says."""
     given = _native.texts(backends)
-    limits = [_Capacity(encode(backend), size) for backend, size in (capacities or {}).items()]
+    limits = [_Capacity(encode(backend), convert(c_uint64, size)) for backend, size in (capacities or {}).items()]
     tied = [
-        _Group(array(c_size_t, nodes), len(nodes), state, backend and encode(backend))
+        _Group(array(c_size_t, nodes), len(nodes), convert(c_uint64, state), backend and encode(backend))
         for nodes, state, backend in groups
     ]
     options = _plan_options(
@@ -226,7 +226,7 @@ def predict(
 ) -> Prediction:
     """How long one run of the graph will take, as `exectime predict` says."""
     options = _prediction_options(
-        backend=backend, nested=graph.nested, no_guesses=not guess, depth=depth
+        backend=backend, no_guesses=not guess, depth=depth
     )
     made = _predict(store.native, graph.native, byref(options))
     return Prediction(

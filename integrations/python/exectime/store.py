@@ -62,19 +62,24 @@ class Estimate(TypedDict):
 
 
 class Imported(TypedDict):
-    """`skipped` says how the store held the file already, or is None if it was added."""
+    """`skipped` says how the store held the file already, or is None if it was added.
+    `added_setting`, such as "threads=4", is one that the profile showed: it joined the device."""
 
     path: Text
     skipped: MaybeText
     entries: Count
     samples: Count
+    added_setting: MaybeText
+    runs: Count
+    warmup_runs: Count
+    warmup_samples: Count
 
 
 read_estimate = _native.reader("exectime_estimate", Estimate)
 _read_imported = _native.reader("exectime_import_result", Imported)
 _options = struct("exectime_store_options", read_only=c_bool, lock_timeout_ns=c_int64)
 _selection = struct("exectime_selection", workload=c_char_p, settings=Texts, setting_count=c_size_t)
-import_options = struct(
+_import_options = struct(
     "exectime_import_options",
     model=c_char_p,
     backend=c_char_p,
@@ -235,11 +240,12 @@ class Store(_native.Resource):
         warn: Callable[[str], object] = warnings.warn,
     ) -> list[Imported]:
         """As `exectime import`: adds all of the profiles or stores, or none, and saves.
-        `progress` gets a path, the bytes read and the file's size."""
+        `progress` gets a path, the bytes read and the file's size. Ctrl-C, or an exception in a
+        callback, cannot stop an import: it is raised once the import has ended."""
         results: list[Imported] = []
         given = _native.pairs(settings)
         with Callbacks() as callbacks:
-            options = import_options(
+            options = _import_options(
                 model=model,
                 backend=backend,
                 device=device,

@@ -63,13 +63,22 @@ EXECTIME_API exectime_status *exectime_store_import(exectime_store *store, const
                                                     size_t path_count,
                                                     const exectime_import_options *options);
 
-/* The ops of a typical run of a profile, as a graph with no values: a node for each call, nested
- * ones too, with the op that an import would store. Transfers are left out. Where the profile has a
- * GPU's times, they are the ops that launched kernels themselves, or with the backend "cpu" in the
- * options, the ops of the host. A file of any other kind is EXECTIME_ERROR_UNSUPPORTED. */
-EXECTIME_API exectime_status *exectime_graph_read_profile(const char *path,
-                                                          const exectime_import_options *options,
-                                                          exectime_graph **graph);
+typedef struct exectime_read_profile_options {
+    size_t struct_size;
+    const char *model; /* the ONNX model that the profile ran, for its weights and attributes */
+    /* Where the graph is to be predicted, as "id" or "id@device". Of a profile with a GPU's times,
+     * the graph has the host's ops if this is a CPU, and else those that launched kernels. */
+    const char *for_backend;
+    void *user;
+    void (*warn)(void *user, const char *message);
+} exectime_read_profile_options;
+
+/* The ops of a typical run of a profile, as a graph with no values: a node for each call, with the
+ * op that an import would store. Nested calls are nodes too, so a prediction counts self times.
+ * Transfers are left out. A file of any other kind is EXECTIME_ERROR_UNSUPPORTED. */
+EXECTIME_API exectime_status *
+exectime_graph_read_profile(const char *path, const exectime_read_profile_options *options,
+                            exectime_graph **graph);
 
 typedef struct exectime_onert_export_options {
     size_t struct_size;

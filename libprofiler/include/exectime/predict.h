@@ -16,9 +16,6 @@ typedef struct exectime_prediction_options {
     size_t struct_size;
     /* "id" or "id@device". With NULL, the backend whose entries know the most of the nodes. */
     const char *backend;
-    /* The graph also lists the ops that run inside other ops, as one read from a profile does. Each
-     * node then counts only its self time. */
-    bool nested;
     /* Ops that never ran on the device count 0, and are not guessed. */
     bool no_guesses;
     /* How many parts of a label name its block. With 0, a depth is chosen to suit the model. */
@@ -33,7 +30,7 @@ typedef struct exectime_predicted_node {
     const char *unshaped;
     /* Nothing runs on the backend, and the basis is unknown: the node reads and writes only
      * weights, or it is a profile's op that the device's workloads leave to the host. */
-    bool constant;
+    bool skipped;
     exectime_basis basis;
     int64_t ns; /* 0 where the basis has no time */
     int64_t low_ns;

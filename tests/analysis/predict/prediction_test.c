@@ -1,3 +1,4 @@
+#include "libprofiler/model/graph.h"
 #include "store/store.h"
 #include "tests/support/support.h"
 
@@ -158,7 +159,8 @@ START_TEST(nested_ops_count_once)
     add_nodes(1, "Loop", 1000, NULL);
     ck_assert_int_eq(predict(DEFAULTS).ops_ns, 100 * US);
     add_nodes(8, "Add", 1000, NULL);
-    ck_assert_int_eq(predict((exectime_prediction_options){.nested = true}).ops_ns, 100 * US);
+    xt_graph_set_nested(graph);
+    ck_assert_int_eq(predict(DEFAULTS).ops_ns, 100 * US);
 }
 END_TEST
 

@@ -27,7 +27,7 @@ static const char *const trace = "[" EVENT("cpu_op", "aten::linear", 1, 9, 1)
 static void assert_ops(const char *text, const char *backend, const char *const *names,
                        exectime_graph **graph)
 {
-    exectime_import_options options = {.struct_size = sizeof options, .backend = backend};
+    exectime_read_profile_options options = {.struct_size = sizeof options, .for_backend = backend};
     assert_ok(exectime_graph_read_profile(test_write_file("profile", text), &options, graph));
     size_t count = 0;
     for (; names[count]; count++)
@@ -52,7 +52,7 @@ START_TEST(a_gpus_run_has_the_ops_that_launched_kernels)
     exectime_graph *graph;
     assert_ops(trace, "cuda", (const char *[]){"aten::addmm", NULL}, &graph);
     exectime_graph_free(graph);
-    assert_ops(trace, "cpu", (const char *[]){"aten::t", NULL}, &graph);
+    assert_ops(trace, "cpu@Xeon", (const char *[]){"aten::t", NULL}, &graph);
     exectime_graph_free(graph);
 }
 END_TEST

@@ -29,7 +29,7 @@ static json_object *nodes_json(const exectime_prediction *prediction)
         xt_json_put_text(&object, "basis", exectime_basis_name(node->basis));
         xt_json_put_integer(&object, "low_ns", node->low_ns);
         xt_json_put_integer(&object, "high_ns", node->high_ns);
-        xt_json_put_bool(&object, "constant", node->constant);
+        xt_json_put_bool(&object, "skipped", node->skipped);
         xt_json_put_text(&object, "unshaped", node->unshaped);
         xt_json_put(&array, NULL, object);
     }

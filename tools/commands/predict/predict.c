@@ -123,14 +123,11 @@ static void show_warning(void *unused, const char *message)
 
 static exectime_status *read_profile(request *self, const char *path, exectime_graph **graph)
 {
-    const char *backend = self->options.backend;
-    bool on_host = backend && strncmp(backend, "cpu", 3) == 0 && strchr("@", backend[3]);
-    const exectime_import_options options = {.struct_size = sizeof options,
-                                             .model = self->profiled_model,
-                                             .backend = on_host ? "cpu" : NULL,
-                                             .warn = show_warning};
+    const exectime_read_profile_options options = {.struct_size = sizeof options,
+                                                   .model = self->profiled_model,
+                                                   .for_backend = self->options.backend,
+                                                   .warn = show_warning};
     XT_TRY(exectime_graph_read_profile(path, &options, graph));
-    self->options.nested = true;
     if (self->model.dim_count)
         return xt_error(EXECTIME_ERROR_ARGUMENT,
                         "%s is a profile, whose shapes are fixed: --dim is for a model", path);
