@@ -1,5 +1,6 @@
 """`exectime profile`, and the same from Python, in real ONNX Runtime."""
 
+import contextlib
 import json
 import re
 import sys
@@ -218,6 +219,26 @@ def test_a_session_profiles_its_real_traffic(tmp_path, from_bytes):
     assert [row["count"] for row in store.entries(op="MatMul")] == [5, 5]
     options = plain.get_session_options()
     assert not options.enable_profiling and not options.optimized_model_filepath
+
+
+@pytest.mark.parametrize(
+    ("good", "runs", "warning"),
+    [(0, [], "nothing is stored"), (1, [0], "no latency"), (2, [1], None)],
+)
+def test_a_session_with_few_good_requests_keeps_what_it_can(tmp_path, good, runs, warning):
+    plain = onnxruntime.InferenceSession(networks.encoder(tmp_path / "encoder.onnx"))
+    store = exectime.Store()
+    with (
+        pytest.warns(match=warning) if warning else contextlib.nullcontext(),
+        exectime.onnxruntime.Session(plain, store) as session,
+    ):
+        for _ in range(5):
+            with pytest.raises(Exception, match="rank"):
+                session.run(None, {"input_ids": numpy.zeros(3, "int64")})
+        for _ in range(good):
+            session.run(None, {"input_ids": numpy.zeros((1, 3), "int64")})
+    assert [row["runs"] for row in store.workloads()] == runs
+    assert bool(store.entries(op="MatMul")) == bool(good)
 
 
 def test_the_demo_finds_dimensions_that_run(tmp_path):

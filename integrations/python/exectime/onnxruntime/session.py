@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 import threading
 import warnings
 from collections.abc import Mapping
@@ -51,38 +51,43 @@ class Session:
         self._store = store
         self._workload = (path.stem if path else "") if workload is None else workload
         self._most = min(profiled_runs, self._twins.max_profiled_runs) + WARMUP_RUNS
-        self._requests = itertools.count()
         self._lock = threading.Lock()
-        self._profiled = self._plain = 0
+        self._profiled = 0  # requests that succeeded there
         self._closed = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
 
     def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
+        request = (output_names, input_feed, run_options)
+        timed = len(self._twins.latencies)
+        if self._closed or timed >= _MAX_LATENCIES:
+            return self._session.run(*request)
+        # One by one while warming up, so that even two requests give both the ops and a latency.
+        done = self._profiled + timed
+        turn = done if done < 2 * WARMUP_RUNS else done // _TURN_RUNS + 1
+        profiled = self._twins.profiled
+        if turn % 2 or self._profiled >= self._most or not profiled:
+            return self._twins.run_timed(*request)
+        results = profiled.run(*request)
         with self._lock:
-            their_turn = next(self._requests) // _TURN_RUNS % 2 == 0
-            if self._closed or len(self._twins.latencies) >= _MAX_LATENCIES:
-                run = self._session.run
-            elif their_turn and self._profiled < self._most:
-                self._profiled += 1
-                run = self._twins.profiled.run
-            else:
-                self._plain += 1
-                run = self._twins.run_timed if self._plain > WARMUP_RUNS else self._session.run
-        return run(output_names, input_feed, run_options)
+            self._profiled += 1
+        return results
 
     def close(self) -> None:
         """Adds the times to the store, and saves it. Later requests still run, untimed."""
         with self._lock:
             was_closed, self._closed = self._closed, True
-        try:
-            if self._profiled and not was_closed:
-                self._twins.finish(
-                    self._store, self._workload, min(WARMUP_RUNS, self._profiled - 1)
-                )
-        finally:
-            self._twins.close()
+        if was_closed:
+            return
+        with contextlib.closing(self._twins) as twins:
+            if not self._profiled:
+                warnings.warn("nothing is stored, as no call of run() succeeded", stacklevel=2)
+                return
+            del twins.latencies[: min(WARMUP_RUNS, len(twins.latencies) - 1)]
+            twins.finish(self._store, self._workload, min(WARMUP_RUNS, self._profiled - 1))
+            if not twins.latencies:
+                warnings.warn("no latency is stored: that takes a second request", stacklevel=2)
 
     def __enter__(self) -> Session:
         return self
