@@ -1,10 +1,12 @@
 #include "importers/onnx/load.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/input.h"
 
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define MAX_FILE_BYTES INT32_MAX /* protobuf's own limit */
@@ -158,7 +160,8 @@ static exectime_status *unpack(const scanner *scan, Onnx__ModelProto **proto)
 exectime_status *xt_onnx_load(const char *path, Onnx__ModelProto **proto)
 {
     *proto = NULL;
-    scanner scan = {.file = gzopen(path, "rbe")};
+    scanner scan = {.file = xt_is_standard_input(path) ? gzdopen(dup(STDIN_FILENO), "rb")
+                                                       : gzopen(path, "rbe")};
     if (!scan.file)
         return xt_system_error(errno, "cannot open it");
     exectime_status *status = scan_file(&scan);

@@ -1,5 +1,6 @@
 #include "tools/cli/model.h"
 
+#include "libprofiler/base/input.h"
 #include "tools/cli/cli.h"
 
 #include <string.h>
@@ -53,6 +54,9 @@ static survey look_over(const exectime_graph *graph)
 static exectime_status *ask_onnxruntime(const char *path, const cli_model *model,
                                         exectime_graph **graph)
 {
+    if (xt_is_standard_input(path))
+        return xt_error(EXECTIME_ERROR_ARGUMENT,
+                        "ONNX Runtime needs the model as a file, not on standard input");
     const char *const task[] = {"shapes", path, model->provider ? model->provider : "", NULL};
     cli_python_result shaped;
     XT_TRY(cli_python_run(task, model->dims, model->dim_count, &shaped));
