@@ -6,6 +6,7 @@
 #include "libprofiler/model/shape.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A variant spells out the attributes on which work depends. */
 typedef struct stated {
@@ -41,6 +42,13 @@ static void read_attributes(const char *variant, stated *found)
     }
 }
 
+/* PyTorch's "aten::addmm" and ggml's "MUL_MAT" would get their elements, which is not the work that
+ * their entries have. Unknown work is better than that. */
+static bool is_named_as_in_onnx(const char *name)
+{
+    return name[0] >= 'A' && name[0] <= 'Z' && !strpbrk(name, ":_");
+}
+
 static exectime_status *complete(exectime_op *parsed, exectime_op **op)
 {
     exectime_op checked;
@@ -48,7 +56,7 @@ static exectime_status *complete(exectime_op *parsed, exectime_op **op)
     stated found = {0};
     read_attributes(checked.variant, &found);
     const xt_onnx_node node = {.attributes = found.attributes, .attribute_count = found.count};
-    checked.work = xt_onnx_work(&node, &checked);
+    checked.work = is_named_as_in_onnx(checked.name) ? xt_onnx_work(&node, &checked) : 0;
     *op = xt_op_copy(&checked);
     return *op ? NULL : xt_no_memory();
 }

@@ -41,7 +41,8 @@ typedef struct exectime_op {
 } exectime_op;
 
 /* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its
- * size comes from the tensors, and its work from ONNX's op of that name. */
+ * size comes from the tensors, and its work from ONNX's op of that name. With a name of another
+ * style, such as "aten::mm", the work is 0. */
 EXECTIME_API exectime_status *exectime_op_parse(const char *name, const char *shape,
                                                 exectime_op **op);
 EXECTIME_API void exectime_op_free(exectime_op *op);

@@ -136,10 +136,17 @@ def test_plan_and_predict():
     assert plan.summary["makespan_ns"] == 105_000
     tied = exectime.plan(store, graph, groups=[exectime.Group([0], 64)], capacities={"gpu": 63})
     assert tied.bytes_used == {"cpu": 64, "gpu": 0}
+    with pytest.raises(exectime.Error, match="-5 is out of range"):
+        exectime.plan(store, graph, capacities={"gpu": -5})
     prediction = exectime.predict(store, graph, "cpu")
     assert prediction.summary["measured_ns"] == MS + 1000
     assert [part["name"] for part in prediction.ops] == ["Conv", "Relu"]
     assert [node["basis"] for node in prediction.nodes] == ["measured"] * 2
+
+
+def test_only_an_op_of_onnx_gets_work_from_its_shape():
+    shape = "float[2,8],float[8,4]->float[2,4]"
+    assert [Op.parse(name, shape).work for name in ("MatMul", "aten::mm", "MUL_MAT")] == [64, 0, 0]
 
 
 def test_diff_and_report(tmp_path):
