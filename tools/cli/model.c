@@ -97,7 +97,9 @@ exectime_status *cli_read_model(const char *path, const cli_model *model, execti
         exectime_status_free(status);
         return NULL;
     }
-    status = xt_error_within(status, "%s: tensor \"%.200s\" has no shape", path, own.causes[0]);
+    /* A fault of the model names it. Any other, such as a missing package, needs the reason. */
+    if (status && strncmp(exectime_status_message(status), path, strlen(path)) != 0)
+        status = xt_error_within(status, "%s: tensor \"%.200s\" has no shape", path, own.causes[0]);
     exectime_graph_free(*graph);
     *graph = found;
     return status;

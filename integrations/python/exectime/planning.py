@@ -181,9 +181,17 @@ def plan(
 ) -> Plan:
     """Where and when each node should run, as `exectime plan` says."""
     given = _native.texts(backends)
-    limits = [_Capacity(encode(backend), convert(c_uint64, size)) for backend, size in (capacities or {}).items()]
+    limits = [
+        _Capacity(encode(backend), convert(c_uint64, size))
+        for backend, size in (capacities or {}).items()
+    ]
     tied = [
-        _Group(array(c_size_t, nodes), len(nodes), convert(c_uint64, state), backend and encode(backend))
+        _Group(
+            array(c_size_t, nodes),
+            len(nodes),
+            convert(c_uint64, state),
+            backend and encode(backend),
+        )
         for nodes, state, backend in groups
     ]
     options = _plan_options(
@@ -225,9 +233,7 @@ def predict(
     store: Store, graph: Graph, backend: str | None = None, *, guess: bool = True, depth: int = 0
 ) -> Prediction:
     """How long one run of the graph will take, as `exectime predict` says."""
-    options = _prediction_options(
-        backend=backend, no_guesses=not guess, depth=depth
-    )
+    options = _prediction_options(backend=backend, no_guesses=not guess, depth=depth)
     made = _predict(store.native, graph.native, byref(options))
     return Prediction(
         _read_summary(_summary(made)),

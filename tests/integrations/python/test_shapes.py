@@ -112,3 +112,24 @@ def test_a_model_with_shapes_needs_no_python(store, tmp_path):
     shapeless = networks.selector(tmp_path / "s.onnx")
     result = run("exectime", "predict", store, shapeless, "--dim", "n=4", env=no_python, status=2)
     assert "needs a Python" in result.stderr
+
+
+def test_a_size_that_the_model_cannot_take_names_the_node(store, tmp_path):
+    nodes = [node("Add", ["x", "positions"], ["y"], "add")]
+    weights = [networks.weight("positions", 8)]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, [tensor("x", ["n"])], [tensor("y", None)], weights
+    )
+    [line] = run("exectime", "predict", store, model, "--dim=n=9", status=2).stderr.splitlines()
+    assert line.count("m.onnx") == 1 and "at this size" in line and "(add)" in line
+
+
+def test_a_model_on_standard_input_needs_its_shapes(store, tmp_path):
+    def plan(result_dims, status):
+        nodes = [node("Relu", ["x"], ["y"], "relu")]
+        networks.save(tmp_path / "m.onnx", nodes, [tensor("x", [4])], [tensor("y", result_dims)])
+        with (tmp_path / "m.onnx").open("rb") as file:
+            return run("exectime", "plan", store, "-", "--guess", stdin=file, status=status)
+
+    assert "relu" in plan([4], 0).stdout
+    assert "needs the model as a file" in plan(None, 2).stderr

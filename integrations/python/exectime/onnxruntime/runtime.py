@@ -31,11 +31,14 @@ def refusals(what: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = (
+            " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
+        )
         cause = re.sub(
             r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:", "", cause
         )
         cause = re.sub(r"/\S+\.(cc|h):\d+ [^(]*\(.*?\)( const)?( \[with .*?\])? ", "", cause)
+        cause = re.sub(r"\b\w+\.(cc|h):\d+ \w+ ", "", cause)
         raise Error(f"{what}: {cause.strip()}", Code.UNSUPPORTED) from error
 
 

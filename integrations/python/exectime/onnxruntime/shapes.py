@@ -46,7 +46,7 @@ def with_shapes(path: Path, dims: Mapping[str, int], provider: str | None) -> by
             model = runtime.load(folder / "saved.onnx")
             names.note_in(model)
             _take_branches(model.graph, shapes)
-        with runtime.refusals(f"{path}: ONNX Runtime cannot work out its shapes"):
+        with runtime.refusals(f"{path}: ONNX Runtime cannot work out its shapes at this size"):
             _load_constants(model, [folder, path.parent])
             _fix_inputs(model, shapes)
             types = _infer(_as_probe(model), folder, provider or runtime.CPU)
