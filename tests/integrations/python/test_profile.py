@@ -4,7 +4,9 @@ import contextlib
 import json
 import re
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import exectime
 import networks
@@ -48,7 +50,7 @@ def test_profile_and_predict_a_model_as_it_was_exported(store, tmp_path, externa
         "power=low",
     )
     assert all(line.startswith("exectime profile: ") for line in printed.stderr.splitlines())
-    assert "warning" not in printed.stderr
+    assert "warning" not in printed.stderr.replace("warning: the runs waited for a core", "")
     assert "net batch=2 side=32" in printed.stdout and "body" in printed.stdout
 
     [workload] = dump(store, "--by", "workload")
@@ -148,6 +150,19 @@ def test_a_refusal_is_one_line_and_changes_no_store(store, tmp_path, arguments, 
     assert cause in line
     assert store.read_bytes() == before
     assert not list((tmp_path / "tmp").glob("exectime*"))
+
+
+@pytest.mark.parametrize(("used_s", "warnings"), [(9.5, 0), (4.0, 1)])
+def test_runs_that_waited_for_a_core_get_a_warning(monkeypatch, convnet, used_s, warnings):
+    clock = SimpleNamespace(
+        perf_counter=iter([0.0, 10.0]).__next__,
+        thread_time=iter([0.0, used_s]).__next__,
+        perf_counter_ns=time.perf_counter_ns,
+    )
+    monkeypatch.setattr(exectime.onnxruntime.profiling, "time", clock)
+    said = []
+    profile(convnet, {"batch": 1, "side": 8}, warn=said.append)
+    assert ["waited for a core 60%" in text for text in said] == [True] * warnings
 
 
 def test_a_missing_extra_or_python_is_one_line(store, convnet, tmp_path):
@@ -259,5 +274,6 @@ def test_the_examples_of_the_manual_run(tmp_path, page):
     pytest.importorskip("pandas")
     networks.encoder(tmp_path / "model.onnx")
     blocks = re.findall(r"^```python\n(.*?)^```", (SOURCE / "docs" / page).read_text(), re.M | re.S)
-    run(sys.executable, "-W", "error", "-c", "\n".join(blocks), cwd=tmp_path)
+    strict = ["-W", "error", "-W", "ignore:the runs waited for a core"]
+    run(sys.executable, *strict, "-c", "\n".join(blocks), cwd=tmp_path)
     assert dump(tmp_path / "m.db", "--by", "layer")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from .twins import WARMUP_RUNS, Twins
 
 _ROUNDS = 4
 _BUDGET_NS = 2 * 10**9
+_LEAST_WAIT_S = 1
 _MIN_RUNS, _MAX_RUNS = 8, 200
 
 
@@ -55,7 +56,10 @@ def profile(
     with contextlib.closing(
         Twins(plain, runtime.source(path), original, options, warn, settings)
     ) as twins:
-        with runtime.refusals(f"{path}: ONNX Runtime cannot run it"):
+        with (
+            runtime.refusals(f"{path}: ONNX Runtime cannot run it"),
+            _watch_waiting(warn) if provider == runtime.CPU else contextlib.nullcontext(),
+        ):
             _take_turns(twins, feed, runs, progress)
         progress("Reading the profile")
         if workload is None:
@@ -106,6 +110,20 @@ def find_feed(
             return attempt(0)
         except Exception:
             return attempt(1)
+
+
+@contextlib.contextmanager
+def _watch_waiting(warn: Callable[[str], object]) -> Iterator[None]:
+    """On a CPU the calling thread computes or spins all through a run, unless it has no core."""
+    start, used = time.perf_counter(), time.thread_time()
+    yield
+    passed = time.perf_counter() - start
+    waited = passed - (time.thread_time() - used)
+    if waited > max(_LEAST_WAIT_S, passed / 4):
+        warn(
+            f"the runs waited for a core {waited / passed:.0%} of the time, so they took too long: "
+            "measure again on an idle machine, or with fewer threads"
+        )
 
 
 def _take_turns(
