@@ -219,6 +219,11 @@ std::unique_ptr<Nodes> take_nodes(Session &session, const Setup &setup)
     return std::make_unique<Nodes>(setup);
 }
 
+bool is_in_run()
+{
+    return bool(this_thread.own_run);
+}
+
 void begin_outside_ops(Run &run, const Setup &setup)
 {
     exectime_op op = {};
@@ -337,7 +342,8 @@ FOR_PYTHON void exectime_torch_leave_module(const char *outer) noexcept
 
 FOR_PYTHON python::Object *exectime_torch_detour() noexcept
 {
-    return python::make_detour<exectime_torch_enter_module, exectime_torch_leave_module>();
+    return python::make_detour<is_in_run, exectime_torch_enter_module,
+                               exectime_torch_leave_module>();
 }
 
 } // namespace exectime_torch

@@ -25,7 +25,7 @@ Around = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
 
 
 class Labeller(Protocol):
-    # A method that does `enter`, the call and `leave` much faster, or None.
+    # A descriptor whose method does `enter`, the call and `leave` much faster, or None.
     detour: object
 
     def enter(self, module_id: int) -> Any: ...
