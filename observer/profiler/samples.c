@@ -103,10 +103,14 @@ static void deliver_any(delivery *to, const xt_reading *reading, int64_t when_us
     sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
     const xt_node *node = xt_node_named(subject->name);
     const xt_shape *shape = subject->detail;
-    shape = to->workload ? shape : shape->plain;
+    /* An op that is mostly the ops in it leaves its work to them, so that a block counts it once.
+     */
+    bool is_wrapper = reading->nested_ns > sample.ns / 2;
+    shape = to->workload && !is_wrapper ? shape : shape->plain;
     const xt_numbered_layer *layer = to->workload && !shape->key.layer ? &node->layer : NULL;
-    if (!to->shard || !xt_shard_add(to->shard, &shape->key, layer, &sample, when_us, subject->work,
-                                    subject->bytes)) {
+    if (!to->shard ||
+        !xt_shard_add(to->shard, &shape->key, layer, &sample, when_us,
+                      is_wrapper ? 0 : subject->work, is_wrapper ? 0 : subject->bytes)) {
         lose(to, XT_DROPPED, subject->name);
         return;
     }

@@ -151,6 +151,25 @@ START_TEST(a_latency_can_be_left_to_the_caller)
 }
 END_TEST
 
+START_TEST(an_op_that_only_wraps_others_leaves_the_work_to_them)
+{
+    fixture_open(&f, _i, NO_OPTIONS);
+    exectime_run *run = fixture_run(&f);
+    exectime_token *outer = fixture_begin(run, fixture_labelled_site(&f, "conv2d", "outer"));
+    exectime_token *inner = fixture_begin(run, fixture_labelled_site(&f, "conv", "inner"));
+    fixture_op(&f, run, fixture_site(&f, "empty"), 1);
+    f.clock.now_ns += 100;
+    exectime_observer_op_end(run, inner);
+    exectime_observer_op_end(run, outer);
+    exectime_observer_run_end(run);
+    xt_layer_stats wrapper = fixture_layer(&f, "outer"), worker = fixture_layer(&f, "inner");
+    ck_assert(wrapper.times.total_ns == 101 && wrapper.work == 0 && wrapper.bytes == 0);
+    ck_assert(worker.work == 7 && worker.bytes == 100);
+    ck_assert_uint_eq(test_entry(f.store, "conv2d").work, 7);
+    fixture_close(&f);
+}
+END_TEST
+
 START_TEST(no_warmup_keeps_the_first_run)
 {
     fixture_open(&f, _i, (exectime_profiler_options){.warmup_runs = EXECTIME_NO_WARMUP});
@@ -270,6 +289,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, runs_with_different_settings_do_not_mix, 0, 2);
     tcase_add_loop_test(tests, a_run_in_which_any_op_warms_up_gives_only_entries, 0, 2);
     tcase_add_loop_test(tests, a_latency_can_be_left_to_the_caller, 0, 2);
+    tcase_add_loop_test(tests, an_op_that_only_wraps_others_leaves_the_work_to_them, 0, 2);
     tcase_add_loop_test(tests, no_warmup_keeps_the_first_run, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_op_leaves_no_sample_and_no_complaint, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_run_leaves_nothing, 0, 4);
