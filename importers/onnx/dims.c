@@ -4,6 +4,7 @@
 #include "libprofiler/model/names.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +104,9 @@ int64_t xt_onnx_dims_extent(const xt_onnx_dims *dims, const char *tensor, size_t
     char room[XT_MAX_NAME_BYTES];
     const char *name = name_of(tensor, axis, declared, room);
     int64_t value = value_of(dims, name, strlen(name));
+    /* Optimum names a decoder's mask for one new token, though it takes any number of them. */
+    if (value < 0 && strcmp(name, "past_sequence_length + 1") == 0)
+        value = evaluate(dims, "past_sequence_length + sequence_length");
     return value >= 0 || name == room ? value : evaluate(dims, name);
 }
 
@@ -195,6 +199,32 @@ static size_t list(const xt_onnx_dims *dims, bool unset_only, char *text, size_t
     return count;
 }
 
+/* Such as ", as in ids[1,s53]", since a name like that says nothing by itself. */
+static void show_open_input(const xt_onnx_dims *dims, const Onnx__GraphProto *graph, char *text,
+                            size_t size)
+{
+    bool is_open = false;
+    for (size_t i = 0; !is_open && i < graph->n_input; i++) {
+        const char *input = graph->input[i]->name;
+        const Onnx__TensorShapeProto *shape = xt_onnx_declared_shape(graph->input[i]->type);
+        if (!shape || !input || has_default(graph, input))
+            continue;
+        snprintf(text, size, ", as in %.200s", input);
+        for (size_t axis = 0; axis < shape->n_dim; axis++) {
+            char room[XT_MAX_NAME_BYTES];
+            int64_t extent = xt_onnx_dims_extent(dims, input, axis, shape->dim[axis]);
+            snprintf(room, sizeof room, "%" PRId64, extent);
+            is_open |= extent < 0;
+            size_t used = strlen(text);
+            snprintf(text + used, size - used, "%c%.64s%s", axis ? ',' : '[',
+                     extent < 0 ? name_of(input, axis, shape->dim[axis], room) : room,
+                     axis + 1 == shape->n_dim ? "]" : "");
+        }
+    }
+    if (!is_open)
+        text[0] = '\0';
+}
+
 exectime_status *xt_onnx_dims_read(xt_onnx_dims *dims, const exectime_onnx_options *options,
                                    const Onnx__GraphProto *graph, xt_arena *arena)
 {
@@ -213,8 +243,10 @@ exectime_status *xt_onnx_dims_read(xt_onnx_dims *dims, const exectime_onnx_optio
                 EXECTIME_ERROR_ARGUMENT, "its inputs have no dimension \"%.*s\": %s%s",
                 (int)dim->length, dim->name,
                 list(dims, false, names, sizeof names) ? "it takes" : "they are all fixed", names);
-    if (list(dims, true, names, sizeof names))
-        return xt_error(EXECTIME_ERROR_FORMAT, "its inputs have dimensions that are not set: add%s",
-                        names);
-    return NULL;
+    if (!list(dims, true, names, sizeof names))
+        return NULL;
+    char example[512];
+    show_open_input(dims, graph, example, sizeof example);
+    return xt_error(EXECTIME_ERROR_FORMAT, "its inputs have dimensions that are not set%s: add%s",
+                    example, names);
 }

@@ -219,6 +219,12 @@ def test_defaults_depend_on_the_op_and_the_opset(path, op, opset, attributes, va
         (["?", "?"], "--dim x:0=N --dim x:1=N", ["x:0=3", "x:1=2"], 24),
         (["past + 1", "2*past"], "--dim past=N", ["past=3"], 96),
         (["past + 1"], "--dim past=N", ["past + 1=3"], 12),
+        (
+            ["sequence_length", "past_sequence_length + 1"],
+            "--dim sequence_length=N --dim past_sequence_length=N",
+            ["sequence_length=2", "past_sequence_length=3"],
+            40,
+        ),
         (["batch size"], "--dim 'batch size'=N", ["batch size=3"], 12),
     ],
 )
@@ -226,6 +232,12 @@ def test_open_dimensions_are_listed_and_can_be_set(path, dims, asked, given, siz
     relu = model([make_node("Relu", ["x"], ["y"])], [tensor("x", dims)], [tensor("y", None)])
     assert refusal(path, relu, FORMAT, "partial").endswith(f"add {asked}")
     assert read(path, None, "partial", *given)[1]["x"] == (size, "")
+
+
+def test_a_missing_dimension_is_shown_in_its_input(path):
+    inputs = [tensor("w", ["s1"]), tensor("x", ["s1", 3, "s2"])]
+    add = model([make_node("Add", ["w", "x"], ["y"])], inputs, [tensor("y", None)])
+    assert "as in x[5,3,s2]: add --dim s2=N" in refusal(path, add, FORMAT, "partial", "s1=5")
 
 
 def test_dimensions_reach_declared_shapes(path):
