@@ -114,6 +114,15 @@ def test_a_model_with_shapes_needs_no_python(store, tmp_path):
     assert "needs a Python" in result.stderr
 
 
+def test_a_float16_model_keeps_its_names_through_the_casts(tmp_path):
+    half = onnx.TensorProto.FLOAT16
+    filters = onnx.numpy_helper.from_array(networks.numpy.ones((16, 16, 3, 3), "float16"), "w")
+    nodes = [node("Conv", ["x", "w"], ["a"], "conv"), node("Sin", ["a"], ["y"], "sin")]
+    inputs, outputs = [tensor("x", [1, 16, 8, 8], half)], [tensor("y", None, half)]
+    graph = read_graph(networks.save(tmp_path / "m.onnx", nodes, inputs, outputs, [filters]))
+    assert {n.op.label for n in graph.nodes()} == {"conv", "sin"}
+
+
 def test_a_size_that_the_model_cannot_take_names_the_node(store, tmp_path):
     nodes = [node("Add", ["x", "positions"], ["y"], "add")]
     weights = [networks.weight("positions", 8)]

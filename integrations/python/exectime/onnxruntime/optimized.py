@@ -35,6 +35,21 @@ def without_weights(model: onnx.ModelProto) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _before_casts(tensor: str) -> str:
+    """A CPU computes most ops of a float16 model in float32, on tensors with this prefix."""
+    return tensor.removeprefix("InsertedPrecisionFreeCast_")
+
+
+def _join_neighbours(graph: onnx.GraphProto, layers: list[str]) -> list[str]:
+    """A node that was only put between others has no layer, and takes a neighbour's."""
+    named = list(zip(graph.node, layers, strict=True))
+    near = {name: layer for node, layer in named if layer for name in (*node.input, *node.output)}
+    return [
+        layer or next((near[n] for n in (*node.output, *node.input) if n and n in near), "")
+        for node, layer in named
+    ]
+
+
 class Names:
     """Finds the node of the original model that a node of the optimised one stands for."""
 
@@ -53,17 +68,9 @@ class Names:
         """Writes each node's layer where libexectime's reader looks for it."""
         for graph in graphs(optimized.graph):
             layers = [self._find(node) for node in graph.node]
-            # A node that was only put between others, as for a change of layout, joins a neighbour.
-            near = {
-                name: layer
-                for node, layer in zip(graph.node, layers, strict=True)
-                if layer
-                for name in (*node.input, *node.output)
-            }
+            # Twice, as a cast and a change of layout may stand side by side.
+            layers = _join_neighbours(graph, _join_neighbours(graph, layers))
             for node, layer in zip(graph.node, layers, strict=True):
-                layer = layer or next(
-                    (near[n] for n in (*node.output, *node.input) if n and n in near), ""
-                )
                 if layer:
                     node.doc_string = f"exectime.layer={layer}"
 
@@ -77,18 +84,19 @@ class Names:
             .removesuffix("_bn")
             .removesuffix("_mul")
         )
-        last = next((self._writers[n] for n in (*node.output, stem) if n in self._writers), "")
+        written = map(_before_casts, (*node.output, stem))
+        last = next((self._writers[n] for n in written if n in self._writers), "")
         if last:
             return self._heart(last, node)
         return str(node.name) if node.name in self._ops else ""
 
     def _heart(self, last: str, fused: onnx.NodeProto) -> str:
         """Of the nodes that were fused, the nearest whose op is in the new op's name."""
-        level = [last]
+        level, inputs = [last], set(map(_before_casts, fused.input))
         for _ in range(_MAX_FUSED_DEPTH):
             for label in level:
                 if self._ops[label] in fused.op_type:
                     return label
             reads = dict.fromkeys(name for label in level for name in self._reads[label])
-            level = [self._writers[n] for n in reads if n in self._writers and n not in fused.input]
+            level = [self._writers[n] for n in reads if n in self._writers and n not in inputs]
         return last
