@@ -93,6 +93,8 @@ static exectime_status *take_command(record_intake *intake, record_message_room 
         xt_name_repair(label);
     if (intake->timeline)
         add_to_timeline(intake, &room->message, group, label);
+    if (label[0] && !intake->runs.has_labels)
+        XT_TRY(record_groups_hand_over(&intake->groups));
     return record_runs_add(&intake->runs, &room->message, group, label, &sample);
 }
 

@@ -89,6 +89,11 @@ exectime_status *record_runs_add(record_runs *runs, const record_message *messag
 {
     runs->kernels += group->kind == RECORD_KERNEL;
     const xt_layer_key *layer = &group->layer;
+    if (label[0] && !runs->has_labels) {
+        runs->has_labels = true;
+        runs->setup = runs->layers;
+        runs->layers = NULL;
+    }
     if (label[0]) {
         xt_layer_key labelled = group->layer;
         labelled.label = label;
@@ -244,6 +249,9 @@ static exectime_status *add_to_store(record_runs *runs, exectime_store *store,
 exectime_status *record_runs_finish(record_runs *runs, exectime_store *store, const char *name,
                                     uint64_t counted)
 {
+    /* Marked runs have labels, so what came before any is in no run. */
+    if (counted || !runs->marked.count)
+        XT_TRY(xt_workloads_merge(&runs->layers, runs->setup));
     if (!runs->layers)
         return NULL;
     xt_workload chosen = choose(runs, counted);
@@ -261,6 +269,7 @@ void record_runs_release(record_runs *runs)
 {
     give_up_patterns(runs);
     xt_workloads_free(&runs->layers);
+    xt_workloads_free(&runs->setup);
     xt_stats_release(&runs->marked);
     xt_stats_release(&runs->kept);
 }

@@ -11,6 +11,8 @@
 /* All zero is empty. */
 typedef struct record_runs {
     xt_workload *layers; /* of all samples, under RECORD_DRAFT */
+    xt_workload *setup;  /* but those before the first label are here, once there is one */
+    bool has_labels;
     xt_stats marked;
     uint64_t kernels;
     struct record_stretch *stretches; /* by thread */
@@ -22,7 +24,7 @@ typedef struct record_runs {
     const char *caveat;
 } record_runs;
 
-/* `label` is "" for none. */
+/* `label` is "" for none. Hand the groups over before the first command that has one. */
 exectime_status *record_runs_add(record_runs *runs, const record_message *message,
                                  const record_group *group, const char *label,
                                  const xt_sample *sample);

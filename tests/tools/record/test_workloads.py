@@ -28,9 +28,16 @@ def test_what_repeats_between_waits_is_a_run_and_setting_up_is_left_out(store, f
     assert op_counts(store) == {"pack": 2, "conv": 15, "relu": 5}
 
 
-def test_labelled_kernels_get_runs_from_waits_too(store):
-    record(store, HERE / "sender")
-    assert layers(store) == {"main/first": (3, 10), "main/second": (6, 20)}
+@pytest.mark.parametrize("how", [[], ["marked"]])
+def test_labelled_kernels_get_runs_and_setting_up_is_left_out(store, how):
+    record(store, HERE / "sender", *how)
+    assert layers(store) == {"main/first": (3, 10), "main/second": (6, 20), "loss": (3, 10)}
+    assert op_counts(store)["pack"] == 1
+
+
+def test_with_a_count_of_runs_every_command_is_a_layer(store):
+    run("exectime", "record", store, "--runs", 1, "--", HERE / "sender", "marked")
+    assert layers(store)["pack"] == (1, 10)
 
 
 def test_a_device_that_cannot_be_seen_is_named_beside_one_that_can(store):
