@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 from ._native import Error
-from .store import Store
 
 _MESSAGES, _RESULT = 3, 4
 
@@ -52,7 +51,7 @@ def _profile(
 
     settings, dims = list(pairs[: int(setting_count)]), list(pairs[int(setting_count) :])
     measured = profile(
-        Store(store),
+        store,
         model,
         _dims(dims),
         inputs=model_inputs.load(inputs) if inputs else None,

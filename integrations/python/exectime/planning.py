@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
 from . import _native
@@ -116,7 +116,7 @@ class Prediction:
     summary: PredictionSummary
     ops: list[PredictedPart]
     blocks: list[PredictedPart]
-    nodes: list[PredictedNode]
+    nodes: list[PredictedNode] = field(repr=False)
 
 
 _native.LAYOUTS.update(exectime_capacity=_Capacity, exectime_node_group=_Group)

@@ -334,7 +334,7 @@ class Report:
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diff:
     """`verdict` is "pass", "regression", "nothing in common" or "too few samples". `details` is the
     JSON of `exectime diff`, and `text` its table."""
@@ -343,7 +343,7 @@ class Diff:
     details: dict[str, Any]
     text: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text
 
 

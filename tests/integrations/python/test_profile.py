@@ -256,6 +256,15 @@ def test_a_session_with_few_good_requests_keeps_what_it_can(tmp_path, good, runs
     assert bool(store.entries(op="MatMul")) == bool(good)
 
 
+def test_a_path_stands_for_its_store(store, tmp_path):
+    model = networks.encoder(tmp_path / "encoder.onnx")
+    exectime.onnxruntime.profile(store, model, {"batch": 1, "length": 3}, runs=1, workload="a")
+    with exectime.onnxruntime.Session(onnxruntime.InferenceSession(model), store, "b") as session:
+        for _ in range(2):
+            session.run(None, {"input_ids": numpy.zeros((1, 3), "int64")})
+    assert [row["workload"] for row in exectime.Store(store).workloads()] == ["a", "b"]
+
+
 def test_the_demo_finds_dimensions_that_run(tmp_path):
     nodes = [node("Add", ["x", "positions"], ["y"])]
     model = networks.save(

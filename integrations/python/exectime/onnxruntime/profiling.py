@@ -24,7 +24,7 @@ _MIN_RUNS, _MAX_RUNS = 8, 200
 
 
 def profile(
-    store: Store,
+    store: Store | StrPath,
     model: StrPath,
     dims: Mapping[str, int] | None = None,
     *,
@@ -43,6 +43,7 @@ def profile(
     """
     if runs is not None and runs < 1:
         raise Error("at least one run is needed")
+    store = store if isinstance(store, Store) else Store(store)
     path, given = Path(model), inputs or {}
     provider = runtime.find_provider(provider)
     progress(f"Loading {path.name}")

@@ -11,7 +11,7 @@ from typing import Any
 
 import onnx
 
-from .._native import Error
+from .._native import Error, StrPath
 from ..store import Store
 from . import runtime
 from .twins import WARMUP_RUNS, Twins
@@ -30,13 +30,14 @@ class Session:
     def __init__(
         self,
         session: Any,
-        store: Store,
+        store: Store | StrPath,
         workload: str | None = None,
         *,
         profiled_runs: int = 100,
         settings: Mapping[str, object] | None = None,
     ) -> None:
         self._session = session
+        self._store = store if isinstance(store, Store) else Store(store)
         # ONNX Runtime has no public way to ask a session for its model.
         path = Path(session._model_path) if session._model_path else None
         model = runtime.load(path) if path else onnx.load_model_from_string(session._model_bytes)
@@ -48,7 +49,6 @@ class Session:
             warnings.warn,
             settings,
         )
-        self._store = store
         self._workload = (path.stem if path else "") if workload is None else workload
         self._most = min(profiled_runs, self._twins.max_profiled_runs) + WARMUP_RUNS
         self._lock = threading.Lock()
