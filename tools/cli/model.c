@@ -74,17 +74,27 @@ static exectime_status *ask_onnxruntime(const char *path, const cli_model *model
     return NULL;
 }
 
-exectime_status *cli_read_model(const char *path, const cli_model *model, exectime_graph **graph)
+/* `exectime profile` gives its devices this setting, and its entries are of the optimised graph. */
+static exectime_status *note_profiled(void *profiled, const exectime_entry *entry)
 {
+    *(bool *)profiled |= strstr(entry->device, "onnxruntime=") != NULL;
+    return NULL;
+}
+
+exectime_status *cli_read_model(exectime_store *store, const char *path, const cli_model *model,
+                                exectime_graph **graph)
+{
+    bool profiled = false;
+    XT_TRY(exectime_store_visit(store, note_profiled, &profiled));
     const exectime_onnx_options options = {.struct_size = sizeof options,
                                            .partial = true,
                                            .dims = model->dims,
                                            .dim_count = model->dim_count};
     XT_TRY(exectime_graph_read_onnx_with(path, &options, graph));
     survey own = look_over(*graph);
-    bool fuses = model->provider && !own.optimized;
+    bool fuses = model->provider && (profiled || !own.optimized);
     /* With dimensions to set, declared shapes may date from another size. */
-    if (!own.unshaped && !model->dim_count && (!fuses || model->as_it_stands))
+    if (!own.unshaped && !model->dim_count && (!fuses || (model->as_it_stands && !profiled)))
         return NULL;
 
     exectime_graph *found = NULL;

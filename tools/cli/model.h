@@ -5,6 +5,7 @@
 #include "tools/cli/python.h"
 
 #include <exectime/graph.h>
+#include <exectime/store.h>
 
 #define CLI_DIM_OPTION(key)                                                                        \
     {                                                                                              \
@@ -18,7 +19,9 @@ typedef struct cli_model {
     /* Read the graph that ONNX Runtime would run on this provider, which may be given as
      * "id@device". With NULL, the nodes are the model's own. */
     const char *provider;
-    bool as_it_stands; /* a model that has all its shapes and needs no --dim keeps its own nodes */
+    /* A model that has all its shapes and needs no --dim keeps its own nodes, unless the store's
+     * times are from `exectime profile`. */
+    bool as_it_stands;
 } cli_model;
 
 /* Borrows the text. */
@@ -29,6 +32,7 @@ const char *cli_model_provider(const char *backend);
 
 /* Hands over to Python for what the file does not say. Nodes whose shapes cannot be known are
  * `unshaped`, and a warning names the tensors. */
-exectime_status *cli_read_model(const char *path, const cli_model *model, exectime_graph **graph);
+exectime_status *cli_read_model(exectime_store *store, const char *path, const cli_model *model,
+                                exectime_graph **graph);
 
 #endif

@@ -77,6 +77,16 @@ def test_profile_and_predict_a_model_as_it_was_exported(store, tmp_path, externa
     assert predict("--dim", "batch=16", "--dim", "side=64")["ns"] > same["ns"]
 
 
+def test_plan_fuses_a_model_with_fixed_shapes_as_its_profile_did(store, tmp_path):
+    nodes = [node("Gemm", ["x", "w"], ["a"]), node("Relu", ["a"], ["y"])]
+    inputs, outputs = [tensor("x", [2, 8])], [tensor("y", [2, 8])]
+    model = networks.save(tmp_path / "m.onnx", nodes, inputs, outputs, [networks.weight("w", 8, 8)])
+    onnx.shape_inference.infer_shapes_path(model)
+    exectime.onnxruntime.profile(store, model, runs=1)
+    planned = json.loads(run("exectime", "plan", store, model, "--format", "json").stdout)
+    assert [(n["op"], n["basis"]) for n in planned["nodes"]] == [("FusedGemm", "measured")]
+
+
 def test_given_inputs_settle_the_dimensions(store, tmp_path):
     model = networks.encoder(tmp_path / "encoder.onnx")
     numpy.savez(tmp_path / "in.npz", input_ids=numpy.ones((3, 7), "int64"))

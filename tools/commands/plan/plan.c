@@ -202,7 +202,7 @@ static exectime_status *show_plan(exectime_store *store, request *self, const ch
     /* Providers fuse nodes in different ways, so a plan across several has the model's own. */
     if (self->options.backend_count == 1)
         self->model.provider = cli_model_provider(self->backends[0]);
-    XT_TRY(cli_read_model(path, &self->model, &view->graph));
+    XT_TRY(cli_read_model(store, path, &self->model, &view->graph));
     XT_TRY(xt_error_within(exectime_plan_new(store, view->graph, &view->options, &view->plan),
                            "planning %s", path));
     for (size_t backend = 0; backend < view->options.backend_count; backend++)

@@ -112,7 +112,7 @@ static exectime_status *read_model(request *self, exectime_store *store, const c
         self->options.backend = self->provider;
     }
     self->model.provider = cli_model_provider(self->options.backend);
-    return cli_read_model(path, &self->model, graph);
+    return cli_read_model(store, path, &self->model, graph);
 }
 
 static void show_warning(void *unused, const char *message)
