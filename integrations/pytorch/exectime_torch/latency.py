@@ -1,14 +1,30 @@
-"""How long runs take. On a GPU, a run goes on after its call has returned."""
+"""How long a run takes. On a GPU, it goes on after its call has returned."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 import torch
+
+# Pairs of events, for each GPU.
+_spare_events: defaultdict[int, list[Any]] = defaultdict(list)
+
+
+def never_free(value: object) -> None:
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
+def _take_events(spares: list[Any]) -> Any:
+    with contextlib.suppress(IndexError):
+        return spares.pop()
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+    # Freeing one aborts a forked child.
+    never_free(events)
+    return events
 
 
 class Stopwatch:
@@ -17,11 +33,19 @@ class Stopwatch:
     An error of CUDA is left for the program's own next call to raise.
     """
 
-    def __init__(self, gpu: int | None) -> None:
-        self.gpu = gpu
-        self._events: Any = gpu is not None and [
-            torch.cuda.Event(enable_timing=True) for _ in range(2)
-        ]
+    _events: Any = None
+
+    def __init__(self, on_gpu: bool) -> None:
+        if on_gpu:
+            self._stream = torch.cuda.current_stream()
+            self._spares = _spare_events[self._stream.device_index]
+            self._events = _take_events(self._spares)
+        self._has_events = on_gpu and self._record(0)
+        self._ns = time.perf_counter_ns()
+
+    def __del__(self) -> None:
+        if self._events:
+            self._spares.append(self._events)
 
     def _record(self, event: int) -> bool:
         with contextlib.suppress(RuntimeError):
@@ -29,11 +53,6 @@ class Stopwatch:
                 self._events[event].record(self._stream)
                 return True
         return False
-
-    def start(self) -> None:
-        self._stream: Any = self._events and torch.cuda.current_stream()
-        self._has_events = bool(self._events) and self._record(0)
-        self._ns = time.perf_counter_ns()
 
     def stop(self) -> None:
         self._ns = time.perf_counter_ns() - self._ns
@@ -49,31 +68,3 @@ class Stopwatch:
             if not torch.cuda.is_current_stream_capturing() and last.query():
                 return max(self._ns, int(1e6 * first.elapsed_time(last)))
         return None
-
-
-class Latencies:
-    """One thread at a time may start and take, and any may add."""
-
-    def __init__(self) -> None:
-        self._stopped: deque[tuple[Stopwatch, int]] = deque()
-        self._spares: dict[int | None, list[Stopwatch]] = {}
-
-    def __len__(self) -> int:
-        return len(self._stopped)
-
-    def start(self, on_gpu: bool) -> Stopwatch:
-        gpu = torch.cuda.current_device() if on_gpu else None
-        spares = self._spares.get(gpu)
-        watch = spares.pop() if spares else Stopwatch(gpu)
-        watch.start()
-        return watch
-
-    def add(self, stopped: Stopwatch, devices: int) -> None:
-        self._stopped.append((stopped, devices))
-
-    def take_finished(self) -> Iterator[tuple[int, int]]:
-        """The nanoseconds and the devices of each."""
-        while self._stopped and (ns := self._stopped[0][0].read()) is not None:
-            watch, devices = self._stopped.popleft()
-            self._spares.setdefault(watch.gpu, []).append(watch)
-            yield ns, devices

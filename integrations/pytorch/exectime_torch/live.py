@@ -7,6 +7,7 @@ import functools
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Mapping
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_uint64, c_void_p, py_object
 from typing import Any
@@ -25,7 +26,7 @@ from exectime.profiler import (
 from exectime.store import Store
 
 from .compiling import Unavailable, callback_library
-from .latency import Latencies, Stopwatch
+from .latency import Stopwatch
 
 _FLUSH_PATIENCE_NS = 30 * 10**9
 # A GPU's queue holds a thousand launches, each inside several ops, for each stream and thread.
@@ -99,7 +100,7 @@ class Live:
         self._store = store
         self._workload = workload
         self._thread = _Thread()
-        self._latencies = Latencies()
+        self._latencies: deque[tuple[Stopwatch, int]] = deque()  # with the devices' bits
         self._settings = _native.pairs(settings)
         self._cpu = Backend(settings=settings)
         options = _options(workload=workload, max_pending=_MAX_PENDING, without_latency=True)
@@ -139,7 +140,7 @@ class Live:
             self._add_latencies()
         if not self._begin(self._session, byref(self._setup)):
             return False
-        self._thread.watch = self._latencies.start(bool(self._gpus))
+        self._thread.watch = Stopwatch(bool(self._gpus))
         return True
 
     def end(self, succeeded: bool) -> None:
@@ -147,12 +148,13 @@ class Live:
         watch.stop()
         devices = self._end(succeeded)
         if succeeded:
-            self._latencies.add(watch, devices)
+            self._latencies.append((watch, devices))
 
     def _add_latencies(self) -> None:
         names = [f"cpu@{self._cpu.device}"]
         names += [f"cuda@{_native.decode(_backend_device(gpu))}" for gpu in self._gpus]
-        for ns, devices in self._latencies.take_finished():
+        while self._latencies and (ns := self._latencies[0][0].read()) is not None:
+            _, devices = self._latencies.popleft()
             used = [name for bit, name in enumerate(names) if devices >> bit & 1]
             self._store.add_run(self._workload, used or names[:1], ns)
 

@@ -136,6 +136,8 @@ private:
             exectime_status_free(exectime_observer_prepare(setup.observer, setup.gpu(signature.gpu),
                                                            op.get(), &node.on_gpu));
             node.gpu_devices = setup.gpu_bit(signature.gpu);
+            // Without inputs, as with autograd's wrappers, unlike calls share a node.
+            node.habit = function.inputs().empty() ? Habit::varies : Habit::unknown;
             node.is_for_gpu = signature.names_gpu;
             if (node.is_for_gpu)
                 prepare_transfer(function, node);

@@ -17,6 +17,7 @@ from exectime import _native
 from exectime.store import Row, Store
 
 from .compiling import Unavailable
+from .latency import never_free
 from .live import Live
 from .modules import Call, find_layers, this_thread, watch
 from .traces import Traces
@@ -90,6 +91,8 @@ class Profile:
         _open_profiles.discard(self)
         self._is_open = False
         if os.getpid() != self._process:
+            # Its runs are the parent's, and may be open.
+            never_free(self._timer)
             return
         try:
             self.save()

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import time
+import types
 
 import torch
 
@@ -13,6 +14,11 @@ busy_until_ns = 0
 class Event:
     def __init__(self, enable_timing):
         assert enable_timing
+        self.process = os.getpid()
+
+    def __del__(self, getpid=os.getpid, abort=os.abort):
+        if getpid() != self.process:
+            abort()
 
     def record(self, stream):
         self.ns = max(time.monotonic_ns(), busy_until_ns)
@@ -32,13 +38,23 @@ def launch(ns):
 
 
 library = torch.library.Library("fake", "DEF")
-library.define("spin(int ns) -> ()")
-library.impl("spin", launch, "CompositeExplicitAutograd")
-spin = torch.ops.fake.spin
+library.define("spin() -> ()")
+durations = []
+library.impl(
+    "spin", lambda: launch(durations.pop()) if durations else None, "CompositeExplicitAutograd"
+)
+
+
+def spin(*ns):
+    """An op without inputs, which launches a kernel if it is given a time."""
+    durations.extend(ns)
+    torch.ops.fake.spin()
+
 
 torch.version.cuda = "13.0"
 torch.cuda.Event = Event
 torch.cuda.is_initialized = lambda: True
 torch.cuda.is_current_stream_capturing = lambda: False
 torch.cuda.device_count = lambda: 1
-torch.cuda.current_device = torch.cuda.current_stream = lambda: 0
+torch.cuda.current_device = lambda: 0
+torch.cuda.current_stream = lambda: types.SimpleNamespace(device_index=0)

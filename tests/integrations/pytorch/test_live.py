@@ -373,6 +373,7 @@ def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
         import ctypes, fake_gpu
         class Spins(torch.nn.Module):
             def forward(self):
+                fake_gpu.spin()
                 fake_gpu.spin(20_000_000)
                 fake_gpu.launch(5_000_000)
         model = torch.nn.Sequential()
@@ -382,13 +383,16 @@ def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
             for _ in range(9):
                 with profiled.step():
                     model.spins()
+            if os.fork() == 0:
+                sys.exit()
+            assert os.wait()[1] == 0
         assert ctypes.c_int.in_dll(fake_gpu.driver, "fake_cuda_finalizations").value == 3
     """
     fake = {"EXECTIME_CUPTI": os.environ["FAKE_CUDA_PATH"]}
     errors, store = run_script(body, tmp_path, "cpu", fake)
     assert "exectime" not in errors
-    layers = {(row["layer"], row["backend"]): row["per_run_ns"] for row in store.layers()}
-    assert layers == {("spins", "cuda"): 20e6, ("(kernels outside ops)", "cuda"): 5e6}
+    layers = {row["layer"]: row["per_run_ns"] for row in store.layers() if row["backend"] == "cuda"}
+    assert layers == {"spins": 20e6, "(kernels outside ops)": 5e6}
     [workload] = store.workloads()
     assert (workload["runs"], workload["timed_runs"]) == (3, 3)
     assert workload["min_ns"] > 24.9e6
