@@ -35,6 +35,8 @@ llama_job = declare_dependency(
     'llama/staging.cpp',
     dependencies: [cli_dep, llama],
     override_options: 'cpp_std=c++17',
+    # gcc 12 trips over its own <regex> under a sanitizer.
+    cpp_args: meson.get_compiler('cpp').get_supported_arguments('-Wno-maybe-uninitialized'),
   ),
   dependencies: [cli_dep, llama],
 )

@@ -9,9 +9,6 @@ from pathlib import Path
 import pytest
 from programs import BUILD, SOURCE, run
 
-if "EXECTIME_NATIVE_BUILD" not in os.environ:
-    pytest.skip("this compares two systems: run .ci/port", allow_module_level=True)
-
 BUILDS = [BUILD, Path(os.environ["EXECTIME_NATIVE_BUILD"])]
 SEEDS = SOURCE / "tests/importers/profiles/seeds"
 STORES = sorted(Path(__file__).parent.glob("*/version-*"))

@@ -251,7 +251,13 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, racing_imports_add_a_file_once, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_forked_child_saves_only_its_own_samples, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_save_waits_for_the_lock_and_recording_does_not, 0, FORMAT_COUNT);
-    tcase_add_loop_test(tests, a_child_forked_amid_other_threads_can_save, 0, FORMAT_COUNT);
+    /* AddressSanitizer's allocator is not fork-safe: a child can inherit its lock held. */
+#ifdef __SANITIZE_ADDRESS__
+    const int formats_to_fork = 0;
+#else
+    const int formats_to_fork = FORMAT_COUNT;
+#endif
+    tcase_add_loop_test(tests, a_child_forked_amid_other_threads_can_save, 0, formats_to_fork);
     tcase_add_loop_test(tests, a_waiting_save_holds_up_no_fork_and_survives_being_cancelled, 0,
                         FORMAT_COUNT);
     return suite;
