@@ -1,6 +1,7 @@
 #include "analysis/predict/backend.h"
 
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/saturate.h"
 #include "store/device_choice.h"
 
 #include <stdio.h>
@@ -80,15 +81,36 @@ static bool runs_on(const xt_workload *workload, const char *chosen)
     return false;
 }
 
+/* Whether all of the op's samples on the host belong to workloads that ran without that device.
+ * The device's own cannot be counted, since a GPU's trace makes no layers of its views. */
+static bool ran_only_elsewhere(const xt_table *table, const xt_series *series, const char *chosen)
+{
+    uint64_t samples = 0;
+    for (const xt_entry *entry = series->entries; entry; entry = entry->hh.next)
+        samples = xt_add_count(samples, entry->stats.count);
+    uint64_t elsewhere = 0;
+    for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next) {
+        if (runs_on(workload, chosen))
+            continue;
+        for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
+            if (strcmp(layer->key.op, series->key.name) == 0 &&
+                xt_series_is_op_on(series, layer->key.backend, layer->key.device))
+                elsewhere = xt_add_count(elsewhere, layer->stats.times.count);
+    }
+    return samples <= elsewhere;
+}
+
 exectime_status *xt_list_ops_left_to_host(const xt_table *table, const char *chosen,
                                           xt_device_index **ops)
 {
-    for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next) {
-        if (!runs_on(workload, chosen))
-            continue;
-        for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
-            if (strcmp(layer->key.backend, "cpu") == 0)
-                XT_TRY(xt_device_index_add(ops, layer->key.op, ""));
-    }
+    const xt_workload *workload = table->workloads;
+    while (workload && !runs_on(workload, chosen))
+        workload = workload->hh.next;
+    if (!workload || strncmp(chosen, "cpu@", strlen("cpu@")) == 0)
+        return NULL;
+    for (const xt_series *series = table->series; series; series = series->hh.next)
+        if (xt_series_is_op_on(series, "cpu", series->key.device) &&
+            !ran_only_elsewhere(table, series, chosen))
+            XT_TRY(xt_device_index_add(ops, series->key.name, ""));
     return NULL;
 }

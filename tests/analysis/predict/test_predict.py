@@ -107,10 +107,13 @@ def test_a_query_by_shape(server, op, rows, flags, basis):
     assert "--shape" in run("exectime", *asked, "float[2,", status=2).stderr
 
 
-def test_a_cpus_trace_on_a_gpu_leaves_out_what_launches_nothing(tmp_path):
+@pytest.mark.parametrize("also", [[], ["cpu-eager.json.gz"]])
+def test_a_cpus_trace_on_a_gpu_leaves_out_what_launches_nothing(tmp_path, also):
     folder = shared_data("pytorch")
     store = tmp_path / "gpu.db"
     run("exectime", "import", store, folder / "bert-b2.json.gz", folder / "resnet18-b4.json.gz")
+    for name in also:
+        run("exectime", "import", store, folder / name, "--workload", "on a CPU")
     nodes = predict(store, folder / "cpu-eager.json.gz", "--backend", "cuda")["nodes"]
     times = {each["op"]: each["ns"] for each in nodes}
     assert times["aten::t"] == 0
