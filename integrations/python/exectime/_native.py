@@ -109,13 +109,20 @@ def fallible(name: str, *kinds: Any) -> Callable[..., None]:
 class Pointer(c_void_p):
     """A handle, freed once nothing uses it: no call in progress, and no handle made from it."""
 
+    # The collector finalizes the objects of a cycle in any order. A reference that it cannot see
+    # keeps what a handle needs out of that cycle.
+    _hold = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+    _let_go = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_DecRef", ctypes.pythonapi))
+
     def __init__(self, free: Callable[[c_void_p], None], *needs: object) -> None:
         self._free = free
         self._needs = needs
+        self._hold(needs)
 
     def __del__(self) -> None:
         if self.value:
             self._free(self)
+        self._let_go(self._needs)
 
 
 def constructor(name: str, free: str, *kinds: Any) -> Callable[..., Pointer]:

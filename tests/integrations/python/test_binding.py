@@ -144,6 +144,20 @@ def test_plan_and_predict():
     assert [node["basis"] for node in prediction.nodes] == ["measured"] * 2
 
 
+def test_a_store_outlives_its_profiler_in_a_cycle():
+    store = exectime.Store()
+    cycle = [store, exectime.Profiler(store)]
+    freed = []
+    for name, each in zip(("store", "profiler"), cycle, strict=True):
+        free = each.native._free
+        each.native._free = lambda pointer, n=name, f=free: (freed.append(n), f(pointer))
+    cycle.append(cycle)
+    del store, each, cycle
+    gc.collect()
+    gc.collect()
+    assert freed == ["profiler", "store"]
+
+
 def test_only_an_op_of_onnx_gets_work_from_its_shape():
     shape = "float[2,8],float[8,4]->float[2,4]"
     assert [Op.parse(name, shape).work for name in ("MatMul", "aten::mm", "MUL_MAT")] == [64, 0, 0]
