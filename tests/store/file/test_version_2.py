@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from programs import dump, run
+from programs import BUILD, dump, run
 
 HERE = Path(__file__).parent
 
@@ -93,10 +93,12 @@ def test_a_database_in_wal_mode_opens_gzipped_and_in_a_read_only_folder():
         assert query(path, "PRAGMA journal_mode = WAL") == [("wal",)]
         (folder / "packed.gz").write_bytes(gzip.compress(path.read_bytes()))
         assert dump(folder / "packed.gz") == expected
+        # Root may write anywhere, and another user may not be let into the checkout.
+        program = shutil.copy(BUILD / "tools/exectime-dump", folder)
         folder.chmod(0o555)
-        # Root may write anywhere.
         user = {"user": 65534} if os.geteuid() == 0 else {}
-        result = run("exectime-dump", path, "--format", "json", **user)
+        no_files = {"LSAN_OPTIONS": "", "TSAN_OPTIONS": ""}
+        result = run(program, path, "--format", "json", env=no_files, **user)
         folder.chmod(0o700)
     assert json.loads(result.stdout) == expected
 
