@@ -112,12 +112,15 @@ static size_t column_width(const xt_text_table *table, size_t column, size_t tit
 {
     bool used = false;
     size_t width = title_width ? title_width : 1;
+    size_t narrowest = (size_t)2 * WIDEST_COLUMN;
     for (size_t i = column; i < table->cell_count; i += table->column_count) {
         used |= table->cells[i].text[0] != '\0';
         if (table->cells[i].width > width && table->cells[i].width <= WIDEST_COLUMN)
             width = table->cells[i].width;
+        if (table->cells[i].width < narrowest)
+            narrowest = table->cells[i].width;
     }
-    return used ? width : 0;
+    return !used ? 0 : width > narrowest ? width : narrowest;
 }
 
 static void print_rows(const xt_text_table *table, xt_cell *titles, size_t *widths, FILE *stream,

@@ -1,9 +1,11 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/escape.h"
+#include "libprofiler/base/text_table.h"
 #include "libprofiler/base/units.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 START_TEST(durations_have_three_digits)
 {
@@ -74,6 +76,20 @@ START_TEST(escaping_keeps_only_what_is_harmless)
 }
 END_TEST
 
+START_TEST(titles_stand_over_their_columns_when_every_name_is_long)
+{
+    static const xt_column columns[] = {{"Name", XT_LEFT}, {"Old", XT_RIGHT}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    xt_text_table_add(&table, "%080d", 0);
+    xt_text_table_add(&table, "1 s");
+    char text[256] = "";
+    FILE *stream = fmemopen(text, sizeof text, "w");
+    assert_ok(xt_text_table_print(&table, stream, false));
+    fclose(stream);
+    ck_assert_ptr_eq(strstr(text, "Old"), text + 82);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -82,5 +98,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, sizes_are_binary);
     tcase_add_test(tests, a_small_share_is_not_shown_as_none);
     tcase_add_test(tests, escaping_keeps_only_what_is_harmless);
+    tcase_add_test(tests, titles_stand_over_their_columns_when_every_name_is_long);
     return suite;
 }
