@@ -12,7 +12,7 @@ LIBRARY = [*PARTS, "store", "backends", "libprofiler"]
 
 # What the files under a folder may include, besides that folder and the public headers. The first
 # that matches counts.
-ALLOWED = {
+ALLOWED: dict[str, list[str]] = {
     "libprofiler": [],
     "backends": ["libprofiler"],
     "store": ["libprofiler"],

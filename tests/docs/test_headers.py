@@ -47,7 +47,12 @@ def test_no_struct_that_can_grow_ends_in_padding(tmp_path):
     """A later field there would read the garbage of a program built today."""
     headers = tmp_path / "headers.c"
     headers.write_text("".join(f"#include <exectime/{h.name}>\n" for h in built_headers()))
-    command = ["/usr/bin/env", *os.environ["EXECTIME_CC"].split(), f"-I{INCLUDE}", "-idirafter/usr/include"]
+    command = [
+        "/usr/bin/env",
+        *os.environ["EXECTIME_CC"].split(),
+        f"-I{INCLUDE}",
+        "-idirafter/usr/include",
+    ]
     text = run(*command, "-E", "-P", headers).stdout
     structs = re.findall(r"\{\s*size_t struct_size;([^}]*);\s*\} (\w+);", text)
     assert structs

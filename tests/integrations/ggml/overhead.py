@@ -10,7 +10,11 @@ from pathlib import Path
 
 
 def generate(options, *store):
-    command = [options.build / "tests/integrations/ggml/ggml-generate", options.model, options.prompt]
+    command = [
+        options.build / "tests/integrations/ggml/ggml-generate",
+        options.model,
+        options.prompt,
+    ]
     command += [str(options.tokens), str(options.threads), *store]
     result = subprocess.run(command, capture_output=True, check=True)
     return result.stdout, float(re.search(rb"decodes took (\S+) ms", result.stderr)[1])
