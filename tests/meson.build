@@ -69,14 +69,38 @@ subdir('tools/record')
 subdir('integrations/python')
 subdir('integrations/pytorch')
 
-# Slow tests of code that starts no thread, in which ThreadSanitizer has nothing to find.
+# Tests of code that starts no thread, in which ThreadSanitizer has nothing to find.
 threadless = [
+  'diff',
   'diff-real-runs',
+  'diff-runs',
+  'dump',
+  'estimate-real-data',
+  'headers',
+  'import-workloads',
+  'layers',
+  'manual',
+  'onert',
+  'onnx',
   'onnxruntime',
+  'onnxruntime-gpu',
   'onnxruntime-model',
+  'plan-capacity',
+  'plan-command',
+  'plan-profiling',
   'plan-quality',
   'plan-rules',
+  'predict',
+  'prometheus',
+  'pytorch-import',
+  'query',
   'report',
+  'store-durability',
+  'store-files',
+  'store-formats',
+  'store-import',
+  'store-version_2',
+  'store-workloads',
 ]
 
 # What .ci/port runs on other systems: all that needs no driver, and is quick under an emulator.

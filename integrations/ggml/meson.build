@@ -35,8 +35,8 @@ llama_job = declare_dependency(
     'llama/staging.cpp',
     dependencies: [cli_dep, llama],
     override_options: 'cpp_std=c++17',
-    # gcc 12 trips over its own <regex> under a sanitizer.
-    cpp_args: meson.get_compiler('cpp').get_supported_arguments('-Wno-maybe-uninitialized'),
+    # Under a sanitizer, gcc 12 takes a minute over its own <regex>, and then warns of it.
+    cpp_args: '-fno-sanitize=all',
   ),
   dependencies: [cli_dep, llama],
 )

@@ -30,6 +30,7 @@ if 'exectime-run' in programs
     'manual-examples': {
       'file': files('test_manual.py'),
       'depends': [programs['exectime'], programs['exectime-dump'], programs['exectime-run']],
+      'suite': 'unsanitized',
       'timeout': 600,
     },
   }

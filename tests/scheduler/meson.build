@@ -1,7 +1,6 @@
 check_tests += {
   'plan-capacity': {
     'sources': [files('capacity_test.c', 'checker.c'), plan_workload_sources],
-    'suite': 'threadless',
     'timeout': 300,
   },
   'plan-profiling': {'sources': [files('profiling_test.c'), plan_workload_sources]},

@@ -10,7 +10,6 @@ script_tests += {
   'diff-runs': {
     'file': files('test_runs.py'),
     'env': {'PYTHONPATH': meson.project_source_root() / 'tests/tools/cli'},
-    'suite': 'threadless',
     'timeout': 600,
   },
 }

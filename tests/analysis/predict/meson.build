@@ -1,2 +1,2 @@
 check_tests += {'prediction': {'sources': files('prediction_test.c')}}
-script_tests += {'predict': {'file': files('test_predict.py'), 'suite': 'threadless'}}
+script_tests += {'predict': {'file': files('test_predict.py')}}

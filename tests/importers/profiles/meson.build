@@ -9,8 +9,8 @@ script_tests += {
   'onert-loop': {'file': files('test_onert_loop.py'), 'suite': 'unsanitized'},
   'onert': {'file': files('test_onert.py')},
   'onnxruntime': {'file': files('test_onnxruntime.py')},
-  'onnxruntime-gpu': {'file': files('test_onnxruntime_gpu.py'), 'suite': 'threadless'},
-  'import-workloads': {'file': files('test_workloads.py'), 'suite': ['threadless', 'libraries']},
+  'onnxruntime-gpu': {'file': files('test_onnxruntime_gpu.py')},
+  'import-workloads': {'file': files('test_workloads.py'), 'suite': 'libraries'},
 }
 if have_onnx
   script_tests += {'onnxruntime-model': {'file': files('test_onnxruntime_model.py')}}

@@ -1,1 +1,1 @@
-script_tests += {'pytorch-import': {'file': files('test_import_pytorch.py'), 'suite': 'threadless'}}
+script_tests += {'pytorch-import': {'file': files('test_import_pytorch.py')}}

@@ -4,7 +4,7 @@ check_tests += {
     'sources': files('durability_test.c', 'faults.c', 'fixture.c'),
     'dependencies': dependency('dl'),
   },
-  'store-workloads': {'sources': files('workloads_test.c', 'fixture.c'), 'suite': 'threadless'},
+  'store-workloads': {'sources': files('workloads_test.c', 'fixture.c')},
   'store-writers': {'sources': files('writers_test.c', 'fixture.c')},
 }
 foreach format : ['json', 'sqlite']
