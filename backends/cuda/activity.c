@@ -183,7 +183,7 @@ static const char *fault_when_over(const xt_cuda_launch *launch)
         return NULL;
     if (launch->drops_before != drop_count)
         return "lost records that CUPTI dropped";
-    return launch->has_record || launch->call == XT_CALL_BATCH ? NULL : "got no record from CUPTI";
+    return launch->has_record ? NULL : "got no record from CUPTI";
 }
 
 void xt_activity_settle(void)

@@ -25,9 +25,14 @@ static const struct {
     {"cuLaunchCooperativeKernelMultiDevice", XT_CALL_BATCH},
     {"cuLaunchHostFunc", XT_CALL_OTHER},
     {"cuLaunch", XT_CALL_KERNEL},
-    {"cuGraphLaunch", XT_CALL_GRAPH},
+    {"cuGraphLaunch", XT_CALL_BATCH},
+    {"cuMemcpyAsync", XT_CALL_LINEAR},
+    {"cuMemcpyDtoD", XT_CALL_LINEAR},
+    {"cuMemcpyDtoH", XT_CALL_LINEAR},
+    {"cuMemcpyHtoD", XT_CALL_LINEAR},
     {"cuMemcpy", XT_CALL_BATCH},
-    {"cuMemset", XT_CALL_BATCH},
+    {"cuMemsetD2D", XT_CALL_BATCH},
+    {"cuMemset", XT_CALL_LINEAR},
     {"cuCtxSynchronize", XT_CALL_WAIT},
     {"cuStreamSynchronize", XT_CALL_WAIT},
     {"cuEventSynchronize", XT_CALL_WAIT},
@@ -43,9 +48,18 @@ static atomic_int open_captures;
 static _Thread_local xt_cuda_launch *in_driver;
 static _Thread_local bool finalizing;
 
+static bool moves_nothing(xt_cuda_call call, const CUpti_CallbackData *data)
+{
+    const struct {
+        CUdeviceptr to, from_or_value;
+        size_t size;
+    } *parameters = data->functionParams;
+    return call == XT_CALL_LINEAR && !parameters->size;
+}
+
 static void enter(const xt_cuda_client *client, xt_cuda_call call, const CUpti_CallbackData *data)
 {
-    xt_cuda_launch *launch = client->begin(call);
+    xt_cuda_launch *launch = moves_nothing(call, data) ? NULL : client->begin(call);
     if (!launch)
         return;
     launch->call = call;

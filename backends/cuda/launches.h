@@ -11,8 +11,8 @@
 typedef enum xt_cuda_call {
     XT_CALL_OTHER,
     XT_CALL_KERNEL, /* gives exactly one record */
-    XT_CALL_GRAPH,  /* gives at least one */
-    XT_CALL_BATCH,  /* a copy or fill, which gives any number */
+    XT_CALL_BATCH,  /* a graph, a copy or a fill, which gives at least one */
+    XT_CALL_LINEAR, /* as a batch, but gives none if its third parameter, a size, is 0 */
     XT_CALL_WAIT,
     XT_CALL_BEGIN_CAPTURE,
     XT_CALL_END_CAPTURE

@@ -63,7 +63,7 @@ static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
     queued_launch *queued = (queued_launch *)launch;
     queued->timing.after_ns = xt_now_ns();
     queued->waits = launch->call == XT_CALL_WAIT ||
-                    (launch->call == XT_CALL_BATCH && strstr(call->functionName, "DtoH") &&
+                    (launch->call != XT_CALL_KERNEL && strstr(call->functionName, "DtoH") &&
                      !strstr(call->functionName, "Async"));
     record_count_launches(launch->call == XT_CALL_KERNEL);
     atomic_fetch_add(&launch->holders, 1);

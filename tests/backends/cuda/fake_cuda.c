@@ -146,7 +146,10 @@ static CUresult call(CUpti_CallbackId id, CUstream stream, const command *comman
 {
     stream = stream ? stream : streams;
     CUresult result = count && is("launch-fails") ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    /* Of a copy's or a fill's parameters, the third is its size. */
+    size_t parameters[] = {1, 1, count ? (size_t)commands->bytes : 0};
     CUpti_CallbackData data = {.functionName = names[id],
+                               .functionParams = parameters,
                                .functionReturnValue = &result,
                                .symbolName = count ? commands->name : NULL,
                                .context = (CUcontext)streams,

@@ -71,12 +71,14 @@ START_TEST(a_lost_record_is_counted_and_is_no_zero)
     TIME_OP("good", gpu_spin(0, MS));
     misbehave(losses[_i][0]);
     TIME_OP("lost", gpu_spin(0, MS));
+    TIME_OP("copy", gpu_upload(64));
+    TIME_OP("fill", gpu_fill(64));
     misbehave("");
     rig_end(outer);
     assert_fails(rig_flush(PATIENCE_NS), EXECTIME_ERROR_TIMER, losses[_i][1]);
     exectime_profiler_counts counts = {.struct_size = sizeof counts};
     assert_ok(exectime_profiler_get_counts(rig.profiler, &counts));
-    ck_assert_uint_eq(counts.untrusted, 2);
+    ck_assert_uint_eq(counts.untrusted, 4);
     ck_assert_uint_eq(counts.recorded, 1);
     rig_assert_total("good", MS);
     rig_close();
