@@ -11,6 +11,8 @@
 
 /* A trace gives no element type for a list's members, so they are sized as PyTorch's default. */
 #define LIST_MEMBER_BYTES 4
+/* About what a view or an allocation touches. */
+#define TENSOR_HEADER_BYTES 64
 /* Keeps the key's text within its limit at any rank. */
 #define MAX_TENSORS 90
 
@@ -172,6 +174,11 @@ exectime_status *exectime_pytorch_op_new(const char *name, const exectime_pytorc
         .work = call.work,
     };
     add_totals(&described);
+    /* A view of a large weight would else lend its layer a rate that no device has. */
+    if (call.tensor_count && xt_torch_is_bookkeeping(name)) {
+        described.size = TENSOR_HEADER_BYTES;
+        described.work = 0;
+    }
     *op = xt_op_copy(&described);
     return *op ? NULL : xt_no_memory();
 }

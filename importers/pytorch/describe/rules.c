@@ -165,5 +165,5 @@ xt_torch_rule *xt_torch_find_rule(const char *name, const char **signature)
 bool xt_torch_is_bookkeeping(const char *name)
 {
     /* The last ones do their work in other ops, if they have any. */
-    return is_listed(name, BOOKKEEPING "dropout to _to_copy type_as ");
+    return is_listed(name, BOOKKEEPING "dropout to _to_copy type_as resolve_conj resolve_neg ");
 }

@@ -96,7 +96,7 @@ static const struct {
     {"aten::_softmax", "f 2,8;-1;False", "float[2,8]->float[2,8] axes=1", 16},
     {"aten::cat", "L 0;+ 2,3;+ 2,5;-1", "unknown[0],unknown[2,3],unknown[2,5]->unknown[2,8]", 16},
     {"aten::embedding", "f 100,8;l 2,3;-1", "float[100,8],int64[2,3]->float[2,3,8]", 48},
-    {"aten::select", "f 5,2;0;3", "float[5,2]->", 10},
+    {"aten::select", "f 5,2;0;3", "float[5,2]->", 0},
     {"my::op", "f 4;0.5;7;False;[1, 2]", "float[4]-> arg2=7 arg4=1,2", 4},
     {"aten::empty", "[2, 3];6", "", 0},
     /* Arguments that make no sense give less, never an error. */
@@ -140,12 +140,23 @@ START_TEST(huge_numbers_give_a_valid_op)
 }
 END_TEST
 
+START_TEST(a_view_of_a_large_tensor_does_no_work)
+{
+    exectime_op *op = describe("aten::t", "f 50257,768");
+    ck_assert_uint_eq(op->work, 0);
+    ck_assert_uint_lt(op->size, 100);
+    ck_assert_uint_eq(op->input_count, 1);
+    exectime_op_free(op);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
     Suite *suite = test_suite_new("pytorch-keys", &tests);
     tcase_add_loop_test(tests, an_op_gets_its_outputs_variant_and_work, 0, XT_LENGTH(cases));
     tcase_add_test(tests, the_size_is_the_bytes_of_all_tensors);
+    tcase_add_test(tests, a_view_of_a_large_tensor_does_no_work);
     tcase_add_loop_test(tests, huge_numbers_give_a_valid_op, 0, 5);
     return suite;
 }
