@@ -59,6 +59,9 @@ struct Thread {
     std::shared_ptr<Run> own_run;
     uint64_t own_run_number = 0;
     const char *label = "(outside the model)"; // as in traces.py
+    uint64_t sample_count = 0;
+    const at::RecordFunction *leaf = nullptr; // which has turned off this callback until it ends
+    at::CallbackHandle turned_off = 0;
 };
 thread_local Thread this_thread;
 
@@ -72,6 +75,7 @@ struct OpenOp : at::ObserverContext {
     exectime_token *transfer = nullptr;
     uint64_t launches_before = 0;
     uint64_t launches_in_ops_before = 0;
+    uint64_t samples_before = 0;
     const char *outer_label = nullptr;
     bool changed_label = false;
 };
@@ -134,16 +138,26 @@ try {
     Run *run = borrowed ? borrowed.get() : thread.own_run.get();
     if (!run || function.isAsync())
         return nullptr;
-    auto open = std::make_unique<OpenOp>();
     std::lock_guard<std::mutex> lock(run->mutex);
     if (!run->handle)
         return nullptr;
     if (!run->open_here && !run->open_elsewhere)
         run->nodes->forget_if_full();
     const char *label = label_for(*run, function, thread);
-    open->node = run->nodes->find(function, label);
-    if (!open->node)
+    Node *node = run->nodes->find(function, label);
+    if (!node)
         return nullptr;
+    // A third of all ops are views and allocations inside others. Merely to be told of one costs
+    // more than the op.
+    if (node->is_leaf) {
+        thread.leaf = &function;
+        at::disableCallback(thread.turned_off = run->callback);
+    }
+    if (!node->is_timed())
+        return nullptr;
+    auto open = std::make_unique<OpenOp>();
+    open->node = node;
+    open->samples_before = thread.sample_count;
     open->changed_label = label != thread.label;
     open->outer_label = std::exchange(thread.label, label);
     open->thread = &thread;
@@ -167,9 +181,13 @@ void end_span(Run &run, exectime_token *token, bool keep)
         exectime_observer_op_cancel(run.handle, token);
 }
 
-void on_end(const at::RecordFunction &, at::ObserverContext *context) noexcept
+void on_end(const at::RecordFunction &function, at::ObserverContext *context) noexcept
 {
     Thread &thread = this_thread;
+    if (thread.leaf == &function) {
+        thread.leaf = nullptr;
+        at::reenableCallback(thread.turned_off);
+    }
     OpenOp *open = static_cast<OpenOp *>(context);
     if (!open || open->thread != &thread || open->own_run_number != thread.own_run_number)
         return;
@@ -189,7 +207,8 @@ void on_end(const at::RecordFunction &, at::ObserverContext *context) noexcept
     if (open->on_cpu && succeeded && !launches)
         run->devices |= cpu_bit;
     if (succeeded)
-        open->node->learn(launches);
+        open->node->learn(uint32_t(launches), thread.sample_count != open->samples_before);
+    thread.sample_count += launches || open->on_cpu;
     if (open->borrowed_run) {
         run->open_elsewhere--;
         return;

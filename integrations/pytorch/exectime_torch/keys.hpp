@@ -4,6 +4,7 @@
 
 #include <ATen/core/ivalue.h>
 #include <ATen/record_function.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 #include <exectime/pytorch.h>
 
 #include <deque>
@@ -101,6 +102,10 @@ struct Signature {
     {
         hash = std::hash<std::string_view>()(function.name());
         mix(int64_t(reinterpret_cast<uintptr_t>(label)));
+        // Autocast, and modes in Python, change which ops it calls.
+        c10::impl::LocalDispatchKeySet modes = c10::impl::tls_local_dispatch_key_set();
+        mix(int64_t(modes.included_.raw_repr()));
+        mix(int64_t(modes.excluded_.raw_repr()));
         for (const c10::IValue &value : function.inputs())
             add(value);
     }

@@ -55,11 +55,22 @@ struct Node {
     Devices gpu_devices = 0; // those of `on_gpu` and `transfer`
     Habit habit = Habit::unknown;
     bool is_for_gpu = false;
+    bool is_builtin = false; // so its signature decides which ops it calls
+    bool is_leaf = false;    // a GPU's op in which no other op gave a sample
+    uint32_t launches = 0;   // the last time
 
-    void learn(bool launched)
+    bool is_timed() const
+    {
+        return !is_for_gpu || habit != Habit::stays_on_host;
+    }
+
+    void learn(uint32_t launched, bool had_samples_inside)
     {
         Habit seen = launched ? Habit::launches : Habit::stays_on_host;
+        bool is_as_before = habit == Habit::unknown || launched == launches;
         habit = habit == Habit::unknown || habit == seen ? seen : Habit::varies;
+        is_leaf = is_for_gpu && is_builtin && is_as_before && !had_samples_inside;
+        launches = launched;
     }
 };
 
@@ -78,7 +89,7 @@ public:
         last = &start;
     }
 
-    // Null for an op that is not to be timed. A model mostly repeats itself, so the op that came
+    // Null for an op that is only being traced. A model mostly repeats itself, so the op that came
     // next the last time is tried first.
     Node *find(const at::RecordFunction &function, const char *label)
     {
@@ -97,7 +108,7 @@ public:
             __builtin_prefetch(expected->habit == Habit::launches ? expected->on_gpu
                                                                   : expected->on_cpu);
         }
-        return last->is_for_gpu && last->habit == Habit::stays_on_host ? nullptr : last;
+        return last;
     }
 
     // While no op is open. Shapes that keep changing would else take memory without end.
@@ -139,6 +150,7 @@ private:
             // Without inputs, as with autograd's wrappers, unlike calls share a node.
             node.habit = function.inputs().empty() ? Habit::varies : Habit::unknown;
             node.is_for_gpu = signature.names_gpu;
+            node.is_builtin = std::string_view(function.name()).substr(0, 6) == "aten::";
             if (node.is_for_gpu)
                 prepare_transfer(function, node);
         }

@@ -127,21 +127,30 @@ class Profile:
         self._use(Traces)
 
     def _around_call(self, call: Call, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if self._thread.in_run:
+        thread = self._thread
+        if thread.in_run:
             return call(*arguments, **keywords)
-        with self._run((*arguments, *keywords.values())):
+        number = next(self._runs)
+        if self._attached or self._needs_gpu(number):
+            with self._run(number, (*arguments, *keywords.values())):
+                return call(*arguments, **keywords)
+        # Far from any sample, where a context manager would be most of the cost.
+        thread.in_run = True
+        try:
             return call(*arguments, **keywords)
+        finally:
+            thread.in_run = False
 
     def step(self) -> contextlib.AbstractContextManager[None]:
         """A block that is one run, whatever it calls: a step of training, or a graph's replay."""
         if self._thread.in_run or not self._is_open:
             return contextlib.nullcontext()
-        return self._run(())
+        return self._run(None, ())
 
     @contextlib.contextmanager
-    def _run(self, inputs: tuple[Any, ...]) -> Iterator[None]:
+    def _run(self, number: int | None, inputs: tuple[Any, ...]) -> Iterator[None]:
         thread = self._thread
-        timer = self._begin_run(next(self._runs), inputs)
+        timer = self._begin_run(next(self._runs) if number is None else number, inputs)
         thread.in_run = True
         succeeded = False
         try:
@@ -152,11 +161,14 @@ class Profile:
             if timer and os.getpid() == self._process:
                 self._end_run(timer, succeeded)
 
+    def _needs_gpu(self, number: int) -> bool:
+        """A timed run does, and the one before it, which bears the cost of CUPTI's start."""
+        return number >= -1 and (number + 1) % self._every < 2
+
     def _begin_run(self, number: int, inputs: tuple[Any, ...]) -> Live | Traces | None:
         """Returns the timer, if this run is timed."""
         is_timed = number >= 0 and number % self._every == 0
-        # The run before a timed one bears the cost of CUPTI's start.
-        needs_gpu = is_timed or (number >= -1 and (number + 1) % self._every == 0)
+        needs_gpu = self._needs_gpu(number)
         if not (needs_gpu or self._attached) or os.getpid() != self._process:
             return None
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():

@@ -10,15 +10,16 @@ import resource
 import statistics
 import tempfile
 import time
-import warnings
 from pathlib import Path
 
 import exectime.torch
 import torch
+from exectime.torch.modules import watch
 
 ROUNDS = 9
 WARM_RUNS = 8
 HEAVY_SHARE = 0.02
+STRETCH = 50
 
 
 def build(name, device):
@@ -89,23 +90,26 @@ def measure_memory(model, run, count, path):
     print(f"exectime table after {runs} runs: {wait_ms:.0f} ms")
 
 
-def measure_sampled(model, run, count, every, path):
-    """The host's noise is larger than the cost of a rare sample, so the two parts of the cost are
-    measured apart: that of an untimed run, and that of a sample with CUPTI's start and end."""
-    ratios = []
-    for _ in range(2 * ROUNDS):
-        bare_ms = statistics.median(timed(run, count))
-        with exectime.torch.profile(model, sample_every=10**9, warmup_runs=count + 1):
-            ratios.append(statistics.median(timed(run, count)) / bare_ms)
-    untimed = statistics.median(ratios) - 1
-    print(f"an untimed run: {untimed:+.2%} ({min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%})")
-    with exectime.torch.profile(model, path, sample_every=every, warmup_runs=1):
-        periods = [timed(run, every) for _ in range(5)]
-    usual_ms = statistics.median(ms for period in periods for ms in period)
-    extras = [sum(period[:5]) - 5 * usual_ms for period in periods]
-    print(f"between samples: {usual_ms:.3f} ms; each sample adds", *(f"{x:.0f} ms" for x in extras))
-    for rate in (every, 1000, 5000):
-        print(f"1 in {rate}: {untimed + statistics.mean(extras[1:]) / rate / usual_ms:+.2%}")
+def measure_sampled(model, run, every, samples, path):
+    """All the time of profiled runs, samples included, against that of as many bare ones. The host
+    drifts by more than the difference, so they take turns in short stretches."""
+    with exectime.torch.profile(model, path, sample_every=every, warmup_runs=5) as profiled:
+        periods = []
+        for _ in range(1 + samples):
+            on, bare = [], []
+            for _ in range(every // STRETCH):
+                on += timed(run, STRETCH)
+                profiled._watching.close()
+                bare += timed(run, STRETCH)
+                profiled._watching = watch(model, profiled._around_call, profiled._timer.detour)
+            periods.append((on, bare))
+    # The first sample also describes each op.
+    del periods[0]
+    on, bare = ([ms for period in periods for ms in period[side]] for side in (0, 1))
+    print(f"1 in {every}, over {len(on)} runs: {sum(on) / sum(bare) - 1:+.2%}")
+    print("  by sample:", *(f"{sum(on) / sum(bare) - 1:+.1%}" for on, bare in periods))
+    print(f"  median: {statistics.median(on):.3f} ms against {statistics.median(bare):.3f} ms")
+    print("  samples add", *(f"{sum(on[:10]) - sum(bare[:10]):.0f} ms" for on, bare in periods))
 
 
 def measure_peer(run, count, bare_ms):
@@ -144,11 +148,11 @@ def main():
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--runs", type=int, default=20, help="in each round")
     parser.add_argument("--memory", type=int, help="only memory and the table, over so many runs")
-    parser.add_argument("--sample-every", type=int, default=200)
+    parser.add_argument("--sample-every", type=int, default=1000, help="a multiple of 50")
+    parser.add_argument("--samples", type=int, default=5)
     arguments = parser.parse_args()
     model, given = build(arguments.model, arguments.device)
     model.eval().to(arguments.device)
-    warnings.filterwarnings("ignore", "exectime: no run was timed")
 
     def run():
         model(given)
@@ -163,7 +167,7 @@ def main():
             return
         show("before any profiler", timed(run, 50), statistics.median(timed(run, 50)))
         bare_ms = measure_always_on(model, run, arguments.runs, Path(folder, "on.db"))
-        measure_sampled(model, run, arguments.runs, arguments.sample_every, Path(folder, "s.db"))
+        measure_sampled(model, run, arguments.sample_every, arguments.samples, Path(folder, "s.db"))
         theirs = measure_peer(run, arguments.runs, bare_ms)
         compare_heavy_ops(exectime.Store(Path(folder, "on.db")), theirs)
 

@@ -18,6 +18,10 @@ from torch import nn
 # A fallback, or a sample that was lost, must fail the test that did not ask for it.
 pytestmark = pytest.mark.filterwarnings("error:exectime")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+needs_fake = pytest.mark.skipif(
+    torch.version.cuda is not None or not os.environ.get("FAKE_CUDA_PATH"),
+    reason="it needs the CUDA backend, and a PyTorch that does not load the real driver",
+)
 
 
 class Net(nn.Module):
@@ -131,10 +135,13 @@ def test_keys_are_those_of_an_imported_trace(tmp_path, device):
             net(x)[:, 0].sum().backward()
             optimizer.step()
         step()
-        with exectime.torch.profile(net, path) as profiled, profiled.step():
-            step()
+        with exectime.torch.profile(net, path) as profiled:
+            for _ in range(3):
+                with profiled.step():
+                    step()
         with torch.profiler.profile(record_shapes=True) as traced:
-            step()
+            for _ in range(3):
+                step()
         traced.export_chrome_trace(path + ".json")
         exectime.Store(path + ".imported").import_files(path + ".json", warmup_runs=0)
     """
@@ -364,10 +371,7 @@ def test_without_a_compiler_it_says_so_and_imports_traces(tmp_path, device):
     )
 
 
-@pytest.mark.skipif(
-    torch.version.cuda is not None or not os.environ.get("FAKE_CUDA_PATH"),
-    reason="it needs the CUDA backend, and a PyTorch that does not load the real driver",
-)
+@needs_fake
 def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
     body = """
         import ctypes, fake_gpu
@@ -396,6 +400,40 @@ def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
     [workload] = store.workloads()
     assert (workload["runs"], workload["timed_runs"]) == (3, 3)
     assert workload["min_ns"] > 24.9e6
+
+
+@needs_fake
+def test_ops_around_one_whose_insides_are_skipped_keep_their_samples(tmp_path):
+    body = """
+        import contextlib, fake_gpu
+        library = torch.library.Library("aten", "FRAGMENT")
+        def define(name, work):
+            library.define(f"{name}(Device device) -> ()")
+            library.impl(name, work, "CompositeExplicitAutograd")
+            return getattr(torch.ops.aten, name)
+        def launch(device):
+            fake_view(device)
+            if run == 3:
+                raise ValueError
+            fake_gpu.launch(1000)
+        fake_view = define("fake_view", lambda device: None)
+        leaf = define("fake_leaf", launch)
+        wrapper = define("fake_wrapper", lambda device: fake_view(device) or leaf(device))
+        with exectime.torch.profile(torch.nn.Module(), path) as profiled:
+            for run in range(6):
+                with profiled.step():
+                    with contextlib.suppress(ValueError):
+                        wrapper(torch.device("cuda", 0))
+                    fake_gpu.spin(500)
+    """
+    fake = {"EXECTIME_CUPTI": os.environ["FAKE_CUDA_PATH"]}
+    errors, store = run_script(body, tmp_path, "cpu", fake)
+    assert "exectime" not in errors
+    assert {row["op"]: (row["count"], row["self_ns"]) for row in store.entries()} == {
+        "aten::fake_wrapper": (5, 0),
+        "aten::fake_leaf": (5, 5000),
+        "fake::spin": (6, 3000),
+    }
 
 
 @needs_gpu
