@@ -95,7 +95,7 @@ def measure_sampled(model, run, every, samples, path):
     drifts by more than the difference, so they take turns in short stretches."""
     with exectime.torch.profile(model, path, sample_every=every, warmup_runs=5) as profiled:
         periods = []
-        for _ in range(1 + samples):
+        for _ in range(samples):
             on, bare = [], []
             for _ in range(every // STRETCH):
                 on += timed(run, STRETCH)
@@ -103,8 +103,6 @@ def measure_sampled(model, run, every, samples, path):
                 bare += timed(run, STRETCH)
                 profiled._watching = watch(model, profiled._around_call, profiled._timer.detour)
             periods.append((on, bare))
-    # The first sample also describes each op.
-    del periods[0]
     on, bare = ([ms for period in periods for ms in period[side]] for side in (0, 1))
     print(f"1 in {every}, over {len(on)} runs: {sum(on) / sum(bare) - 1:+.2%}")
     print("  by sample:", *(f"{sum(on) / sum(bare) - 1:+.1%}" for on, bare in periods))
