@@ -24,7 +24,8 @@ typedef struct xt_cuda_launch {
     xt_cuda_call call;
     /* Static, and completes "a command ..." and "they ...". Read it once it has finished. */
     const char *fault;
-    bool captured; /* into a graph, so that nothing ran */
+    bool captured;                   /* into a graph, so that nothing ran */
+    struct xt_cuda_launch *follower; /* the client's; this launch holds it */
 
     /* These belong to activity.c. */
     UT_hash_handle hh;
@@ -60,8 +61,11 @@ typedef struct xt_cuda_client {
 
 static inline void xt_cuda_launch_release(xt_cuda_launch *launch)
 {
-    if (atomic_fetch_sub(&launch->holders, 1) == 1)
+    while (launch && atomic_fetch_sub(&launch->holders, 1) == 1) {
+        xt_cuda_launch *follower = launch->follower;
         free(launch);
+        launch = follower;
+    }
 }
 
 /* attachment.c. One thread at a time may call these, after xt_cuda_load, and never from within a

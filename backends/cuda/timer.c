@@ -10,6 +10,8 @@
  * wait for longer push the program's own data out of the cache. */
 #define COLLECT_EVERY_NS (4 * XT_MILLISECOND)
 #define HURRIED_COLLECT_EVERY_NS (100 * XT_MICROSECOND)
+/* Kernels with no timer's start or stop between them go to the timers as one command. */
+#define MAX_FOLLOWERS 15
 
 typedef struct timed_launch {
     xt_cuda_launch launch;
@@ -24,6 +26,8 @@ static _Thread_local struct {
     xt_open_timers open;
     uint64_t launch_count;
     bool in_callback;
+    xt_cuda_launch *last_kernel; /* held, while the next may follow it */
+    int follower_count;
 } this_thread;
 
 static _Atomic int64_t collected_ns;
@@ -61,15 +65,20 @@ static void collect_if_due(const timed_launch *timed)
 static xt_outcome read_launch(const xt_event *event, bool timeline)
 {
     (void)timeline;
-    const timed_launch *timed = event->handle;
-    if (!atomic_load(&timed->finished))
-        collect_if_due(timed);
-    if (!atomic_load(&timed->finished))
-        return (xt_outcome){0};
-    uint64_t start_ns = timed->start_ns ? timed->start_ns : (uint64_t)timed->before_ns;
-    return (xt_outcome){.timed = !timed->launch.fault,
-                        .fault = timed->launch.fault,
-                        .stamps = {.start = start_ns, .end = start_ns + (uint64_t)timed->busy_ns}};
+    const timed_launch *first = event->handle;
+    int64_t busy_ns = 0;
+    for (const timed_launch *each = first; each; each = (timed_launch *)each->launch.follower) {
+        if (!atomic_load(&each->finished))
+            collect_if_due(first);
+        if (!atomic_load(&each->finished))
+            return (xt_outcome){0};
+        if (each->launch.fault)
+            return (xt_outcome){.fault = each->launch.fault};
+        busy_ns = xt_add_ns(busy_ns, each->busy_ns);
+    }
+    uint64_t start_ns = first->start_ns ? first->start_ns : (uint64_t)first->before_ns;
+    return (xt_outcome){.timed = true,
+                        .stamps = {.start = start_ns, .end = start_ns + (uint64_t)busy_ns}};
 }
 
 static void retain_launch(const xt_event *event)
@@ -99,8 +108,18 @@ static char *name_kernel(const xt_event *event, void *symbol)
 static const xt_event_api api = {"CUDA",         read_launch,  retain_launch,
                                  release_launch, hurry_launch, name_kernel};
 
+static void set_last_kernel(xt_cuda_launch *launch)
+{
+    if (launch)
+        atomic_fetch_add(&launch->holders, 1);
+    xt_cuda_launch_release(this_thread.last_kernel);
+    this_thread.last_kernel = launch;
+}
+
 static void add_to_open_timers(timed_launch *timed, xt_launch launch)
 {
+    set_last_kernel(NULL);
+    this_thread.follower_count = 0;
     launch.event = (xt_event){.api = &api, .handle = timed};
     launch.before_ns = launch.after_ns = timed->before_ns;
     retain_launch(&launch.event);
@@ -136,9 +155,19 @@ static xt_cuda_launch *begin(xt_cuda_call call)
 static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
 {
     const char *symbol = launch->call == XT_CALL_KERNEL ? call->symbolName : NULL;
-    add_to_open_timers(
-        (timed_launch *)launch,
-        (xt_launch){.call = call->functionName, .queue = call->context, .kernel = (void *)symbol});
+    timed_launch *timed = (timed_launch *)launch;
+    /* A timeline shows each kernel. */
+    bool may_join = launch->call == XT_CALL_KERNEL && !timed->before_ns;
+    if (may_join && this_thread.last_kernel && this_thread.follower_count++ < MAX_FOLLOWERS) {
+        atomic_fetch_add(&launch->holders, 1);
+        this_thread.last_kernel->follower = launch;
+        this_thread.launch_count++;
+    } else {
+        add_to_open_timers(timed, (xt_launch){.call = call->functionName,
+                                              .queue = call->context,
+                                              .kernel = (void *)symbol});
+    }
+    set_last_kernel(may_join ? launch : NULL);
 }
 
 static void ran(xt_cuda_launch *launch, const xt_cuda_command *command)
@@ -158,9 +187,16 @@ const xt_cuda_client xt_cuda_timer_client = {begin, returned, ran, finished, fal
 
 static void start_timer(void *timer)
 {
+    set_last_kernel(NULL);
     xt_event_timer_start(timer);
     if (!xt_cuda_is_attached())
         add_to_open_timers(&while_detached, (xt_launch){.call = "any launch"});
+}
+
+static void stop_timer(void *timer)
+{
+    set_last_kernel(NULL);
+    xt_event_timer_stop(timer);
 }
 
 /* Observers tell timers apart by this function's address. */
@@ -175,7 +211,7 @@ const exectime_timer_vtable xt_cuda_timer = {
     .create = xt_event_timer_create,
     .destroy = xt_event_timer_destroy,
     .start = start_timer,
-    .stop = xt_event_timer_stop,
+    .stop = stop_timer,
     .poll = poll_timer,
     .hurry = xt_event_timer_hurry,
     .watch_commands = xt_event_timer_watch,

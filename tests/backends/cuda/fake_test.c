@@ -85,6 +85,23 @@ START_TEST(a_lost_record_is_counted_and_is_no_zero)
 }
 END_TEST
 
+START_TEST(every_kernel_of_a_long_row_counts)
+{
+    rig_open();
+    for (int lost = -1; lost < 40; lost++) {
+        exectime_token *token = rig_begin(lost < 0 ? "whole" : "broken");
+        for (int i = 0; i < 40; i++) {
+            misbehave(i == lost ? "no-times" : "");
+            gpu_spin(0, 1000);
+        }
+        rig_end(token);
+    }
+    assert_fails(rig_flush(PATIENCE_NS), EXECTIME_ERROR_TIMER, "40 untrusted");
+    rig_assert_total("whole", 40000);
+    rig_close();
+}
+END_TEST
+
 static const char *const graph_losses[][2] = {
     {"drop", "dropped"}, {"damaged", "dropped"}, {"vanish", "no record"}};
 
@@ -161,6 +178,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_lost_record_is_counted_and_is_no_zero, 0, XT_LENGTH(losses));
     tcase_add_loop_test(tests, a_graph_that_lost_some_records_is_no_smaller_sum, 0,
                         XT_LENGTH(graph_losses));
+    tcase_add_test(tests, every_kernel_of_a_long_row_counts);
     tcase_add_test(tests, a_record_may_come_before_its_call_returns);
     tcase_add_test(tests, a_launch_that_fails_is_not_waited_for);
     tcase_add_loop_test(tests, cupti_is_finalized_with_the_last_backend_if_that_is_safe, 0, 4);
