@@ -257,16 +257,17 @@ bool xt_filter_matches_layer(const xt_filter *filter, const xt_layer_key *key)
 
 static size_t remove_layers(xt_workload *workload, const xt_filter *filter)
 {
-    size_t before = HASH_COUNT(workload->layers);
+    size_t removed = 0;
     xt_layer *layer, *next;
     HASH_ITER (hh, workload->layers, layer, next) {
         if (xt_filter_matches_layer(filter, &layer->key)) {
             workload->label_count -= xt_is_own_label(layer->key.label);
             HASH_DEL(workload->layers, layer); /* NOLINT(*.Malloc): it misreads uthash's links */
             free_layer(layer);
+            removed++;
         }
     }
-    return before - HASH_COUNT(workload->layers);
+    return removed;
 }
 
 size_t xt_workloads_remove(xt_workload **workloads, const xt_filter *filter)

@@ -4,7 +4,7 @@
 
 #include "backends/cuda/launches.h"
 
-void xt_activity_set_client(const xt_cuda_client *client);
+void xt_activity_set_client(const xt_cuda_client *given);
 
 /* Around the driver's call. A launch that `ran` nothing is finished at once. */
 void xt_activity_expect(xt_cuda_launch *launch, uint32_t correlation);

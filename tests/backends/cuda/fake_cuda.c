@@ -82,14 +82,15 @@ static uint64_t now(void)
 static record *make_record(uint64_t end)
 {
     buffer *last = buffer_count ? &buffers[buffer_count - 1] : NULL;
-    if (!is("drop") && (!last || last->used + sizeof(record) > last->size)) {
+    bool drops = is("drop");
+    if (!drops && (!last || last->used + sizeof(record) > last->size)) {
         size_t most;
         last = &buffers[buffer_count];
         *last = (buffer){0};
         request(&last->bytes, &last->size, &most);
         buffer_count += last->bytes != NULL;
     }
-    if (is("drop") || !last->bytes) {
+    if (drops || !last->bytes) {
         dropped++;
         return NULL;
     }
@@ -266,7 +267,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
-    subscriber = NULL;
+    subscriber = (CUpti_CallbackFunc)0;
     for (size_t i = 0; i < MAX_IDS; i++)
         hears[i] = false;
     return CUPTI_SUCCESS;
