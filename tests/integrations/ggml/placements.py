@@ -67,6 +67,7 @@ def hand_rules(options, shape):
 def bench(options, flags, depth):
     command = [options.llama / "llama-bench", "-m", options.model, "-o", "json", "-fa", 1, "-p", 0]
     command += ["-t", options.threads, "-n", options.tokens, "-r", options.repetitions]
+    command += ["-ub", 2048] if depth else []  # computes the context sooner, which is not timed
     (row,) = json.loads(output(*command, "-d", depth, *flags))
     return f"{row['avg_ts']:.1f} ± {row['stddev_ts']:.1f} tokens/s"
 
