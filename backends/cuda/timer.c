@@ -6,9 +6,8 @@
 
 #include <exectime/cuda.h>
 
-/* CUPTI gives back only full buffers by itself, so polls ask for the rest, this often. Ops that
- * wait for longer push the program's own data out of the cache. */
-#define COLLECT_EVERY_NS (4 * XT_MILLISECOND)
+/* CUPTI gives back only full buffers by itself, so polls ask for the rest, this often. */
+#define COLLECT_EVERY_NS (100 * XT_MILLISECOND)
 #define HURRIED_COLLECT_EVERY_NS (100 * XT_MICROSECOND)
 /* Kernels with no timer's start or stop between them go to the timers as one command. */
 #define MAX_FOLLOWERS 15
