@@ -65,8 +65,9 @@ static xt_outcome read_launch(const xt_event *event, bool timeline)
 {
     (void)timeline;
     const timed_launch *first = event->handle;
+    const timed_launch *each = first;
     int64_t busy_ns = 0;
-    for (const timed_launch *each = first; each; each = (timed_launch *)each->launch.follower) {
+    do {
         if (!atomic_load(&each->finished))
             collect_if_due(first);
         if (!atomic_load(&each->finished))
@@ -74,7 +75,7 @@ static xt_outcome read_launch(const xt_event *event, bool timeline)
         if (each->launch.fault)
             return (xt_outcome){.fault = each->launch.fault};
         busy_ns = xt_add_ns(busy_ns, each->busy_ns);
-    }
+    } while ((each = (const timed_launch *)each->launch.follower));
     uint64_t start_ns = first->start_ns ? first->start_ns : (uint64_t)first->before_ns;
     return (xt_outcome){.timed = true,
                         .stamps = {.start = start_ns, .end = start_ns + (uint64_t)busy_ns}};
