@@ -118,6 +118,7 @@ portable = [
   'plan-profiling',
   'prediction',
   'profiler',
+  'profiler-bodies',
   'profiler-counter',
   'profiler-workload',
   'query',
