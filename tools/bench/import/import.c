@@ -172,7 +172,8 @@ exectime_status *bench_import(bench *results)
     snprintf(work.profile, sizeof work.profile, "%s/profile.json", results->folder);
     snprintf(work.store, sizeof work.store, "%s/imported.db", results->folder);
 
-    exectime_status *status = measure(results, &work, results->quick ? 1 : 200, 3);
+    exectime_status *status =
+        measure(results, &work, results->quick ? 1 : 200, results->large ? 3 : 1);
     if (!status && results->large)
         status = measure(results, &work, 2000, 1);
     unlink(work.profile);
