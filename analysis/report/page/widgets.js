@@ -178,5 +178,7 @@ function showSection(id, ...children) {
   const section = document.getElementById(id);
   section.append(...children);
   section.hidden = false;
-  document.querySelector("nav").append(element("a", { href: `#${id}` }, section.querySelector("h2").textContent));
+  // In a notebook's frame, a bare #id would lead to the notebook's own address.
+  const href = new URL(`#${id}`, location.href).href;
+  document.querySelector("nav").append(element("a", { href }, section.querySelector("h2").textContent));
 }

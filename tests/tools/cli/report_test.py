@@ -1,4 +1,5 @@
 import gzip
+import html
 import json
 import resource
 import sqlite3
@@ -146,6 +147,15 @@ def frames(page):
 
 def zoom(page, name):
     page.evaluate(f"document.querySelector('.frame[aria-label=\"{name}\"]').click()")
+
+
+def test_its_links_work_in_a_notebooks_frame(page, store, tmp_path):
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f'<iframe srcdoc="{html.escape(report(store).read_text())}"></iframe>')
+    page.open(notebook)
+    page.evaluate("frames[0].document.querySelector('nav a:last-child').click()")
+    page.evaluate(NEXT_FRAME)
+    assert page.evaluate("frames[0].scrollY") > 0
 
 
 def test_it_opens_on_latency_then_layers_then_the_roofline(page, tmp_path):
