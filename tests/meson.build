@@ -30,6 +30,8 @@ test_environment = {
   'EXECTIME_CC': ' '.join(cc.cmd_array()),
   'EXECTIME_SOURCE': meson.project_source_root(),
   'EXECTIME_SANITIZE': get_option('b_sanitize'),
+  # GCC 12's leak check can misread a loaded library's thread-local block, and crash at exit.
+  'ASAN_OPTIONS': 'intercept_tls_get_addr=0',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/lsan.supp',
   'TSAN_OPTIONS': 'halt_on_error=1:suppressions=' + meson.current_source_dir() / 'support/tsan.supp',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
