@@ -4,40 +4,18 @@ if get_option('default_library') == 'static'
 endif
 
 package_parts = [
-  '--into', '.', files(
-    'exectime/__init__.py',
-    'exectime/_native.py',
-    'exectime/_programs.py',
-    'exectime/_tasks.py',
-    'exectime/graph.py',
-    'exectime/measuring.py',
-    'exectime/op.py',
-    'exectime/planning.py',
-    'exectime/profiler.py',
-    'exectime/py.typed',
-    'exectime/store.py',
-  ),
-  '--into', 'onnxruntime', files(
-    'exectime/onnxruntime/__init__.py',
-    'exectime/onnxruntime/inputs.py',
-    'exectime/onnxruntime/optimized.py',
-    'exectime/onnxruntime/profiling.py',
-    'exectime/onnxruntime/runtime.py',
-    'exectime/onnxruntime/session.py',
-    'exectime/onnxruntime/shapes.py',
-    'exectime/onnxruntime/twins.py',
-  ),
-  '--into', 'torch', get_variable('pytorch_package_files', []),
-  '--into', 'include', meson.project_source_root() / 'libprofiler/include/exectime',
-  '--into', 'lib', libexectime, get_variable('libexectime_cuda', []),
+  '--copy', '.', meson.current_source_dir() / 'exectime',
+  '--copy', 'torch', meson.project_source_root() / 'integrations/pytorch/exectime_torch',
+  '--copy', 'include/exectime', meson.project_source_root() / 'libprofiler/include/exectime',
+  '--copy', 'lib', libexectime, get_variable('libexectime_cuda', []),
 ]
 
 package_folder = python_install_folder
 if get_option('wheel')
   package_folder = import('python').find_installation(pure: false).get_install_dir()
   package_parts += [
-    '--into', 'bin', programs['exectime'], programs['exectime-dump'],
-    '--into', 'bin/record', record_module_targets,
+    '--copy', 'bin', programs['exectime'], programs['exectime-dump'],
+    '--copy', 'bin/record', record_module_targets,
   ]
 endif
 
@@ -49,6 +27,7 @@ python_package = custom_target(
   output: 'staged',
   command: [build_python, files('stage.py'), '@OUTPUT@', staged_package, package_parts],
   build_by_default: true,
+  build_always_stale: true,
 )
 
 install_subdir(

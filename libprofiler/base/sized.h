@@ -1,4 +1,4 @@
-/* Public structs that begin with their own size, from callers built against any release. */
+/* Public structs that begin with their own size. */
 #ifndef XT_SIZED_H
 #define XT_SIZED_H
 
@@ -6,17 +6,15 @@
 
 #include <stddef.h>
 
-/* Copies a caller's struct into ours, with zero for the fields that it lacks; all zero for NULL.
- * Refuses an unset struct_size, and fields of a later release that are not zero. A public struct
- * must not end in padding, where a later field would read an old caller's garbage. */
+/* Refuses a struct whose size was not set, or was set by another release's headers. */
+exectime_status *xt_sized_check(const void *theirs, size_t our_size, const char *type);
+
+/* Checks and copies a caller's struct. NULL gives all zero. */
 exectime_status *xt_sized_read(void *ours, size_t our_size, const void *theirs, const char *type);
 
-/* Fills the fields of a caller's struct that both sides know. */
-exectime_status *xt_sized_write(void *theirs, const void *ours, size_t our_size, const char *type);
-
-/* The same, as a plain assignment for a caller of this release. */
+/* Checks and fills a caller's struct. */
 #define XT_SIZED_WRITE(theirs, ours, type)                                                         \
     ((theirs)->struct_size == sizeof(ours) ? (*(theirs) = (ours), NULL)                            \
-                                           : xt_sized_write(theirs, &(ours), sizeof(ours), type))
+                                           : xt_sized_check(theirs, sizeof(ours), type))
 
 #endif

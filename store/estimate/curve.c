@@ -81,16 +81,16 @@ exectime_status *exectime_curve_expect(exectime_curve *curve, uint64_t size,
 {
     if (!curve || !estimate)
         return xt_null_argument(__func__);
-    exectime_estimate own;
-    exectime_estimate *target = estimate->struct_size == sizeof own ? estimate : &own;
+    if (estimate->struct_size != sizeof *estimate)
+        return xt_sized_check(estimate, sizeof *estimate, "exectime_estimate");
     if (curve->has_copy && !atomic_load(&curve->store->shards_have_news) &&
         atomic_load(&curve->store->changes) == curve->store_changes)
-        xt_size_index_expect(&curve->copy, size, target);
+        xt_size_index_expect(&curve->copy, size, estimate);
     else
-        XT_TRY(ask_store(curve, false, size, target));
+        XT_TRY(ask_store(curve, false, size, estimate));
     if (curve->unsupported)
-        target->basis = EXECTIME_BASIS_UNSUPPORTED;
-    return target == estimate ? NULL : XT_SIZED_WRITE(estimate, own, "exectime_estimate");
+        estimate->basis = EXECTIME_BASIS_UNSUPPORTED;
+    return NULL;
 }
 
 void exectime_curve_free(exectime_curve *curve)

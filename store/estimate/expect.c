@@ -106,17 +106,16 @@ static inline exectime_status *ask(exectime_store *store, const char *backend,
 {
     exectime_op own;
     XT_TRY(xt_op_read(op, &own));
-    exectime_estimate whole;
-    exectime_estimate *target = estimate->struct_size == sizeof whole ? estimate : &whole;
+    if (estimate->struct_size != sizeof *estimate)
+        return xt_sized_check(estimate, sizeof *estimate, "exectime_estimate");
     xt_series *series;
     xt_store_lock(store);
     exectime_status *status = xt_lookup_op(store, backend, &own, &series);
     if (!status)
-        status = !series && how.guess ? guess(store, backend, &own, target)
-                                      : answer(store, series, &own, how, target);
+        status = !series && how.guess ? guess(store, backend, &own, estimate)
+                                      : answer(store, series, &own, how, estimate);
     xt_store_unlock(store);
-    return status || target == estimate ? status
-                                        : XT_SIZED_WRITE(estimate, whole, "exectime_estimate");
+    return status;
 }
 
 exectime_status *xt_store_expect(exectime_store *store, const char *backend, const exectime_op *op,

@@ -1,6 +1,5 @@
 """The public headers, and what the libraries export."""
 
-import os
 import re
 
 import pytest
@@ -41,25 +40,3 @@ def test_the_libraries_export_what_the_headers_declare_and_nothing_else():
     exported = set(re.findall(r"^\w+ [^A] (\w+)", symbols, re.MULTILINE))
     text = "".join(header.read_text() for header in built_headers())
     assert exported == set(re.findall(r"^EXECTIME_API [^(]*?(\w+)\(", text, re.MULTILINE))
-
-
-def test_no_struct_that_can_grow_ends_in_padding(tmp_path):
-    """A later field there would read the garbage of a program built today."""
-    headers = tmp_path / "headers.c"
-    headers.write_text("".join(f"#include <exectime/{h.name}>\n" for h in built_headers()))
-    command = [
-        "/usr/bin/env",
-        *os.environ["EXECTIME_CC"].split(),
-        f"-I{INCLUDE}",
-        "-idirafter/usr/include",
-    ]
-    text = run(*command, "-E", "-P", headers).stdout
-    structs = re.findall(r"\{\s*size_t struct_size;([^}]*);\s*\} (\w+);", text)
-    assert structs
-    for fields, name in structs:
-        last = re.search(r"\(\*(\w+)\)|(\w+)$", fields.split(";")[-1].strip())
-        field = last[1] or last[2]
-        end = f"__builtin_offsetof({name}, {field}) + sizeof((({name} *)0)->{field})"
-        text += f'_Static_assert({end} == sizeof({name}), "{name}");\n'
-    (tmp_path / "padding.i").write_text(text)
-    run(*command, "-fsyntax-only", tmp_path / "padding.i")

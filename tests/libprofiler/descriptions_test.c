@@ -67,20 +67,13 @@ START_TEST(a_bad_tensor_is_named)
 }
 END_TEST
 
-START_TEST(structs_of_earlier_and_later_releases_are_understood)
+START_TEST(a_struct_of_another_size_is_refused)
 {
     size_t ours[3] = {9, 9, 9};
-    assert_ok(xt_sized_read(ours, sizeof ours, (size_t[]){2 * sizeof(size_t), 5}, "options"));
-    ck_assert(ours[1] == 5 && ours[2] == 0);
-    size_t later[4] = {sizeof later, 1, 2, 0};
-    assert_ok(xt_sized_read(ours, sizeof ours, later, "options"));
-    later[3] = 3;
-    assert_fails(xt_sized_read(ours, sizeof ours, later, "options"), EXECTIME_ERROR_VERSION,
-                 "lacks");
-    assert_ok(xt_sized_write(later, ours, sizeof ours, "estimate"));
-    ck_assert(later[0] == sizeof later && later[3] == 0);
-    assert_fails(xt_sized_write((size_t[]){0, 0}, ours, sizeof ours, "estimate"),
-                 EXECTIME_ERROR_ARGUMENT, "set it to sizeof(estimate)");
+    assert_ok(xt_sized_read(ours, sizeof ours, (size_t[]){sizeof ours, 5, 6}, "options"));
+    ck_assert(ours[1] == 5 && ours[2] == 6);
+    assert_fails(xt_sized_read(ours, sizeof ours, (size_t[]){2 * sizeof(size_t), 5}, "options"),
+                 EXECTIME_ERROR_ARGUMENT, "set it to sizeof(options)");
 }
 END_TEST
 
@@ -122,7 +115,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_malformed_shape_is_refused, 0,
                         sizeof malformed_shapes / sizeof *malformed_shapes);
     tcase_add_test(tests, a_bad_tensor_is_named);
-    tcase_add_test(tests, structs_of_earlier_and_later_releases_are_understood);
+    tcase_add_test(tests, a_struct_of_another_size_is_refused);
     tcase_add_test(tests, a_drivers_name_is_made_fit_for_a_key);
     tcase_add_test(tests, a_value_has_one_writer);
     return suite;

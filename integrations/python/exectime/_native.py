@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parent
 LIBRARY_FOLDER = _PACKAGE / "lib" if (_PACKAGE / "lib").is_dir() else _PACKAGE.parents[2]
 INCLUDE_FOLDER = _PACKAGE / "include"
 
-_library = ctypes.CDLL(str(LIBRARY_FOLDER / "libexectime.so.1"))
+_library = ctypes.CDLL(str(LIBRARY_FOLDER / "libexectime.so.2"))
 _libc = ctypes.CDLL(None)
 
 NO_WARMUP = 2**64 - 1

@@ -35,7 +35,7 @@ def _flags() -> list[str]:
         # conda keeps PyTorch's headers here.
         f"-idirafter{Path(sys.prefix, 'include')}",
         str(_HERE / "callback.cc"),
-        str(_native.LIBRARY_FOLDER / "libexectime.so.1"),
+        str(_native.LIBRARY_FOLDER / "libexectime.so.2"),
         *[f"-L{installed / 'lib'}", "-ltorch_cpu", "-lc10", "-pthread"],
     ]
 

@@ -58,7 +58,7 @@ class _Thread(threading.local):
 @functools.cache
 def _cuda() -> ctypes.CDLL:
     try:
-        library = ctypes.CDLL(str(_native.LIBRARY_FOLDER / "libexectime-cuda.so.1"))
+        library = ctypes.CDLL(str(_native.LIBRARY_FOLDER / "libexectime-cuda.so.2"))
     except OSError as error:
         raise Unavailable("this exectime was built without CUDA: install its wheel") from error
     library.exectime_cuda_backend_new.restype = library.exectime_cuda_attach.restype = c_void_p

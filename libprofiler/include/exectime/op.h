@@ -37,7 +37,6 @@ typedef struct exectime_op {
     const char *variant; /* what else changes the cost, such as "depthwise"; may be NULL */
     uint64_t work;       /* multiply-adds or elements, 0 if unknown; not part of the key */
     const char *label;   /* this node's own name, for timelines and plans; not part of the key */
-    EXECTIME_RESERVED_ON_32_BITS
 } exectime_op;
 
 /* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its

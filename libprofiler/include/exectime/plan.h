@@ -83,7 +83,6 @@ typedef struct exectime_step {
     int64_t end_ns;
     /* Never NULL. Where its basis is unknown, an op lasts 0 and a transfer lasts the default. */
     const exectime_estimate *estimate;
-    EXECTIME_RESERVED_ON_32_BITS
 } exectime_step;
 
 typedef struct exectime_plan_summary {

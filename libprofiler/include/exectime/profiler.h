@@ -31,7 +31,6 @@ typedef struct exectime_profiler_options {
     /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
      * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */
     size_t max_shapes;
-    EXECTIME_RESERVED_ON_32_BITS
 } exectime_profiler_options;
 
 /* Totals since the profiler was made, over the runs that have ended. */

@@ -2,8 +2,9 @@
  *
  * - A call that can fail returns an exectime_status pointer: NULL for success, else an error that
  *   the caller frees. After an error, a handle that the call would have made is NULL.
- * - A struct that begins with `struct_size` may grow in later releases. Zero it and set that field
- *   to its sizeof. A zero field means the default, and so does a NULL pointer to options.
+ * - A struct that begins with `struct_size` may grow in later releases, and a program must then be
+ *   rebuilt. Make one with EXECTIME_STRUCT, or zero it and set that field to its sizeof. A zero
+ *   field means the default, and so does a NULL pointer to options.
  * - So a count of warm-up runs is 0 for the default, and EXECTIME_NO_WARMUP for none.
  * - Arguments are borrowed for the length of the call, unless its comment says otherwise.
  * - Text is UTF-8. Times are nanoseconds and sizes are bytes. Every *_free accepts NULL. */
@@ -14,12 +15,10 @@
 
 #define EXECTIME_NO_WARMUP UINT64_MAX
 
-/* Ends a struct that would end in padding where pointers have 32 bits, so that it can grow. */
-#if UINTPTR_MAX == UINT32_MAX
-#define EXECTIME_RESERVED_ON_32_BITS uint32_t reserved;
-#else
-#define EXECTIME_RESERVED_ON_32_BITS
-#endif
+/* Makes a struct that begins with `struct_size`, in C:
+ *
+ *     exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Conv", .size = 4096); */
+#define EXECTIME_STRUCT(type, ...) ((type){.struct_size = sizeof(type), __VA_ARGS__})
 
 #if defined(__GNUC__)
 #define EXECTIME_API __attribute__((visibility("default")))
@@ -40,7 +39,7 @@ typedef enum exectime_code {
     EXECTIME_ERROR_MEMORY = 2,      /* out of memory */
     EXECTIME_ERROR_IO = 3,          /* a file could not be read, written or locked */
     EXECTIME_ERROR_FORMAT = 4,      /* a file is damaged, or is not what was expected */
-    EXECTIME_ERROR_VERSION = 5,     /* a file or a struct comes from a newer release */
+    EXECTIME_ERROR_VERSION = 5,     /* a file comes from a newer release */
     EXECTIME_ERROR_LIMIT = 6,       /* input is past a documented limit */
     EXECTIME_ERROR_UNSUPPORTED = 7, /* this build, backend or file cannot do that */
     EXECTIME_ERROR_AMBIGUOUS = 8,   /* a backend id stands for several devices: say id@device */
