@@ -2,7 +2,6 @@ core_sources += files(
   'description.c',
   'group.c',
   'index.c',
-  'lock.c',
   'observer.c',
   'profiler/catalog.c',
   'profiler/profiler.c',

@@ -2,8 +2,8 @@
 #ifndef XT_OBSERVER_H
 #define XT_OBSERVER_H
 
+#include "libprofiler/base/fork.h"
 #include "observer/index.h"
-#include "observer/lock.h"
 
 #include <exectime/observer.h>
 

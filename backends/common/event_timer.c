@@ -2,8 +2,8 @@
 
 #include "backends/common/reading.h"
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 /* Later ones fail at once, so that they do not pile up. */
@@ -17,7 +17,7 @@ typedef enum blind_reading { UNASKED, WAITING, FLUSHED, MEASURED } blind_reading
 typedef struct xt_event_timer {
     xt_timed_device *device; /* gone once the timer is destroyed */
     xt_open_timers *(*open_timers)(void);
-    pthread_mutex_t mutex; /* guards the reading, which other threads may credit */
+    xt_mutex mutex; /* guards the reading, which other threads may credit */
     xt_reading reading;
     blind_reading blind;          /* also guarded */
     bool destroyed;               /* also guarded: nothing may be reported to its owner any more */
@@ -32,7 +32,7 @@ static void drop_holder(event_timer *timer)
     if (atomic_fetch_sub(&timer->holders, 1) > 1)
         return;
     xt_reading_release(&timer->reading);
-    pthread_mutex_destroy(&timer->mutex);
+    xt_mutex_destroy(&timer->mutex);
     free(timer);
 }
 
@@ -50,7 +50,7 @@ static bool take_off_list(event_timer *timer, xt_open_timers *open)
 
 static void add(event_timer *timer, const xt_launch *launch, xt_addition how)
 {
-    pthread_mutex_lock(&timer->mutex);
+    xt_mutex_lock(&timer->mutex);
     if (!timer->destroyed) {
         xt_reading_add(&timer->reading, launch, how);
         if (!atomic_load_explicit(&timer->device->saw_command, memory_order_relaxed))
@@ -58,7 +58,7 @@ static void add(event_timer *timer, const xt_launch *launch, xt_addition how)
     } else if (how.owned) {
         launch->event.api->release(&launch->event);
     }
-    pthread_mutex_unlock(&timer->mutex);
+    xt_mutex_unlock(&timer->mutex);
 }
 
 xt_interest xt_open_timers_interest(xt_open_timers *open)
@@ -98,7 +98,7 @@ exectime_status *xt_event_timer_create(void *user, void **made)
     *made = timer;
     if (!timer)
         return exectime_status_new(EXECTIME_ERROR_MEMORY, "out of memory");
-    pthread_mutex_init(&timer->mutex, NULL);
+    xt_mutex_init(&timer->mutex);
     atomic_init(&timer->holders, 1);
     timer->device = user;
     timer->open_timers = timer->device->open_timers;
@@ -116,9 +116,9 @@ void xt_event_timer_stop(void *opaque)
 void xt_event_timer_destroy(void *opaque)
 {
     event_timer *timer = opaque;
-    pthread_mutex_lock(&timer->mutex);
+    xt_mutex_lock(&timer->mutex);
     timer->destroyed = true;
-    pthread_mutex_unlock(&timer->mutex);
+    xt_mutex_unlock(&timer->mutex);
     xt_event_timer_stop(timer);
     drop_holder(timer);
 }
@@ -149,23 +149,23 @@ static exectime_status *poll_blindly(event_timer *timer, bool *done)
 exectime_status *xt_event_timer_poll(void *opaque, bool *done, int64_t *ns)
 {
     event_timer *timer = opaque;
-    pthread_mutex_lock(&timer->mutex);
+    xt_mutex_lock(&timer->mutex);
     bool blind = timer->device->blindness && !atomic_load(&timer->device->saw_command) &&
                  timer->blind != MEASURED;
     exectime_status *status =
         blind ? poll_blindly(timer, done) : xt_reading_poll(&timer->reading, done, ns);
-    pthread_mutex_unlock(&timer->mutex);
+    xt_mutex_unlock(&timer->mutex);
     return status;
 }
 
 void xt_event_timer_hurry(void *opaque)
 {
     event_timer *timer = opaque;
-    pthread_mutex_lock(&timer->mutex);
+    xt_mutex_lock(&timer->mutex);
     if (timer->blind == UNASKED || timer->blind == WAITING)
         timer->blind = timer->blind == WAITING ? FLUSHED : MEASURED;
     xt_reading_flush(&timer->reading);
-    pthread_mutex_unlock(&timer->mutex);
+    xt_mutex_unlock(&timer->mutex);
 }
 
 void xt_event_timer_credit(void *opaque, xt_launch *launch)

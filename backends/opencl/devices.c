@@ -2,8 +2,8 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,8 +41,7 @@ exectime_status *xt_opencl_list_devices(xt_opencl_device **devices, size_t *coun
     *count = 0;
     cl_platform_id platforms[MAX_LISTED];
     cl_uint platform_count = 0;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    XT_ONCE(load);
     /* Loaders and drivers report an empty list as an error. */
     if (!xt_cl.clGetPlatformIDs ||
         xt_cl.clGetPlatformIDs(MAX_LISTED, platforms, &platform_count) != CL_SUCCESS)

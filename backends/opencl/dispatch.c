@@ -1,6 +1,6 @@
 #include "backends/opencl/dispatch.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -19,7 +19,7 @@ typedef struct driver {
 } driver;
 
 static _Atomic(driver *) newest_driver;
-static pthread_mutex_t patching = PTHREAD_MUTEX_INITIALIZER;
+static xt_mutex patching = XT_MUTEX_INIT;
 
 static driver *find_driver(const cl_icd_dispatch *table)
 {
@@ -151,11 +151,11 @@ const char *xt_dispatch_patch(XT_CL(clGetPlatformInfo) get_info, cl_platform_id 
         return "it does not tell its version";
 
     cl_icd_dispatch *table = xt_dispatch_of(object);
-    pthread_mutex_lock(&patching);
+    xt_mutex_lock(&patching);
     driver *known = find_driver(table);
     if (!known)
         known = add_driver(table, table_size(text));
     const char *failure = known ? apply(known, patches, count) : "memory ran out";
-    pthread_mutex_unlock(&patching);
+    xt_mutex_unlock(&patching);
     return failure;
 }

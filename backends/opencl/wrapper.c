@@ -1,6 +1,6 @@
 #include "backends/opencl/wrapper.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #define TABLE_SLOTS (sizeof(cl_icd_dispatch) / sizeof(xt_function))
@@ -27,8 +27,8 @@ const char *xt_wrappers_patch(const xt_wrapper *const *wrappers, XT_CL(clGetPlat
 
 xt_wrapped_library *xt_wrap_library(const cl_icd_dispatch *functions)
 {
-    static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&adding);
+    static xt_mutex adding = XT_MUTEX_INIT;
+    xt_mutex_lock(&adding);
     size_t count = atomic_load(&library_count);
     size_t i = 0;
     while (i < count &&
@@ -38,7 +38,7 @@ xt_wrapped_library *xt_wrap_library(const cl_icd_dispatch *functions)
         xt_wrapped_libraries[i].functions = *functions;
         atomic_store(&library_count, count + 1);
     }
-    pthread_mutex_unlock(&adding);
+    xt_mutex_unlock(&adding);
     return i < XT_MAX_LIBRARIES ? &xt_wrapped_libraries[i] : NULL;
 }
 

@@ -3,8 +3,8 @@
 #include "executor.h"
 
 #include "errors.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ struct executor {
     size_t step_count;
     /* The caller's thread runs the host's steps, and this one OpenCL's. */
     bool has_thread, stopping;
-    pthread_t thread;
+    xt_thread_handle thread;
     sem_t start, done;
     exectime_status *thread_status;
 };
@@ -157,7 +157,7 @@ static exectime_status *order_in_parallel(struct executor *executor)
     sem_init(&executor->start, 0, 0);
     sem_init(&executor->done, 0, 0);
     executor->has_thread = true;
-    int error = pthread_create(&executor->thread, NULL, run_thread, executor);
+    int error = xt_thread_start(&executor->thread, run_thread, executor);
     if (!error)
         return NULL;
     executor->has_thread = false;
@@ -202,7 +202,7 @@ void executor_free(struct executor *executor)
     if (executor->has_thread) {
         executor->stopping = true;
         sem_post(&executor->start);
-        pthread_join(executor->thread, NULL);
+        xt_thread_join(executor->thread);
     }
     for (size_t i = 0; i < executor->step_count; i++)
         exectime_observer_release(executor->observer, executor->steps[i].site);

@@ -2,8 +2,9 @@
 #ifndef XT_SYSTEM_H
 #define XT_SYSTEM_H
 
+#include "libprofiler/base/thread.h"
+
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,19 +37,6 @@ static inline const char *xt_program_name(void)
         while (xt_result == -1 && errno == EINTR);                                                 \
         xt_result;                                                                                 \
     })
-#endif
-
-/* Puts off pthread_cancel to the end of the block, so that it cannot leave a lock held. */
-#ifdef __ANDROID__
-#define XT_DEFER_CANCEL() ((void)0)
-#else
-static inline void xt_restore_cancel(const int *state)
-{
-    pthread_setcancelstate(*state, NULL);
-}
-#define XT_DEFER_CANCEL()                                                                          \
-    __attribute__((cleanup(xt_restore_cancel))) int xt_cancel_state = 0;                           \
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &xt_cancel_state)
 #endif
 
 #endif

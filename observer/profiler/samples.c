@@ -297,14 +297,14 @@ static void add_spilled(xt_run *run, const xt_thread *thread, const xt_readings 
     xt_moment now = xt_moment_now(run->began.of_counter);
     double tick_ns = checked_tick_ns(run, &now);
     note_devices(run, readings);
-    pthread_mutex_lock(&run->tracker->pending.mutex);
+    xt_mutex_lock(&run->tracker->pending.mutex);
     if (!own->is_decided && !own->is_set_aside) {
         own->is_set_aside = true;
         sampler_of(run)->set_aside_count += own->held.count;
     }
     bool is_held = tick_ns > 0 && hold_back(own, readings->items, readings->count, tick_ns);
     bool is_uncounted = !is_held && decide(own, false);
-    pthread_mutex_unlock(&run->tracker->pending.mutex);
+    xt_mutex_unlock(&run->tracker->pending.mutex);
     if (is_held || run->is_cancelled)
         return;
     delivery to = begin_delivery(run, own->workload, tick_ns, thread->number);
@@ -325,9 +325,9 @@ static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
     if (!run->is_body && !run->is_partial && !run->is_cancelled &&
         run->devices != sampler->catalog.usual_devices)
         sampler->catalog.usual_devices = run->devices;
-    pthread_mutex_lock(&run->tracker->pending.mutex);
+    xt_mutex_lock(&run->tracker->pending.mutex);
     bool is_uncounted = decide((sampled_run *)run, true);
-    pthread_mutex_unlock(&run->tracker->pending.mutex);
+    xt_mutex_unlock(&run->tracker->pending.mutex);
     if (run->is_cancelled)
         return;
     delivery to = begin_delivery(run, ((sampled_run *)run)->workload, tick_ns,

@@ -4,8 +4,8 @@
 #ifndef XT_LANES_H
 #define XT_LANES_H
 
+#include "libprofiler/base/thread.h"
 #include "observer/spans/pools.h"
-#include "observer/spans/thread_id.h"
 
 #define XT_MAX_HELD_READINGS 65536
 

@@ -2,7 +2,7 @@
 #ifndef XT_LOSSES_H
 #define XT_LOSSES_H
 
-#include "observer/lock.h"
+#include "libprofiler/base/fork.h"
 
 #include <exectime/status.h>
 

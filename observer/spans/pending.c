@@ -13,12 +13,12 @@
 void xt_pending_init(xt_pending *pending, const xt_pending_setup *setup)
 {
     *pending = (xt_pending){.setup = *setup, .end = &pending->oldest};
-    pthread_mutex_init(&pending->mutex, NULL);
+    xt_mutex_init(&pending->mutex);
 }
 
 void xt_pending_release(xt_pending *pending)
 {
-    pthread_mutex_destroy(&pending->mutex);
+    xt_mutex_destroy(&pending->mutex);
 }
 
 static void release_hold(xt_pending *pending, xt_span *span)
@@ -44,7 +44,7 @@ static void give_back_and_unlock(xt_pending *pending)
     if (pending->settled)
         xt_spans_give_back(pending->setup.pools, pending->settled);
     pending->settled = NULL;
-    pthread_mutex_unlock(&pending->mutex);
+    xt_mutex_unlock(&pending->mutex);
 }
 
 static void settle(xt_pending *pending, xt_span *span)
@@ -109,7 +109,7 @@ void xt_pending_add(xt_pending *pending, xt_span *newest_first)
         added++;
     }
     XT_DEFER_CANCEL();
-    pthread_mutex_lock(&pending->mutex);
+    xt_mutex_lock(&pending->mutex);
     uint64_t arrivals = pending->arrivals + added;
     bool sweep = (arrivals - pending->arrivals_at_sweep) * NEW_SHARE_FOR_SWEEP >= pending->count;
     if (sweep)
@@ -124,7 +124,7 @@ void xt_pending_add(xt_pending *pending, xt_span *newest_first)
 static uint64_t hurry(xt_pending *pending)
 {
     XT_DEFER_CANCEL();
-    pthread_mutex_lock(&pending->mutex);
+    xt_mutex_lock(&pending->mutex);
     settle_finished(pending, SIZE_MAX);
     for (const xt_span *span = pending->oldest; span; span = span->next)
         if (span->pool->timer.hurry)
@@ -139,7 +139,7 @@ static size_t collect(xt_pending *pending, uint64_t last_awaited)
 {
     size_t unfinished = 0;
     XT_DEFER_CANCEL();
-    pthread_mutex_lock(&pending->mutex);
+    xt_mutex_lock(&pending->mutex);
     settle_finished(pending, SIZE_MAX);
     for (const xt_span *span = pending->oldest; span; span = span->next)
         unfinished += span->arrival <= last_awaited;

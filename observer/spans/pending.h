@@ -18,7 +18,7 @@ typedef struct xt_pending {
     xt_pending_setup setup;
     /* Taken before any xt_lock. Drivers are called under it, so fork() does not wait for it: a
      * child starts the list anew. */
-    pthread_mutex_t mutex;
+    xt_mutex mutex;
     xt_span *oldest;
     xt_span **end;
     atomic_size_t count; /* also read without the mutex */

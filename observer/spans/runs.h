@@ -2,8 +2,8 @@
 #ifndef XT_RUNS_H
 #define XT_RUNS_H
 
+#include "libprofiler/base/fork.h"
 #include "libprofiler/base/ticks.h"
-#include "observer/lock.h"
 
 /* Bounds what a program that never ends its runs can cost. */
 #define XT_MAX_OPEN_RUNS 131072

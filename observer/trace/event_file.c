@@ -77,16 +77,16 @@ static void fail_to_write(xt_event_file *file)
 /* A closed pipe or a limit on files' size raises a signal, which would end the watched program. */
 static ssize_t write_unsignalled(int descriptor, const struct iovec *parts, size_t count)
 {
-    sigset_t signals, before;
+    sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    sigset_t before = xt_block_signals(&signals);
     ssize_t result = writev(descriptor, parts, (int)count);
     int error = errno;
     if (result < 0 && (error == EPIPE || error == EFBIG))
         sigtimedwait(&signals, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    xt_restore_signals(&before);
     errno = error;
     return result;
 }

@@ -27,9 +27,9 @@ typedef struct traced_op {
 #define WRITING(trace, statement)                                                                  \
     do {                                                                                           \
         XT_DEFER_CANCEL();                                                                         \
-        pthread_mutex_lock(&(trace)->writing);                                                     \
+        xt_mutex_lock(&(trace)->writing);                                                          \
         statement;                                                                                 \
-        pthread_mutex_unlock(&(trace)->writing);                                                   \
+        xt_mutex_unlock(&(trace)->writing);                                                        \
     } while (0)
 
 static exectime_trace *trace_of(const xt_run *run)
@@ -214,7 +214,7 @@ static exectime_status *free_trace(exectime_trace *trace)
     exectime_observer_free(trace->observer);
     exectime_status *unwritten = xt_timeline_close(trace->timeline);
     if (is_own)
-        pthread_mutex_destroy(&trace->writing);
+        xt_mutex_destroy(&trace->writing);
     free(trace);
     return unwritten;
 }
@@ -232,7 +232,7 @@ exectime_status *exectime_trace_open(const char *path, const exectime_trace_opti
     if (!made)
         return xt_no_memory();
     xt_tracker_init(&made->tracker, &trace_client, own.max_pending);
-    pthread_mutex_init(&made->writing, NULL);
+    xt_mutex_init(&made->writing);
     exectime_status *status = exectime_observer_new(&trace_observer, made, &made->observer);
     if (!status)
         status = xt_timeline_create(path, &made->timeline);

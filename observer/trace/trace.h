@@ -11,7 +11,7 @@
 
 #include <exectime/trace.h>
 
-#include <pthread.h>
+#include "libprofiler/base/thread.h"
 
 typedef struct xt_trace_site {
     atomic_size_t holders; /* the observer, and each span that is not yet spare */
@@ -28,7 +28,7 @@ struct exectime_trace {
 
     /* Guards the timeline, and no other lock is taken under it. A forked child never takes it, so
      * fork() need not wait for a write. */
-    pthread_mutex_t writing;
+    xt_mutex writing;
     xt_timeline *timeline;
 };
 

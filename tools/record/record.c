@@ -120,8 +120,8 @@ static exectime_status *prepare(recording *self)
 
 static exectime_status *follow_command(recording *self)
 {
-    pthread_t saver;
-    bool saving = pthread_create(&saver, NULL, keep_saving, self) == 0;
+    xt_thread_handle saver;
+    bool saving = xt_thread_start(&saver, keep_saving, self) == 0;
     bool drained = true;
     while (!record_child_await(&self->child, drained ? DRAIN_INTERVAL_NS : 0))
         drained = record_intake_drain(&self->intake, self->channel);
@@ -129,7 +129,7 @@ static exectime_status *follow_command(recording *self)
     while (!record_intake_drain(&self->intake, self->channel))
         ;
     if (saving)
-        pthread_join(saver, NULL);
+        xt_thread_join(saver);
     exectime_status *unfinished = record_intake_finish(&self->intake, self->runs);
     exectime_status *unsaved = exectime_store_save(self->intake.store);
     if (!unsaved)

@@ -1,9 +1,8 @@
 #include "backends/common/record/collector.h"
 
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/fork.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +13,8 @@
 #define LOOK_AHEAD 8
 #define THREAD_LOOK_AHEAD 1024
 #define FULL_SWEEP_EVERY 10
-#define LOCK_TIMEOUT_NS (250 * XT_MILLISECOND)
-#define SPARE_BYTES 384 /* enough for most commands */
+#define LOCK_TIMEOUT_NS (250 * XT_MILLISECOND) /* the longest that the program is held up */
+#define SPARE_BYTES 384                        /* enough for most commands */
 #define MAX_SPARES 4096
 
 typedef struct pending_command {
@@ -31,12 +30,12 @@ typedef struct command_list {
 } command_list;
 
 static struct {
-    pthread_mutex_t arriving; /* guards the next four, and is never held while a driver is called */
+    xt_mutex arriving; /* guards the next four, and is never held while a driver is called */
     command_list arrivals;
     command_list spares; /* blocks to use again: a driver's threads keep malloc's locks busy */
     size_t waiting;      /* how many `swept` had when the last sweep began or ended */
     bool thread_runs;
-    pthread_mutex_t sweeping; /* guards the rest */
+    xt_mutex sweeping; /* guards the rest */
     command_list swept;
     atomic_size_t progress; /* counts those that have left it */
     bool exiting;
@@ -80,31 +79,17 @@ static size_t size_for(const record_message *message)
     return offsetof(pending_command, message) + message->size;
 }
 
-/* Waits no longer than a program should ever be held up. */
-static bool lock_briefly(pthread_mutex_t *mutex)
-{
-    int result = pthread_mutex_trylock(mutex);
-    if (result != EBUSY)
-        return result == 0;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    int64_t ns = deadline.tv_nsec + LOCK_TIMEOUT_NS;
-    deadline.tv_sec += (time_t)(ns / XT_SECOND);
-    deadline.tv_nsec = (long)(ns % XT_SECOND);
-    return pthread_mutex_timedlock(mutex, &deadline) == 0;
-}
-
 /* Takes the arrivals in exchange for `spares`, and returns how many spares are still wanted. */
 static size_t trade(command_list *spares)
 {
     /* A signal handler that calls exit may have interrupted the holder. */
-    if (!lock_briefly(&pending.arriving))
+    if (!xt_mutex_lock_within(&pending.arriving, LOCK_TIMEOUT_NS))
         return 0;
     append_all(&pending.swept, &pending.arrivals);
     append_all(&pending.spares, spares);
     pending.waiting = pending.swept.count;
     size_t wanted = MAX_SPARES - pending.spares.count;
-    pthread_mutex_unlock(&pending.arriving);
+    xt_mutex_unlock(&pending.arriving);
     return wanted;
 }
 
@@ -143,7 +128,7 @@ static void sweep(size_t patience)
 
 static bool begin_sweeping(void)
 {
-    if (this_thread.sweeps || !lock_briefly(&pending.sweeping))
+    if (this_thread.sweeps || !xt_mutex_lock_within(&pending.sweeping, LOCK_TIMEOUT_NS))
         return false;
     this_thread.sweeps = true;
     return true;
@@ -152,7 +137,7 @@ static bool begin_sweeping(void)
 static void end_sweeping(void)
 {
     this_thread.sweeps = false;
-    pthread_mutex_unlock(&pending.sweeping);
+    xt_mutex_unlock(&pending.sweeping);
 }
 
 void record_collect_finished(void)
@@ -175,9 +160,9 @@ void record_collect_after_wait(void)
 
 static bool thread_goes_on(void)
 {
-    pthread_mutex_lock(&pending.arriving);
+    xt_mutex_lock(&pending.arriving);
     bool goes_on = pending.thread_runs = pending.waiting || pending.arrivals.count;
-    pthread_mutex_unlock(&pending.arriving);
+    xt_mutex_unlock(&pending.arriving);
     return goes_on;
 }
 
@@ -185,7 +170,7 @@ static bool thread_goes_on(void)
  * all commands, since finished ones may lie behind many that wait for ever. */
 static void *keep_sweeping(void *unused)
 {
-    pthread_setname_np(pthread_self(), "exectime");
+    xt_thread_name("exectime");
     bool exiting = false;
     for (size_t round = 1; !exiting && thread_goes_on(); round++) {
         nanosleep(&(struct timespec){.tv_nsec = SWEEP_INTERVAL_NS}, NULL);
@@ -214,7 +199,7 @@ static bool admit(const xt_event *event, const record_message_room *room)
     memcpy((char *)command + offsetof(pending_command, message), room, room->message.size);
     append(&pending.arrivals, command);
     if (!pending.thread_runs)
-        pending.thread_runs = record_start_thread(keep_sweeping);
+        pending.thread_runs = xt_thread_start(NULL, keep_sweeping, NULL) == 0;
     return true;
 }
 
@@ -225,10 +210,10 @@ void record_collect_later(const xt_event *event, const record_command *described
     this_thread.launched++;
     record_message_room room;
     record_pack(described, timing, &room);
-    pthread_mutex_lock(&pending.arriving);
+    xt_mutex_lock(&pending.arriving);
     bool admitted = admit(event, &room);
     bool many_arrived = pending.arrivals.count >= SWEEP_EVERY;
-    pthread_mutex_unlock(&pending.arriving);
+    xt_mutex_unlock(&pending.arriving);
     if (!admitted) {
         record_note(RECORD_UNTIMED, 1, "came while too many others were pending");
         event->api->release(event);
@@ -254,14 +239,14 @@ static void collect_at_exit(void)
 static void start_empty(void)
 {
     memset(&pending, 0, sizeof pending);
-    pthread_mutex_init(&pending.sweeping, NULL);
-    pthread_mutex_init(&pending.arriving, NULL);
+    xt_mutex_init(&pending.sweeping);
+    xt_mutex_init(&pending.arriving);
     this_thread.launched = 0;
 }
 
 void record_collector_start(void)
 {
     start_empty();
-    pthread_atfork(NULL, NULL, start_empty);
+    xt_on_fork_in_child(start_empty);
     atexit(collect_at_exit);
 }

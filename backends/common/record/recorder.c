@@ -2,10 +2,9 @@
 
 #include "backends/common/record/channel.h"
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/fork.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,13 +50,12 @@ static void connect_once(void)
         return;
     note_process();
     note_program();
-    pthread_atfork(NULL, NULL, note_process);
+    xt_on_fork_in_child(note_process);
 }
 
 bool record_connect(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, connect_once);
+    XT_ONCE(connect_once);
     return channel && record_is_listening();
 }
 
@@ -76,19 +74,6 @@ pid_t record_this_thread(void)
     if (!this_thread)
         this_thread = gettid();
     return this_thread;
-}
-
-bool record_start_thread(void *(*work)(void *unused))
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
-    if (started)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
 }
 
 void record_count_launches(uint64_t count)

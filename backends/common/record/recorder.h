@@ -19,9 +19,6 @@ bool record_wants_timeline(void);
 /* The calling thread's gettid(), without a system call. */
 pid_t record_this_thread(void);
 
-/* A detached thread that blocks every signal, so that those go to the program's own threads. */
-bool record_start_thread(void *(*work)(void *unused));
-
 /* Counts commands as they are launched. Those that are then neither sent nor noted as
  * RECORD_UNTIMED are reported as unfinished. A module that cannot see launches leaves this out. */
 void record_count_launches(uint64_t count);

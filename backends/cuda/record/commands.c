@@ -1,8 +1,8 @@
 #include "backends/cuda/record/commands.h"
 
 #include "backends/cuda/kernel_name.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #define MAX_DEVICES 64
@@ -27,8 +27,7 @@ static void read_device_names(void)
 
 void record_cuda_learn_devices(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_device_names);
+    XT_ONCE(read_device_names);
 }
 
 static const char *device_name(uint32_t ordinal)

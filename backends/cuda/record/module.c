@@ -3,28 +3,27 @@
 #include "backends/cuda/record/queue.h"
 #include "backends/cuda/record/ranges.h"
 #include "libprofiler/base/clock.h"
-
-#include <pthread.h>
-#include <unistd.h>
+#include "libprofiler/base/fork.h"
 
 /* What a program that crashes loses, at most, of the kernels that had finished. */
 #define COLLECT_EVERY_NS (20 * XT_MILLISECOND)
 
-static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+static xt_mutex collecting = XT_MUTEX_INIT;
 static bool ended;
-static pid_t attached_process;
+static bool attached;
+static unsigned attached_fork_count;
 
 static void *collect_until_exit(void *unused)
 {
     for (bool going = true; going;) {
         nanosleep(&(struct timespec){.tv_nsec = COLLECT_EVERY_NS}, NULL);
-        pthread_mutex_lock(&collecting);
+        xt_mutex_lock(&collecting);
         going = !ended;
         if (going && record_cuda_is_waiting()) {
             xt_cuda_collect();
             record_cuda_send_finished();
         }
-        pthread_mutex_unlock(&collecting);
+        xt_mutex_unlock(&collecting);
     }
     return unused;
 }
@@ -32,14 +31,14 @@ static void *collect_until_exit(void *unused)
 static void collect_at_exit(void)
 {
     /* A forked child has its parent's launches, and no CUDA. */
-    if (getpid() != attached_process)
+    if (xt_fork_count() != attached_fork_count)
         return;
-    pthread_mutex_lock(&collecting);
+    xt_mutex_lock(&collecting);
     ended = true;
     xt_cuda_collect_for_good();
     record_cuda_send_finished();
     record_ranges_send_runs();
-    pthread_mutex_unlock(&collecting);
+    xt_mutex_unlock(&collecting);
 }
 
 RECORD_EXPORT int InitializeInjection(void);
@@ -47,16 +46,17 @@ RECORD_EXPORT int InitializeInjection(void);
 /* It never reports failure, which could fail the program's cuInit. */
 int InitializeInjection(void)
 {
-    if (attached_process || !record_connect())
+    if (attached || !record_connect())
         return 1;
-    attached_process = getpid();
+    attached = true;
+    attached_fork_count = xt_fork_count();
     xt_cuda_failure failure;
     if (!xt_cuda_load(&failure) || !xt_cuda_attach(&record_cuda_client, &failure)) {
         record_note(RECORD_CANNOT_SEE, 1, failure.text);
         return 1;
     }
     record_note(RECORD_SAW_DEVICE, 1, "CUDA was started, but no kernel finished on it");
-    record_start_thread(collect_until_exit);
+    xt_thread_start(NULL, collect_until_exit, NULL);
     atexit(collect_at_exit);
     return 1;
 }

@@ -7,7 +7,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-#include <pthread.h>
+#include "libprofiler/base/fork.h"
 
 typedef struct short_text {
     char bytes[256];
@@ -18,7 +18,7 @@ typedef struct kept_text {
     char bytes[];
 } kept_text;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static xt_lock lock;
 static kept_text *kept_texts;
 
 /* The handle of a domain or of a registered string is its text. NULL without memory. */
@@ -27,14 +27,14 @@ static void *keep(const char *text)
     text = text ? text : "";
     size_t length = strlen(text);
     kept_text *kept;
-    pthread_mutex_lock(&mutex);
+    xt_lock_take(&lock);
     HASH_FIND(hh, kept_texts, text, length, kept);
     if (!kept && (kept = calloc(1, sizeof *kept + length + 1))) {
         memcpy(kept->bytes, text, length);
         HASH_ADD_KEYPTR(hh, kept_texts, kept->bytes, length, kept);
         kept = XT_HASH_KEEP(kept);
     }
-    pthread_mutex_unlock(&mutex);
+    xt_lock_drop(&lock);
     return kept ? kept->bytes : NULL;
 }
 
@@ -177,19 +177,9 @@ static const struct {
     CORE2(DomainRegisterStringW, register_wide),
 };
 
-static void lock(void)
+__attribute__((constructor)) static void make_lock(void)
 {
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void)
-{
-    pthread_mutex_unlock(&mutex);
-}
-
-__attribute__((constructor)) static void guard_forks(void)
-{
-    pthread_atfork(lock, unlock, unlock);
+    xt_lock_init(&lock);
 }
 
 RECORD_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table);

@@ -3,8 +3,7 @@
 #include "backends/cuda/record/commands.h"
 #include "backends/cuda/record/ranges.h"
 #include "libprofiler/base/clock.h"
-
-#include <pthread.h>
+#include "libprofiler/base/thread.h"
 
 /* Threads that share a slot only spoil each other's counts, which loses their runs. */
 #define THREAD_SLOTS 1021
@@ -25,7 +24,7 @@ typedef struct queued_launch {
     char label[];
 } queued_launch;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static xt_mutex mutex = XT_MUTEX_INIT;
 static queued_launch *oldest;
 static queued_launch **end = &oldest;
 
@@ -67,10 +66,10 @@ static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
                      !strstr(call->functionName, "Async"));
     record_count_launches(launch->call == XT_CALL_KERNEL);
     atomic_fetch_add(&launch->holders, 1);
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     *end = queued;
     end = &queued->next;
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 static void ran(xt_cuda_launch *launch, const xt_cuda_command *command)
@@ -128,19 +127,19 @@ static void send(const queued_launch *queued)
 
 bool record_cuda_is_waiting(void)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     bool waiting = oldest != NULL;
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     return waiting;
 }
 
 static queued_launch *take_finished(void)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     queued_launch *taken = oldest && atomic_load(&oldest->finished) ? oldest : NULL;
     if (taken && !(oldest = taken->next))
         end = &oldest;
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     return taken;
 }
 

@@ -2,8 +2,8 @@
 
 #include "backends/common/record/recorder.h"
 #include "libprofiler/base/clock.h"
+#include "libprofiler/base/fork.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ typedef struct outermost {
     size_t count;
 } outermost;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards these three */
+static xt_mutex mutex = XT_MUTEX_INIT; /* guards these three */
 static outermost outermosts[MAX_OUTERMOST_NAMES];
 static size_t outermost_count;
 static bool overflowed;
@@ -66,7 +66,7 @@ static void forget_launches(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_launches);
+    xt_on_fork_in_child(forget_launches);
 }
 
 /* Needs the mutex. */
@@ -95,11 +95,11 @@ static void shut_range(size_t place)
 {
     range *ended = &this_thread.open[place];
     if (ended->span) {
-        pthread_mutex_lock(&mutex);
+        xt_mutex_lock(&mutex);
         ended->span->end_ns = xt_now_ns();
         ended->span->end_launch = atomic_load(&launch_count);
         overflowed = overflowed || !add_span(ended);
-        pthread_mutex_unlock(&mutex);
+        xt_mutex_unlock(&mutex);
     }
     memmove(ended, ended + 1, (--this_thread.count - place) * sizeof *ended);
     this_thread.label_is_current = false;
@@ -269,7 +269,7 @@ static bool hold_most_launches(size_t runs)
 
 void record_ranges_send_runs(void)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     size_t runs = count_runs();
     runs = take_turns(runs) && hold_most_launches(runs) ? runs : 0;
     for (size_t run = 0; run < runs; run++) {
@@ -279,5 +279,5 @@ void record_ranges_send_runs(void)
         record_send_run(whole.start_ns,
                         whole.start_ns + MAX(whole.end_ns - whole.start_ns, device_ns));
     }
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }

@@ -6,8 +6,8 @@
 #include "backends/opencl/record/module.h"
 #include "backends/opencl/record/objects.h"
 #include "libprofiler/base/array.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 static _Thread_local bool probe_arrived;
@@ -91,7 +91,7 @@ static bool hook(xt_wrapped_library *library, cl_context context)
 
 static void start(void)
 {
-    pthread_atfork(record_objects_lock, record_objects_unlock, record_objects_unlock);
+    record_objects_start();
     record_collector_start();
     xt_hook_listen(&record_listener);
 }
@@ -102,12 +102,11 @@ static cl_context adopt(const cl_icd_dispatch *driver, cl_context context)
     if (!context || context == just_adopted || !record_connect())
         return context;
     just_adopted = context;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static pthread_mutex_t hooking = PTHREAD_MUTEX_INITIALIZER;
-    pthread_once(&once, start);
-    pthread_mutex_lock(&hooking);
+    static xt_mutex hooking = XT_MUTEX_INIT;
+    XT_ONCE(start);
+    xt_mutex_lock(&hooking);
     bool hooked = hook((xt_wrapped_library *)driver, context);
-    pthread_mutex_unlock(&hooking);
+    xt_mutex_unlock(&hooking);
     if (hooked)
         record_note(RECORD_SAW_DEVICE, 1, "the program made an OpenCL context but no queue");
     else

@@ -1,21 +1,26 @@
 #include "backends/opencl/record/objects.h"
+#include "libprofiler/base/fork.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static xt_lock lock;
 static void *tree;
+
+void record_objects_start(void)
+{
+    xt_lock_init(&lock);
+}
 
 void record_objects_lock(void)
 {
-    pthread_mutex_lock(&mutex);
+    xt_lock_take(&lock);
 }
 
 void record_objects_unlock(void)
 {
-    pthread_mutex_unlock(&mutex);
+    xt_lock_drop(&lock);
 }
 
 static uintptr_t end_of(const record_object *object)

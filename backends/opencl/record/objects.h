@@ -37,6 +37,7 @@ typedef struct record_object {
     bool made_from_list;
 } record_object;
 
+void record_objects_start(void); /* once, before the others */
 void record_objects_lock(void);
 void record_objects_unlock(void);
 
