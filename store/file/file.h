@@ -31,6 +31,7 @@ typedef struct xt_store_file {
     unsigned fork_count;    /* of the process that these belong to; guarded by the store's lock */
     xt_forgetting *taken_forgettings;
     xt_table taken;
+    bool is_written; /* it held a store when it was opened, or has been saved since */
 } xt_store_file;
 
 void xt_forgettings_free(xt_forgetting **list);

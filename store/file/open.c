@@ -52,6 +52,7 @@ static exectime_status *read_file(exectime_store *store)
     store->table = contents.table;
     store->sources = contents.origin.sources;
     stpcpy(file->id, contents.origin.id);
+    file->is_written = opened.kind != XT_FILE_EMPTY;
     if (opened.kind == XT_FILE_ONERT)
         file->why_read_only = "a file in onert's format is read-only; import it into a store";
     else if (opened.kind == XT_FILE_DATABASE_IMAGE || opened.is_pipe)

@@ -94,22 +94,36 @@ static exectime_status *write_file(const xt_store_file *file, xt_save_step step,
     return status;
 }
 
-exectime_status *xt_store_save_with(exectime_store *store, xt_save_step step, void *user)
+static bool has_news(const xt_store_file *file)
+{
+    return !file->is_written || file->taken_forgettings || file->taken.series ||
+           file->taken.workloads;
+}
+
+static exectime_status *save_taken(exectime_store *store, xt_save_step step, void *user)
 {
     xt_store_file *file = store->file;
     XT_TRY(xt_store_check_writable(store));
+    XT_TRY(xt_error_within(write_file(file, step, user), "%s: not saved", file->name));
+    drop_taken(file);
+    file->is_written = true;
+    return NULL;
+}
+
+exectime_status *xt_store_save_with(exectime_store *store, xt_save_step step, void *user)
+{
+    xt_store_file *file = store->file;
     XT_DEFER_CANCEL();
     xt_store_lock(store);
     xt_disown_parents_save(file);
     xt_store_unlock(store);
     pthread_mutex_lock(&file->saving);
     exectime_status *status = take_unsaved(store);
-    if (!status)
-        status = write_file(file, step, user);
-    if (!status)
-        drop_taken(file);
+    /* A file that was only read stays as it is, in whatever version of the format. */
+    if (!status && (step || has_news(file)))
+        status = save_taken(store, step, user);
     pthread_mutex_unlock(&file->saving);
-    return xt_error_within(status, "%s: not saved", file->name);
+    return status;
 }
 
 exectime_status *exectime_store_save(exectime_store *store)

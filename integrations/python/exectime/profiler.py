@@ -10,7 +10,8 @@ from typing import TypedDict
 from . import _native
 from ._native import Count, constructor, fallible, function, struct
 from .op import Op, write_op
-from .store import Store
+from .saver import Saver
+from .store import Store, yielding_to
 
 
 class Counts(TypedDict):
@@ -99,7 +100,8 @@ class _TimedOp:
 class Profiler(_native.Resource):
     """Adds the times of ops to a store, as entries and as the runs and layers of a workload.
 
-    It leaves out the first `warmup_runs`, and times one run in `sample_every`.
+    It leaves out the first `warmup_runs`, and times one run in `sample_every`. A store that has a
+    file is saved in the background.
     """
 
     def __init__(
@@ -114,18 +116,24 @@ class Profiler(_native.Resource):
         options = _options(warmup_runs=warmup_runs, sample_every=sample_every, workload=workload)
         self._pointer = _new(store.native, byref(options), needs=store.native)
         self._backend = backend or Backend()
+        self._saver = Saver(store) if store._saves else None
 
-    def __exit__(self, *exception: object) -> None:
-        try:
-            if exception[0] is None:
+    def __exit__(self, raised: object = None, *_: object) -> None:
+        with yielding_to(raised), contextlib.closing(self):
+            if not raised:
                 self.flush()
-        finally:
-            self.close()
+
+    def close(self) -> None:
+        """Saves the store, if that has a file."""
+        super().close()
+        saver, self._saver = self._saver, None
+        if saver:
+            saver.save()
 
     @contextlib.contextmanager
     def run(self) -> Iterator[Run]:
         """A block around one inference. An exception drops it, with its ops."""
-        profiler = self.native
+        profiler, saver = self.native, self._saver
         run = Run(self._backend)
         _run_begin(_observer(profiler), byref(run._run))
         end = _run_cancel
@@ -135,6 +143,8 @@ class Profiler(_native.Resource):
         finally:
             ended, run._run.value = run._run.value, None
             end(ended)
+            if saver:
+                saver.touch()
 
     def flush(self, timeout_ns: int = 60 * 10**9) -> None:
         """Puts the runs that have ended in the store, and raises if samples were lost."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from ctypes import (
     POINTER,
     addressof,
@@ -104,9 +105,18 @@ _list_options = struct(
     op=c_char_p,
     depth=c_size_t,
     top=c_size_t,
+    colour=c_bool,
+    user=c_void_p,
+    warn=c_void_p,
 )
 _diff_options = struct(
-    "exectime_diff_options", format=c_char_p, workload=c_char_p, threshold_percent=POINTER(c_double)
+    "exectime_diff_options",
+    format=c_char_p,
+    workload=c_char_p,
+    threshold_percent=POINTER(c_double),
+    colour=c_bool,
+    user=c_void_p,
+    warn=c_void_p,
 )
 _report_options = struct(
     "exectime_report_options",
@@ -150,10 +160,27 @@ def _threshold(percent: float | None) -> object:
     return None if percent is None else pointer(c_double(percent))
 
 
+def warn(text: object) -> None:
+    """A warning that does not become an exception, whatever the program's filters say."""
+    with contextlib.suppress(Exception):
+        warnings.warn(f"exectime: {text}", stacklevel=2)
+
+
+@contextlib.contextmanager
+def yielding_to(raised: object) -> Iterator[None]:
+    """For `__exit__`: an Error is only a warning if it would hide the program's own exception."""
+    try:
+        yield
+    except _native.Error as error:
+        if not raised:
+            raise
+        warn(error)
+
+
 class Store(_native.Resource):
     """Execution times, in a file or, with no path, in memory. Any thread may call it.
 
-    A `with` block saves at its end, unless an exception ends it. A backend is "id" or "id@device".
+    A `with` block saves what is new, however it ends. A backend is "id" or "id@device".
     """
 
     def __init__(
@@ -165,10 +192,22 @@ class Store(_native.Resource):
         self._name = os.path.basename(path) if path else None
         self._saves = path is not None and not read_only
 
-    def __exit__(self, *exception: object) -> None:
-        if self._saves and self._pointer is not None and exception[0] is None:
+    def __exit__(self, raised: object = None, *_: object) -> None:
+        if self._pointer is not None:
+            with yielding_to(raised):
+                self.save_changes()
+                self.close()
+
+    def share(self) -> Store:
+        """Another handle on this store, which stays open when this one is closed."""
+        other = object.__new__(Store)
+        vars(other).update(vars(self), _pointer=self.native)
+        return other
+
+    def save_changes(self) -> None:
+        """As `save`, but does nothing for a store that is in memory or was opened read-only."""
+        if self._saves:
             self.save()
-        self.close()
 
     def save(self) -> None:
         """Adds to the file what is new, and keeps what other writers have put there."""

@@ -50,12 +50,6 @@ def test_a_block_saves_and_rows_are_those_of_the_command(tmp_path):
         store.entries()
 
 
-def test_an_exception_saves_nothing(tmp_path):
-    with pytest.raises(KeyError), filled(tmp_path / "s.db"):
-        raise KeyError
-    assert not (tmp_path / "s.db").exists()
-
-
 def test_pandas_takes_rows_as_they_are():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(filled().entries(backend="cpu", op="Conv"))

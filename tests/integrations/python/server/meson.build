@@ -1,1 +1,1 @@
-package_tests += {}
+package_tests += {'python-saving': files('test_saving.py')}
