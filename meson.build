@@ -99,6 +99,7 @@ subdir('examples/run')
 subdir('tools')
 subdir('integrations/ggml')
 subdir('integrations/python')
+subdir('tools/man')
 subdir('packaging')
 
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))

@@ -59,6 +59,3 @@ benchmark(
   verbose: true,
   timeout: 3600,
 )
-
-subdir('man')
-subdir('completion')

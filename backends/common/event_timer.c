@@ -6,13 +6,12 @@
 
 #include <stdlib.h>
 
-/* Later ones fail at once, so that they do not pile up. */
+/* Blind readings past this many fail at once, so that they do not pile up. */
 #define MAX_WAITING_BLIND_READINGS 4096
 
-/* How far a reading has come that ended before its backend had seen any command. An observer polls
- * first, and hurries at a flush. The measuring loop hurries at once: it times single pieces of
- * work, of which an empty one does take 0 ns. */
-typedef enum blind_reading { UNASKED, WAITING, FLUSHED, MEASURED } blind_reading;
+/* A reading is blind if it ends before its backend has seen any command, so that the hook may have
+ * been missed. It waits for a first command, and fails if it is flushed before that. */
+typedef enum blind_reading { UNASKED, WAITING, FLUSHED } blind_reading;
 
 typedef struct xt_event_timer {
     xt_timed_device *device; /* gone once the timer is destroyed */
@@ -150,8 +149,7 @@ exectime_status *xt_event_timer_poll(void *opaque, bool *done, int64_t *ns)
 {
     event_timer *timer = opaque;
     xt_mutex_lock(&timer->mutex);
-    bool blind = timer->device->blindness && !atomic_load(&timer->device->saw_command) &&
-                 timer->blind != MEASURED;
+    bool blind = timer->device->blindness && !atomic_load(&timer->device->saw_command);
     exectime_status *status =
         blind ? poll_blindly(timer, done) : xt_reading_poll(&timer->reading, done, ns);
     xt_mutex_unlock(&timer->mutex);
@@ -162,8 +160,7 @@ void xt_event_timer_hurry(void *opaque)
 {
     event_timer *timer = opaque;
     xt_mutex_lock(&timer->mutex);
-    if (timer->blind == UNASKED || timer->blind == WAITING)
-        timer->blind = timer->blind == WAITING ? FLUSHED : MEASURED;
+    timer->blind = FLUSHED;
     xt_reading_flush(&timer->reading);
     xt_mutex_unlock(&timer->mutex);
 }

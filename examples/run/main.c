@@ -30,31 +30,19 @@ static exectime_status *parse_count(const char *text, size_t *count)
     return NULL;
 }
 
-static exectime_status *parse_backends(const char *text, bool uses[PLACE_COUNT])
-{
-    size_t choice;
-    TRY(cli_parse_choice(
-        text, (const char *const[]){"cpu", "opencl", "cpu,opencl", "opencl,cpu", NULL}, &choice));
-    uses[HOST] = choice != OPENCL;
-    uses[OPENCL] = choice != HOST;
-    return NULL;
-}
-
-static exectime_status *parse_executor(const char *text, exectime_executor *executor)
-{
-    size_t choice;
-    TRY(cli_parse_choice(text, (const char *const[]){"sequential", "parallel", NULL}, &choice));
-    *executor = choice ? EXECTIME_EXECUTOR_PARALLEL : EXECTIME_EXECUTOR_SEQUENTIAL;
-    return NULL;
-}
-
 static exectime_status *on_option(void *user, int key, const char *text)
 {
     struct settings *settings = user;
-    if (key == BACKENDS)
-        return parse_backends(text, settings->uses);
-    if (key == EXECUTOR)
-        return parse_executor(text, &settings->executor);
+    if (key == BACKENDS) {
+        settings->uses[HOST] = strstr(text, "cpu");
+        settings->uses[OPENCL] = strstr(text, "opencl");
+        return NULL;
+    }
+    if (key == EXECUTOR) {
+        settings->executor =
+            cli_choice() ? EXECTIME_EXECUTOR_PARALLEL : EXECTIME_EXECUTOR_SEQUENTIAL;
+        return NULL;
+    }
     if (key == RUNS || key == SAMPLE_EVERY)
         return parse_count(text, key == RUNS ? &settings->runs : &settings->sample_every);
     const char **texts[] = {[0] = &settings->store,
@@ -77,14 +65,19 @@ static const cli_command command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Profile an ONNX model on the CPU and on OpenCL, plan it, and run the plan.",
-    .details = "Exit status: 0 done; 2 bad usage, bad input, or a device that failed.",
+    .details = "The model needs shapes. It is computed in float32, with OpenBLAS on the CPU and "
+               "CLBlast on OpenCL. Seeded random weights stand in for absent ones.\n\n"
+               "Exit status: 0 done; 2 bad usage, bad input, or a device that failed.",
     .example = "exectime-run model.onnx --store profile.db --executor parallel",
     .options =
         (const cli_option[]){
             {"store", STORE, "STORE", "Add the times to this store (JSON for *.json, else SQLite)"},
-            {"backends", BACKENDS, "A,B", "cpu, opencl, or both (the default)"},
-            {"device", DEVICE, "NAME", "Part of the OpenCL device's name (default: the first GPU)"},
-            {"executor", EXECUTOR, "KIND", "sequential (the default), or parallel"},
+            {"backends", BACKENDS, "cpu|opencl|cpu,opencl|opencl,cpu",
+             "The backends to use (default: both)"},
+            {"device", DEVICE, "NAME",
+             "Part of the OpenCL device's name (default: the first GPU, or else the first device)"},
+            {"executor", EXECUTOR, "sequential|parallel",
+             "One step at a time (the default), or a thread for each backend"},
             {"runs", RUNS, "N", "Runs of each plan to profile, and to measure (default: 20)"},
             {"trace", TRACE, "FILE", "Write a timeline of a few runs of each plan"},
             {"inputs", INPUTS, "DIR", "Read DIR/input_0.pb and so on (default: random inputs)"},

@@ -49,4 +49,3 @@ programs += {
     install_rpath: llama_prefix / 'lib',
   ),
 }
-install_man('llama/exectime-llama.1')

@@ -41,8 +41,32 @@ const exectime_selection *cli_selection(void)
     return &selection;
 }
 
+static size_t latest_choice;
+
+size_t cli_choice(void)
+{
+    return latest_choice;
+}
+
+static exectime_status *choose(const char *choices, const char *text)
+{
+    latest_choice = 0;
+    for (const char *rest = choices; *rest; rest += *rest == '|', latest_choice++) {
+        size_t length = strcspn(rest, "|");
+        if (length == strlen(text) && strncmp(rest, text, length) == 0)
+            return NULL;
+        rest += length;
+    }
+    return xt_error(EXECTIME_ERROR_ARGUMENT, "\"%s\" is not one of: %s", text, choices);
+}
+
 static exectime_status *take_option(const parser *self, int key, const char *value)
 {
+    const cli_option *option = self->command->options;
+    while (option->key != key)
+        option++;
+    if (option->value && strchr(option->value, '|'))
+        XT_TRY(choose(option->value, value));
     if (key == CLI_WORKLOAD_KEY)
         return cli_set_once(&selection.workload, value);
     if (key != CLI_SETTING_KEY)
@@ -87,9 +111,7 @@ static exectime_status *act_on(parser *self, int key, const char *given, const c
     case LACKS_VALUE:
         return xt_error(EXECTIME_ERROR_ARGUMENT, "option '%s' requires an argument", given);
     case UNKNOWN:
-        if (strcmp(given, "-?") != 0)
-            return xt_error(EXECTIME_ERROR_ARGUMENT, "unrecognized option '%s'", given);
-        /* fall through */
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "unrecognized option '%s'", given);
     case HELP:
         cli_print_help(self->command, common_options);
         exit(CLI_DONE);
@@ -202,9 +224,7 @@ exectime_status *cli_check_backend(const char *text)
 
 exectime_status *cli_parse_format(const char *text, bool *json)
 {
-    size_t choice = 0;
-    XT_TRY(cli_parse_choice(text, (const char *const[]){"table", "json", NULL}, &choice));
-    *json = choice == 1;
+    *json = strcmp(text, "json") == 0;
     return NULL;
 }
 

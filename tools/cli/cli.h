@@ -44,11 +44,12 @@ enum { CLI_SETTING_KEY = 256, CLI_WORKLOAD_KEY, CLI_FIRST_KEY };
     CLI_SETTING_OPTION("Only the devices with this setting, such as threads=4; may be repeated")
 const exectime_selection *cli_selection(void);
 
-/* A list of these ends in one with no `doc`. One with no key is only a line of the help. */
+/* The only description of a flag: the help, the man page and the completion all come from it.
+ * A list of these ends in one with no `doc`. One with no key is only a line of the help. */
 typedef struct cli_option {
     const char *name;
     int key;
-    const char *value; /* what the help calls it; NULL for a flag */
+    const char *value; /* what the help calls it, or all that it may be: "a|b"; NULL for a flag */
     const char *doc;
 } cli_option;
 
@@ -78,6 +79,9 @@ typedef struct cli_operands {
  * standard output is reported when the program exits, and makes its status CLI_BAD_INPUT. */
 cli_operands cli_parse(const cli_command *command, int argc, char **argv, void *user);
 
+/* In on_option, for an option whose value is "a|b": the position of the one that was given. */
+size_t cli_choice(void);
+
 /* For an option that names one thing, where a user might expect a second to add to the first. */
 exectime_status *cli_set_once(const char **option, const char *value);
 
@@ -93,10 +97,9 @@ exectime_status *cli_parse_choice(const char *text, const char *const *choices, 
 /* "id" or "id@device". */
 exectime_status *cli_check_backend(const char *text);
 
-/* --format table|json */
 #define CLI_FORMAT_OPTION(key)                                                                     \
     {                                                                                              \
-        "format", key, "FORMAT", "table (the default) or json"                                     \
+        "format", key, "table|json", "The output's format (default: table)"                        \
     }
 exectime_status *cli_parse_format(const char *text, bool *json);
 

@@ -18,15 +18,7 @@ typedef struct arguments {
     bool json;
 } arguments;
 
-static exectime_status *parse_cache_type(const char *text, enum ggml_type *type)
-{
-    static const char *const names[] = {"f16", "q8_0", "q4_0", NULL};
-    static const enum ggml_type types[] = {GGML_TYPE_F16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0};
-    size_t choice;
-    XT_TRY(cli_parse_choice(text, names, &choice));
-    *type = types[choice];
-    return NULL;
-}
+static const enum ggml_type cache_types[] = {GGML_TYPE_F16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0};
 
 static exectime_status *on_option(void *user, int key, const char *value)
 {
@@ -48,7 +40,8 @@ static exectime_status *on_option(void *user, int key, const char *value)
         self->asked->context_size = (uint32_t)count;
         return NULL;
     case CACHE_TYPE:
-        return parse_cache_type(value, &self->asked->cache_type);
+        self->asked->cache_type = cache_types[cli_choice()];
+        return NULL;
     case THREADS:
         XT_TRY(cli_parse_count(value, 1, GGML_MAX_N_THREADS, &count));
         self->asked->threads = (int)count;
@@ -73,11 +66,12 @@ static exectime_status *check(void *user)
 
 static const cli_command command = {
     .name = "exectime-llama",
-    .operands = "MODEL.gguf",
+    .operands = "MODEL.gguf --store STORE --memory BYTES --context TOKENS",
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Find the llama.cpp flags that generate fastest in a given amount of GPU memory.",
-    .details = "It measures what the store lacks, within that memory, so a second call is quick.",
+    .details = "It measures what the store lacks, within that memory, so a second call is quick. "
+               "The exit status is 2 for bad usage, no GPU, or a model that does not fit.",
     .example = "exectime-llama model.gguf --store llama.db --memory 6GiB --context 8000",
     .options =
         (const cli_option[]){
@@ -88,8 +82,7 @@ static const cli_command command = {
             {"ctx-size", CONTEXT_SIZE, "TOKENS",
              "The tokens that the cache must have room for (default: the depth and 256 more, and "
              "at least 4096)"},
-            {"cache-type", CACHE_TYPE, "TYPE",
-             "The KV cache's type: f16 (the default), q8_0 or q4_0"},
+            {"cache-type", CACHE_TYPE, "f16|q8_0|q4_0", "The KV cache's type (default: f16)"},
             {"threads", THREADS, "N", "The CPU's threads (default: llama.cpp's)"},
             {"device", DEVICE, "NAME", "The GPU, such as CUDA1 (default: the first)"},
             CLI_FORMAT_OPTION(FORMAT),

@@ -2,8 +2,7 @@
  *
  * An op's time is the sum of END - START over the commands that its thread enqueues between begin
  * and end, on any queue, and over the events that are credited to it. Until one of a backend's ops
- * has had a command, its ops get no time, and a flush says so. The measuring loop has no such
- * guard: work in which it sees no command takes 0 ns. */
+ * has had a command, its ops get no time, and a flush says so. Measuring fails likewise. */
 #ifndef EXECTIME_OPENCL_H
 #define EXECTIME_OPENCL_H
 

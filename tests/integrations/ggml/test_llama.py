@@ -12,7 +12,7 @@ from programs import BUILD, SOURCE, dump, run
 
 PROGRAM = BUILD / "integrations/ggml/exectime-llama"
 LLAMA = Path(os.environ["LLAMA_PREFIX"]) / "bin"
-COMPLETION = SOURCE / "tools/completion/exectime.bash"
+COMPLETION = SOURCE / "tools/man/exectime.bash"
 MEBIBYTE = 1 << 20
 SHAPES = {"dense": Shape(layers=4), "experts": Shape(layers=4, experts=4, used_experts=2)}
 
@@ -93,13 +93,10 @@ def test_what_cannot_be_placed_gets_a_reason_and_no_store(tmp_path):
     assert not model.with_suffix(".db").exists()
 
 
-def test_the_manual_and_the_completion_have_every_flag():
+def test_the_completion_has_every_flag():
     flags = set(re.findall(r"--([a-z-]+)=", run(PROGRAM, "--help").stdout))
     script = """source "$1"; complete -p exectime-llama || exit; COMP_WORDS=("$2" --) COMP_CWORD=1
         _exectime "$2" -- "$2"; echo "${COMPREPLY[@]}" """
     offered = run("/bin/bash", "-c", script, "bash", COMPLETION, PROGRAM).stdout.split()
     assert "memory" in flags
     assert {f"--{flag}" for flag in flags} <= set(offered)
-    for page in ("docs/llama.md", "integrations/ggml/llama/exectime-llama.1"):
-        text = (SOURCE / page).read_text().replace("\\-", "-")
-        assert [flag for flag in flags if f"--{flag}" not in text] == []

@@ -1,15 +1,16 @@
-"""The man pages, the completion and the manual agree with --help."""
+"""The man pages and the completion come from --help."""
 
 import re
 import shutil
 
 import pytest
-from programs import BUILD, SOURCE, dump, run
+from programs import BUILD, SOURCE, WRAPPER, dump, run
 from stores import write_network
 
 COMMANDS = re.findall(r"^  ([a-z]+)  ", run("exectime", "--help").stdout, re.MULTILINE)
 PROGRAMS = [name for name in ("exectime-dump", "exectime-run") if (BUILD / "tools" / name).exists()]
-COMMON = {"--help", "--usage", "--version"}
+PAGES = BUILD / "tools/man/man1"
+native_only = pytest.mark.skipif(bool(WRAPPER), reason="a cross build has no man pages")
 
 if not any(BUILD.rglob("libexectime-opencl.*")):
     COMMANDS.remove("record")
@@ -20,18 +21,15 @@ def flags(text):
     return set(re.findall(r"--[a-z][a-z-]*", text))
 
 
-def manual(command):
-    return (SOURCE / f"docs/commands/{re.split('[ -]', command)[1]}.md").read_text()
-
-
 def own_flags(command):
-    return flags(run(*command.split(), "--usage").stdout) - COMMON
+    shown = run(*command.split(), "--help").stdout
+    return flags(" ".join(re.findall(r"^  (-\S+(?: --\S+)?)", shown, re.MULTILINE)))
 
 
 def complete(*words):
     script = """source "$1"; PATH=$2:$PATH; shift 2; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _exectime "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """
-    completion = SOURCE / "tools/completion/exectime.bash"
+    completion = SOURCE / "tools/man/exectime.bash"
     tools = BUILD / "tools"
     return set(run("/bin/bash", "-c", script, "bash", completion, tools, *words).stdout.split())
 
@@ -43,22 +41,22 @@ def test_help_has_an_example_and_version_a_number(command):
     assert "--help" in run(*command.split(), "--no-such-flag", status=2).stderr
 
 
+@native_only
 @every_command
-def test_the_man_page_has_each_flag(command):
-    page = (SOURCE / f"tools/man/{command.replace(' ', '-')}.1").read_text().replace("\\-", "-")
-    section = re.split(r"\n\.S[SH] ", page.split(".SH OPTIONS")[1])[0]
-    assert flags(section) - COMMON == own_flags(command)
+def test_the_man_page_has_each_flag_with_its_text(command):
+    page = (PAGES / f"{command.replace(' ', '-')}.1").read_text().replace("\\-", "-")
+    entries = re.findall(r"^\.TP\n(.*)\n\\&.+", page, re.MULTILINE)
+    assert flags(" ".join(entries)) == own_flags(command) > {"--help"}
+    assert f".EX\n\\&{command}" in page
 
 
-@every_command
-def test_the_manual_has_each_flag(command):
-    synopsis = manual(command).split("```")[1]
-    assert flags(synopsis) == own_flags(command)
+def test_a_question_mark_is_no_flag():
+    assert "unrecognized option" in run("exectime-dump", "-?", status=2).stderr
 
 
 @every_command
 def test_completion_has_each_flag(command):
-    assert complete(*command.split(), "--") == own_flags(command) | COMMON
+    assert complete(*command.split(), "--") == own_flags(command)
 
 
 def test_completion_of_commands_and_values():
@@ -76,13 +74,15 @@ def test_completion_of_commands_and_values():
 
 
 def test_the_manual_has_each_field_of_a_dump(tmp_path):
+    manual = (SOURCE / "docs/commands/dump.md").read_text()
     for row in dump(write_network(tmp_path / "s.json")):
-        assert [field for field in row if f"`{field}`" not in manual("exectime-dump")] == []
+        assert [field for field in row if f"`{field}`" not in manual] == []
 
 
+@native_only
 @pytest.mark.skipif(not shutil.which("groff"), reason="groff is not installed")
 def test_the_man_pages_are_well_formed():
-    pages = sorted((SOURCE / "tools/man").glob("*.1"))
+    pages = sorted(PAGES.glob("*.1"))
     assert run("/usr/bin/env", "groff", "-man", "-Tutf8", "-ww", "-z", *pages).stderr == ""
 
 

@@ -1,7 +1,5 @@
 command_sources += files('profile.c', '../../cli/model.c', '../../cli/python.c')
 
-install_man('../../man/exectime-profile.1')
-
 build_python = find_program('python3', native: true)
 python_install_folder = get_option('prefix') / get_option('libdir') / 'exectime/python'
 python_way = run_command(
