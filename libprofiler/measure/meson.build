@@ -1,1 +1,11 @@
-core_sources += files('loop.c', 'measurement.c', 'steady_timer.c', 'stopwatch.c')
+core_sources += files(
+  'compare.c',
+  'loop.c',
+  'measurement.c',
+  'race.c',
+  'ratio.c',
+  'standing.c',
+  'steady_timer.c',
+  'stopwatch.c',
+  'thread_times.c',
+)
