@@ -1,5 +1,6 @@
 subdir('blocks')
 subdir('shared')
+subdir('align')
 subdir('listing')
 subdir('compare')
 subdir('report')

@@ -20,23 +20,43 @@ static size_t part_end(const char *label, const char *separator, size_t start, s
     return last ? end + strlen(label + end) : end;
 }
 
-/* NULL without memory. */
-static xt_block *find_or_add(xt_blocks *blocks, xt_block *parent, const char *label, size_t length)
-{
-    size_t start = parent ? parent->length : 0;
-    size_t place = parent ? parent->index + 1 : 0;
-    size_t part_length = length - start < XT_MAX_NAME_BYTES ? length - start : XT_MAX_NAME_BYTES;
-    char key[sizeof place + XT_MAX_NAME_BYTES];
-    memcpy(mempcpy(key, &place, sizeof place), label + start, part_length);
-    size_t key_length = sizeof place + part_length;
+typedef struct block_key {
+    char bytes[sizeof(size_t) + XT_MAX_NAME_BYTES];
+    size_t length;
+} block_key;
 
+static void make_key(const xt_block *parent, const char *part, size_t length, block_key *key)
+{
+    size_t place = parent ? parent->index + 1 : 0;
+    length = length < XT_MAX_NAME_BYTES ? length : XT_MAX_NAME_BYTES;
+    memcpy(mempcpy(key->bytes, &place, sizeof place), part, length);
+    key->length = sizeof place + length;
+}
+
+xt_block *xt_blocks_find(const xt_blocks *blocks, const xt_block *parent, const char *part,
+                         size_t length)
+{
+    block_key key;
+    make_key(parent, part, length, &key);
     xt_block *block;
-    HASH_FIND(hh, blocks->first, key, key_length, block);
-    if (block || !(block = xt_arena_array(&blocks->arena, 1, sizeof *block + key_length)))
+    HASH_FIND(hh, blocks->first, key.bytes, key.length, block);
+    return block;
+}
+
+xt_block *xt_blocks_add_part(xt_blocks *blocks, xt_block *parent, const char *label, size_t start,
+                             size_t end)
+{
+    xt_block *block = xt_blocks_find(blocks, parent, label + start, end - start);
+    if (block)
         return block;
-    *block = (xt_block){.parent = parent, .label = label, .length = length, .index = blocks->count};
-    const void *kept = memcpy(block + 1, key, key_length);
-    HASH_ADD_KEYPTR(hh, blocks->first, kept, key_length, block);
+    block_key key;
+    make_key(parent, label + start, end - start, &key);
+    if (!(block = xt_arena_array(&blocks->arena, 1, sizeof *block + key.length)))
+        return NULL;
+    *block = (xt_block){
+        .parent = parent, .label = label, .start = start, .length = end, .index = blocks->count};
+    const void *kept = memcpy(block + 1, key.bytes, key.length);
+    HASH_ADD_KEYPTR(hh, blocks->first, kept, key.length, block);
     blocks->count += XT_HASH_ADDED(block);
     return XT_HASH_ADDED(block) ? block : NULL;
 }
@@ -49,13 +69,19 @@ exectime_status *xt_blocks_add(xt_blocks *blocks, const char *label, size_t dept
     size_t number = 0;
     *block = NULL;
     do {
-        end = part_end(label, separator, end, ++number);
-        if (!(*block = find_or_add(blocks, *block, label, end)))
+        size_t start = end;
+        end = part_end(label, separator, start, ++number);
+        if (!(*block = xt_blocks_add_part(blocks, *block, label, start, end)))
             return xt_no_memory();
         (*block)->weight += weight;
     } while (label[end] && number != depth);
     blocks->weight += weight;
     return NULL;
+}
+
+bool xt_names_a_node(const char *part)
+{
+    return (part[0] >= 'A' && part[0] <= 'Z') || strncmp(part, "node_", 5) == 0;
 }
 
 const xt_block *xt_main_block(const xt_blocks *blocks, const xt_block *inner)
@@ -64,7 +90,8 @@ const xt_block *xt_main_block(const xt_blocks *blocks, const xt_block *inner)
     for (const xt_block *block = inner->parent; block; block = block->parent) {
         char last = block->label[block->length - 1];
         double most = last >= '0' && last <= '9' ? MOST_SHARE_IF_NUMBERED : MOST_SHARE;
-        if (block->weight <= most * blocks->weight)
+        bool half_a_name = block->label[block->length] == '_'; /* "layer" of "layer_3" */
+        if (block->weight <= most * blocks->weight && !half_a_name)
             found = block;
     }
     return found;
@@ -72,7 +99,7 @@ const xt_block *xt_main_block(const xt_blocks *blocks, const xt_block *inner)
 
 const char *xt_block_part(const xt_block *block, size_t *length)
 {
-    size_t start = block->parent ? block->parent->length : 0;
+    size_t start = block->start;
     size_t skipped = strspn(block->label + start, separator_of(block->label));
     start += start + skipped < block->length ? skipped : 0;
     *length = block->length - start;

@@ -8,6 +8,8 @@
 
 #include <exectime/status.h>
 
+#include <stdbool.h>
+
 /* The last of this many parts takes the rest of a label. */
 #define XT_MAX_LABEL_PARTS 32
 
@@ -15,6 +17,7 @@ typedef struct xt_block {
     UT_hash_handle hh;
     struct xt_block *parent; /* NULL at the top */
     const char *label;       /* the first `length` bytes of it name the block */
+    size_t start;            /* of its own part */
     size_t length;
     size_t index;  /* from 0, for arrays beside the tree; a parent's is below its children's */
     double weight; /* with that of the blocks inside it */
@@ -32,6 +35,17 @@ typedef struct xt_blocks {
  * `weight` to them. The label must outlive the tree. */
 exectime_status *xt_blocks_add(xt_blocks *blocks, const char *label, size_t depth, double weight,
                                xt_block **block);
+
+/* For a tree whose labels are cut in another way: the child of `parent` (NULL at the top) that has
+ * this part. The first returns NULL if there is none, and the second without memory. */
+xt_block *xt_blocks_find(const xt_blocks *blocks, const xt_block *parent, const char *part,
+                         size_t length);
+xt_block *xt_blocks_add_part(xt_blocks *blocks, xt_block *parent, const char *label, size_t start,
+                             size_t end);
+
+/* Whether a part looks like an exporter's name for one op ("MatMul_1", "node_add"), not a module.
+ */
+bool xt_names_a_node(const char *part);
 
 /* The block around `inner` that people would call a model's block, such as "/encoder/layer.3": the
  * outermost that holds at most a quarter of the weight, or is numbered and not nearly all of it.

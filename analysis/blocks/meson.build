@@ -1,1 +1,1 @@
-core_sources += files('blocks.c')
+core_sources += files('blocks.c', 'twins.c')

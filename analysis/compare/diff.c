@@ -84,7 +84,8 @@ static exectime_status *compare_and_write(const exectime_store *before, const ex
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the format \"%s\" is not one of: table, json",
                         options->format);
 
-    xt_output output = {stream, options->colour, options->warn, options->user, false};
+    xt_output output = {
+        .stream = stream, .colour = options->colour, .note = options->warn, .user = options->user};
     xt_diff diff;
     exectime_status *status = xt_diff_tables(&before->table, &after->table,
                                              options->threshold_percent, options->workload, &diff);

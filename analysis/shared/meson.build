@@ -1,1 +1,1 @@
-core_sources += files('key_text.c', 'output.c', 'sums.c', 'workloads.c')
+core_sources += files('key_text.c', 'output.c', 'sums.c', 'typical.c', 'workloads.c')

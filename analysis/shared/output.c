@@ -4,6 +4,7 @@
 #include "libprofiler/base/json_put.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +36,9 @@ void xt_output_note(xt_output *output, const char *format, ...)
 
 void xt_output_table(xt_output *output, xt_text_table *table)
 {
-    exectime_status *status = xt_text_table_print(table, output->stream, output->colour);
+    exectime_status *status = output->markdown
+                                  ? xt_text_table_print_markdown(table, output->stream)
+                                  : xt_text_table_print(table, output->stream, output->colour);
     output->out_of_memory |= status != NULL;
     exectime_status_free(status);
 }
@@ -96,4 +99,24 @@ void xt_json_put_known(json_object **parent, const char *name, int64_t number)
 xt_short_text xt_known_duration_text(int64_t ns)
 {
     return ns < 0 ? (xt_short_text){""} : xt_duration_text(ns);
+}
+
+static xt_short_text decimal_text(double number, int decimals, const char *unit)
+{
+    long long scale = llround(pow(10, decimals));
+    long long scaled = llround(fmin(number, 1e12) * (double)scale);
+    xt_short_text result;
+    snprintf(result.text, sizeof result.text, "%lld%s%.*lld%s", scaled / scale, decimals ? "." : "",
+             decimals, scaled % scale, unit);
+    return result;
+}
+
+xt_short_text xt_factor_text(double factor)
+{
+    return decimal_text(factor, factor < 9.995 ? 2 : factor < 99.95 ? 1 : 0, "×");
+}
+
+json_object *xt_json_fraction(double number)
+{
+    return json_object_new_double_s(number, decimal_text(number, 4, "").text);
 }

@@ -9,6 +9,7 @@
 typedef struct xt_output {
     FILE *stream;
     bool colour;
+    bool markdown;                                 /* the form of its tables */
     void (*note)(void *user, const char *message); /* may be NULL */
     void *user;
     bool out_of_memory;
@@ -44,6 +45,12 @@ void xt_json_put_known(json_object **parent, const char *name, int64_t number);
 
 /* Empty for a time that is not known. */
 xt_short_text xt_known_duration_text(int64_t ns);
+
+/* "0.42×", "3.10×" or "120×", in any locale. */
+xt_short_text xt_factor_text(double factor);
+
+/* A number that is not negative, with four decimals. NULL without memory. */
+json_object *xt_json_fraction(double number);
 
 static inline const char *xt_plural(uint64_t count)
 {

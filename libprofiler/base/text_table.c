@@ -6,12 +6,18 @@
 #include "libprofiler/base/utf8.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
 
 enum {
     GAP = 2,
     /* A longer cell pushes the rest of its own row along, and does not widen every other. */
     WIDEST_COLUMN = 72,
+    /* Optional columns go before names are cut to less than this. */
+    READABLE_NAME = 40,
+    NARROWEST_NAME = 9,
+    WIDTH_WITHOUT_TERMINAL = 200,
 };
 
 typedef struct xt_cell {
@@ -76,6 +82,82 @@ void xt_text_table_style(xt_text_table *table, xt_style style)
         table->cells[table->cell_count - 1].style = style;
 }
 
+static bool is_right(const xt_column *column)
+{
+    return column->alignment == XT_RIGHT || column->alignment == XT_RIGHT_OPTIONAL;
+}
+
+static bool is_name(const xt_column *column)
+{
+    return column->alignment == XT_LEFT || column->alignment == XT_LEFT_OPTIONAL;
+}
+
+size_t xt_text_width(FILE *stream)
+{
+    const char *chosen = getenv("COLUMNS");
+    long columns = chosen ? strtol(chosen, NULL, 10) : 0;
+    struct winsize size;
+    if (columns <= 0 && ioctl(fileno(stream), TIOCGWINSZ, &size) == 0)
+        columns = size.ws_col;
+    return columns > 0 ? (size_t)columns : WIDTH_WITHOUT_TERMINAL;
+}
+
+/* Both ends of a name tell it from others, so the middle goes. */
+static void shorten(xt_cell *cell, size_t most)
+{
+    static const char dots[] = "...";
+    size_t room = most - strlen(dots), head_width, skipped_width;
+    size_t head = xt_text_fit(cell->text, room / 2, &head_width);
+    size_t tail = 0;
+    for (size_t skip = cell->width - (room - head_width);; skip++) {
+        tail = xt_text_fit(cell->text, skip, &skipped_width);
+        if (head_width + cell->width - skipped_width <= room)
+            break;
+    }
+    /* More than the dots' columns go, so at least as many bytes do. */
+    memmove(mempcpy(cell->text + head, dots, strlen(dots)), cell->text + tail,
+            strlen(cell->text + tail) + 1);
+    cell->width += head_width + strlen(dots) - skipped_width;
+}
+
+static size_t row_width(const xt_text_table *table, const size_t *widths, size_t longest_name)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const xt_column *column = &table->columns[i];
+        size_t most = strlen(column->title) > longest_name ? strlen(column->title) : longest_name;
+        if (widths[i] && column->alignment != XT_PROSE)
+            width += (width ? GAP : 0) + (is_name(column) && widths[i] > most ? most : widths[i]);
+    }
+    return width;
+}
+
+/* Empties the columns that go, and shortens names. `widths` is room to work in. */
+static void fit(xt_text_table *table, const xt_cell *titles, size_t *widths, size_t most)
+{
+    size_t count = table->column_count;
+    for (size_t i = 0; i < table->cell_count; i++) {
+        size_t width = table->cells[i].width, title = titles[i % count].width;
+        width = width && width < title ? title : width;
+        widths[i % count] = width > widths[i % count] ? width : widths[i % count];
+    }
+    for (size_t i = count; i-- && row_width(table, widths, READABLE_NAME) > most;)
+        if (table->columns[i].alignment == XT_LEFT_OPTIONAL ||
+            table->columns[i].alignment == XT_RIGHT_OPTIONAL)
+            widths[i] = 0;
+    size_t longest = row_width(table, widths, SIZE_MAX) <= most ? SIZE_MAX : most;
+    while (longest > NARROWEST_NAME && row_width(table, widths, longest) > most)
+        longest--;
+    longest = longest < NARROWEST_NAME ? NARROWEST_NAME : longest;
+    for (size_t i = 0; i < table->cell_count; i++) {
+        xt_cell *cell = &table->cells[i];
+        if (!widths[i % count] && cell->width)
+            cell->text[cell->width = 0] = '\0';
+        else if (is_name(&table->columns[i % count]) && cell->width > longest)
+            shorten(cell, longest);
+    }
+}
+
 static void print_cell(const xt_cell *cell, size_t indent, FILE *stream, bool styled)
 {
     static const int codes[] = {
@@ -96,7 +178,7 @@ static void print_row(const xt_text_table *table, const xt_cell *cells, size_t c
         if (!widths[i])
             continue;
         size_t padding = widths[i] > cells[i].width ? widths[i] - cells[i].width : 0;
-        size_t before = table->columns[i].alignment == XT_RIGHT ? padding : 0;
+        size_t before = is_right(&table->columns[i]) ? padding : 0;
         held += before;
         if (cells[i].text[0]) {
             print_cell(&cells[i], held, stream, styled);
@@ -123,28 +205,68 @@ static size_t column_width(const xt_text_table *table, size_t column, size_t tit
     return !used ? 0 : width > narrowest ? width : narrowest;
 }
 
-static void print_rows(const xt_text_table *table, xt_cell *titles, size_t *widths, FILE *stream,
-                       bool styled)
+static void print_markdown_row(const xt_cell *cells, size_t count, const size_t *widths,
+                               FILE *stream)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!widths[i])
+            continue;
+        fputs("| ", stream);
+        const char *text = cells[i].text;
+        for (; *text == ' '; text++)
+            fputs("&nbsp;", stream);
+        for (; *text; text++) {
+            if (strchr("\\`*_[]<>|&~$", *text))
+                putc('\\', stream);
+            putc(*text, stream);
+        }
+        putc(' ', stream);
+    }
+    fputs("|\n", stream);
+}
+
+static void print_markdown_rule(const xt_text_table *table, const size_t *widths, FILE *stream)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (widths[i])
+            fputs(is_right(&table->columns[i]) ? "|---:" : "|---", stream);
+    fputs("|\n", stream);
+}
+
+typedef enum form { PLAIN, STYLED, MARKDOWN } form;
+
+static void print_rows(xt_text_table *table, xt_cell *titles, size_t *widths, FILE *stream,
+                       form chosen)
 {
     size_t count = table->column_count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         titles[i] = make_cell((char *)table->columns[i].title, XT_BOLD);
+    if (chosen != MARKDOWN)
+        fit(table, titles, widths, xt_text_width(stream));
+    for (size_t i = 0; i < count; i++)
         widths[i] = column_width(table, i, titles[i].width);
+    if (chosen == MARKDOWN) {
+        print_markdown_row(titles, count, widths, stream);
+        print_markdown_rule(table, widths, stream);
+    } else {
+        print_row(table, titles, count, widths, stream, chosen == STYLED);
     }
-    print_row(table, titles, count, widths, stream, styled);
     for (size_t at = 0; at < table->cell_count; at += count) {
-        size_t left = table->cell_count - at;
-        print_row(table, &table->cells[at], left < count ? left : count, widths, stream, styled);
+        size_t cells = table->cell_count - at < count ? table->cell_count - at : count;
+        if (chosen == MARKDOWN)
+            print_markdown_row(&table->cells[at], cells, widths, stream);
+        else
+            print_row(table, &table->cells[at], cells, widths, stream, chosen == STYLED);
     }
 }
 
-exectime_status *xt_text_table_print(xt_text_table *table, FILE *stream, bool styled)
+static exectime_status *print(xt_text_table *table, FILE *stream, form chosen)
 {
     xt_cell *titles = calloc(table->column_count, sizeof *titles);
     size_t *widths = calloc(table->column_count, sizeof *widths);
     bool complete = titles && widths && !table->out_of_memory;
     if (complete && table->cell_count)
-        print_rows(table, titles, widths, stream, styled);
+        print_rows(table, titles, widths, stream, chosen);
     free(titles);
     free(widths);
     for (size_t i = 0; i < table->cell_count; i++)
@@ -152,4 +274,14 @@ exectime_status *xt_text_table_print(xt_text_table *table, FILE *stream, bool st
     free(table->cells);
     *table = (xt_text_table){.columns = table->columns, .column_count = table->column_count};
     return complete ? NULL : xt_no_memory();
+}
+
+exectime_status *xt_text_table_print(xt_text_table *table, FILE *stream, bool styled)
+{
+    return print(table, stream, styled ? STYLED : PLAIN);
+}
+
+exectime_status *xt_text_table_print_markdown(xt_text_table *table, FILE *stream)
+{
+    return print(table, stream, MARKDOWN);
 }

@@ -17,7 +17,15 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-typedef enum xt_alignment { XT_LEFT, XT_RIGHT } xt_alignment;
+/* In a table that is too wide, XT_LEFT cells lose their middle, and optional columns go, the last
+ * first. XT_PROSE is a last column of sentences, which the terminal wraps. */
+typedef enum xt_alignment {
+    XT_LEFT,
+    XT_RIGHT,
+    XT_LEFT_OPTIONAL,
+    XT_RIGHT_OPTIONAL,
+    XT_PROSE
+} xt_alignment;
 
 typedef enum xt_style { XT_PLAIN, XT_BOLD, XT_DIM, XT_RED, XT_GREEN, XT_YELLOW } xt_style;
 
@@ -45,6 +53,12 @@ void xt_text_table_style(xt_text_table *table, xt_style style);
 /* Prints the titles and rows, leaving out columns whose cells are all empty. Then it frees the
  * cells, even after an error, which only a lack of memory can cause. */
 exectime_status *xt_text_table_print(xt_text_table *table, FILE *stream, bool styled);
+
+/* The same as Markdown, in which nothing is cut and no text is read as markup. */
+exectime_status *xt_text_table_print_markdown(xt_text_table *table, FILE *stream);
+
+/* What tables fit in: $COLUMNS, or else the stream's terminal, or else 200. */
+size_t xt_text_width(FILE *stream);
 
 /* Formats and then escapes. For free(); NULL without memory. */
 char *xt_format_escaped(const char *format, va_list arguments) EXECTIME_PRINTF(1, 0);

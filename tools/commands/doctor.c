@@ -266,7 +266,7 @@ int cli_doctor(int argc, char **argv)
         .on_option = on_option,
     };
     static const xt_column columns[] = {
-        {"Check", XT_LEFT}, {"Result", XT_LEFT}, {"Detail", XT_LEFT}};
+        {"Check", XT_LEFT}, {"Result", XT_LEFT}, {"Detail", XT_PROSE}};
     uint64_t timeout_seconds = 60;
     cli_parse(&command, argc, argv, &timeout_seconds);
 

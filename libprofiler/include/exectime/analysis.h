@@ -63,6 +63,23 @@ EXECTIME_API exectime_status *exectime_store_diff(exectime_store *old_store,
                                                   const exectime_diff_options *options,
                                                   FILE *stream, exectime_verdict *verdict);
 
+typedef struct exectime_side_by_side_options {
+    size_t struct_size;
+    const char *format;       /* "table" (the default), "markdown" or "json" */
+    const char *old_workload; /* either may be NULL where its store has only one */
+    const char *new_workload;
+    const char *old_title; /* of a table's columns; NULL for "Old" and "New" */
+    const char *new_title;
+    size_t top; /* a table has this many of the blocks that differ most; 0 for 10 */
+    bool colour;
+} exectime_side_by_side_options;
+
+/* Sets the blocks of two workloads side by side, in time per run, even if their data types,
+ * runtimes or ways to write labels differ. The stores may be the same. */
+EXECTIME_API exectime_status *
+exectime_store_side_by_side(exectime_store *old_store, exectime_store *new_store,
+                            const exectime_side_by_side_options *options, FILE *stream);
+
 typedef struct exectime_report_options {
     size_t struct_size;
     const char *name;         /* the page's title, such as the store's file name */

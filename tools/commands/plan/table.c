@@ -57,7 +57,7 @@ static void add_total(xt_text_table *table, const exectime_plan_summary *summary
 static exectime_status *print_totals(const cli_plan_view *view)
 {
     static const xt_column columns[] = {
-        {"Placement", XT_LEFT}, {"Total", XT_RIGHT}, {"Note", XT_LEFT}};
+        {"Placement", XT_LEFT}, {"Total", XT_RIGHT}, {"Note", XT_PROSE}};
     xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     xt_text_table_add(&table, "this plan (%s)", cli_executor_names[view->options.executor]);
     xt_text_table_style(&table, XT_BOLD);

@@ -1,0 +1,28 @@
+/* A layer's time in a typical run, which a few preempted samples do not move. */
+#ifndef XT_TYPICAL_H
+#define XT_TYPICAL_H
+
+#include "store/workload.h"
+
+/* The rank of the run that stands for all, in percent. A busy machine only ever adds time, so a
+ * fast run shows what the layer itself costs. */
+#define XT_MEDIAN_RUN 50
+#define XT_QUIET_RUN 10
+
+/* The time of all calls in one of `runs` runs, nested ops included. */
+double xt_typical_ns(const xt_stats *times, uint64_t runs, unsigned percent);
+
+/* A layer's self time in such a run. Where the runs are not known, in all of them. */
+double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, unsigned percent);
+
+/* How to get a layer's part of a median run: its time at `percent`, times `stretch`. Where nearly
+ * every run stalled somewhere, medians add up to less than a run, and a long op's is chance. Then
+ * the stalls are spread over all layers, in proportion to their quiet times. */
+typedef struct xt_median_run {
+    unsigned percent;
+    double stretch;
+} xt_median_run;
+
+xt_median_run xt_median_run_of(const xt_workload *workload);
+
+#endif
