@@ -4,12 +4,12 @@
 
 #include <exectime/status.h>
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 typedef struct bench {
     bool quick;         /* small sizes and few rounds: shows that it runs, and measures nothing */
-    bool large;         /* also ten times the usual sizes, which takes minutes */
     const char *folder; /* for scratch files; removed afterwards */
     const char *device; /* part of the name of the OpenCL device to use, or NULL */
     const char *tracy;  /* the path of a peer's library, or NULL */
@@ -28,8 +28,19 @@ typedef struct bench_case {
 } bench_case;
 
 /* Runs the cases in turn, `rounds` times after one to warm up, so that a drifting machine slows
- * them alike. Without `large`, no round begins after 1 s. Sets and reports the median of each. */
+ * them alike. No round begins after 1 s. Sets and reports the median of each. */
 exectime_status *bench_interleave(bench *results, bench_case *cases, size_t count, size_t rounds);
+
+/* Returns once `arrived`, which starts at 0, has been raised to `count` by such calls. */
+void bench_meet(atomic_uint *arrived, unsigned count);
+
+/* Both need a process with one thread, and the first a small one, since it forks. */
+exectime_status *bench_memory(bench *results);
+exectime_status *bench_tracy_load(const char *library);
+exectime_status *bench_tracy_zone(void *unused, double *ns);
+
+/* A whole program of tiny kernels that take about `kernel_ns`, alone and under exectime record. */
+exectime_status *bench_recording(bench *results, double kernel_ns);
 
 exectime_status *bench_observer(bench *results);
 exectime_status *bench_opencl(bench *results);

@@ -8,6 +8,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifndef XT_HAVE_OPENCL
 exectime_status *bench_opencl(bench *results)
@@ -18,26 +19,24 @@ exectime_status *bench_opencl(bench *results)
 }
 #endif
 
-typedef exectime_status *(*bench_group)(bench *results);
-
-static const char *const group_names[] = {"observer", "store",  "import", "model",
-                                          "plan",     "opencl", NULL};
-static const bench_group groups[] = {bench_observer, bench_store, bench_import,
-                                     bench_model,    bench_plan,  bench_opencl};
+static const struct {
+    const char *name;
+    exectime_status *(*run)(bench *results);
+} groups[] = {{"observer", bench_observer}, {"store", bench_store}, {"import", bench_import},
+              {"model", bench_model}, {"plan", bench_plan}, {"opencl", bench_opencl}};
 
 typedef struct request {
     bench results;
     bool json;
 } request;
 
-enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_LARGE, KEY_QUICK };
+enum { KEY_FORMAT = CLI_FIRST_KEY, KEY_DEVICE, KEY_TRACY, KEY_QUICK };
 
 static const cli_option options[] = {
     CLI_FORMAT_OPTION(KEY_FORMAT),
     {"device", KEY_DEVICE, "NAME", "Part of the OpenCL device's name (default: the first GPU)"},
     {"tracy", KEY_TRACY, "LIBRARY",
-     "Also time a zone of this libTracyClient.so, which announces itself on the network"},
-    {"large", KEY_LARGE, NULL, "More rounds, and ten times the sizes too: takes minutes"},
+     "Also time a zone of this libTracyClient.so, in a network namespace of its own"},
     {"quick", KEY_QUICK, NULL, "Only check that the benchmarks run: the figures mean nothing"},
     {0},
 };
@@ -51,8 +50,6 @@ static exectime_status *on_option(void *user, int key, const char *value)
         asked->results.device = value;
     else if (key == KEY_TRACY)
         asked->results.tracy = value;
-    else if (key == KEY_LARGE)
-        asked->results.large = true;
     else
         asked->results.quick = true;
     return NULL;
@@ -74,14 +71,18 @@ static const cli_command command = {
 static exectime_status *run_groups(bench *results, cli_operands names)
 {
     bool chosen[XT_LENGTH(groups)] = {false};
-    for (size_t i = 0, group; i < names.count; i++) {
-        XT_TRY(cli_parse_choice(names.values[i], group_names, &group));
+    for (size_t i = 0; i < names.count; i++) {
+        size_t group = 0;
+        while (group < XT_LENGTH(groups) && strcmp(groups[group].name, names.values[i]) != 0)
+            group++;
+        if (group == XT_LENGTH(groups))
+            return xt_error(EXECTIME_ERROR_ARGUMENT, "\"%s\" is not a group", names.values[i]);
         chosen[group] = true;
     }
     for (size_t group = 0; group < XT_LENGTH(groups); group++) {
         if (chosen[group] || !names.count) {
-            cli_note("measuring %s", group_names[group]);
-            XT_TRY(xt_error_within(groups[group](results), "%s", group_names[group]));
+            cli_note("measuring %s", groups[group].name);
+            XT_TRY(xt_error_within(groups[group].run(results), "%s", groups[group].name));
         }
     }
     return NULL;

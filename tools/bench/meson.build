@@ -1,5 +1,5 @@
-bench_sources = files('bench.c', 'main.c')
+bench_sources = files('bench.c', 'import.c', 'main.c', 'model.c', 'store.c')
 bench_dependencies = []
-foreach name : ['import', 'model', 'observer', 'opencl', 'plan', 'store']
+foreach name : ['observer', 'opencl', 'plan']
   subdir(name)
 endforeach

@@ -4,8 +4,6 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
-#include <exectime/estimate.h>
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,14 +111,6 @@ double bench_graph_run(const bench_graph *graph, bench_style style, size_t runs)
             exectime_status_free(bench_graph_run_nodes(graph, graph->nodes, graph->node_count));
     }
     return (double)(xt_now_ns() - began_ns) / (double)(runs * graph->node_count);
-}
-
-exectime_status *bench_graph_query(const bench_graph *graph, const bench_node *node)
-{
-    exectime_op op = {
-        .struct_size = sizeof op, .name = node->op.name, .size = node->op.work * 12 + 1};
-    exectime_estimate estimate = {.struct_size = sizeof estimate};
-    return exectime_store_expect(graph->store, "cpu", &op, &estimate);
 }
 
 exectime_status *bench_graph_check(const bench_graph *graph, uint64_t samples)

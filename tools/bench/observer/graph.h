@@ -45,9 +45,6 @@ void bench_graph_end_run(exectime_run *run);
 exectime_status *bench_graph_run_nodes(const bench_graph *graph, const bench_node *nodes,
                                        size_t count);
 
-/* A size query for a node's op, which also brings the store up to date. */
-exectime_status *bench_graph_query(const bench_graph *graph, const bench_node *node);
-
 /* Fails unless the profiler has stored that many samples. */
 exectime_status *bench_graph_check(const bench_graph *graph, uint64_t samples);
 

@@ -1,7 +1,6 @@
-#include "tools/bench/opencl/recording.h"
-
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "tools/bench/bench.h"
 
 #include <exectime/store.h>
 
@@ -77,9 +76,6 @@ exectime_status *bench_recording(bench *results, double kernel_ns)
     XT_TRY(time_command(command + RECORD_WORDS, &bare_ns));
     XT_TRY(time_command(command, &recorded_ns));
     XT_TRY(check_recorded(store, kernels));
-    bench_report(results, "record_kernels", (double)kernels);
-    bench_report(results, "record_bare_kernel_ns", bare_ns / (double)kernels);
-    bench_report(results, "record_kernel_ns", recorded_ns / (double)kernels);
     bench_report(results, "record_to_bare_ratio", recorded_ns / bare_ns);
     return NULL;
 }

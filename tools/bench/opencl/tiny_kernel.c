@@ -5,22 +5,16 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
-#include "tools/bench/opencl/recording.h"
+#include "tools/bench/bench.h"
 
 #include <exectime/opencl.h>
 #include <exectime/profiler.h>
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define BATCH 200 /* the nodes of one run */
 #define ROUNDS 301
-
-/* An optional peer: the path of another profiler's libOpenCL.so, such as Intel's Intercept Layer,
- * set up through its own variables to time every kernel. */
-#define PEER_VARIABLE "EXECTIME_BENCH_OPENCL_PEER"
-#define PEER_FUNCTION(library, name) (__extension__(XT_CL(name)) dlsym(library, #name))
 
 typedef struct rig {
     xt_opencl_session session;
@@ -34,9 +28,6 @@ typedef struct rig {
     exectime_profiler *profiler;
     exectime_site *site;
     uint64_t timed_runs;
-    cl_kernel peer_kernel;
-    XT_CL(clEnqueueNDRangeKernel) peer_enqueue;
-    XT_CL(clFinish) peer_finish;
 } rig;
 
 static cl_int launch(const rig *self, cl_event *event)
@@ -56,16 +47,6 @@ static exectime_status *end_round(int64_t start_ns, cl_int result, double *cost)
 {
     *cost = (double)(xt_now_ns() - start_ns) / BATCH;
     return xt_opencl_check(result, "the tiny kernel");
-}
-
-static exectime_status *bare_round(void *user, double *cost)
-{
-    rig *self = user;
-    int64_t start_ns = begin_round(self, false);
-    cl_int result = CL_SUCCESS;
-    for (size_t i = 0; i < BATCH && !result; i++)
-        result = launch(self, NULL);
-    return end_round(start_ns, result ? result : xt_cl.clFinish(self->session.queue), cost);
 }
 
 static exectime_status *floor_round(void *user, double *cost)
@@ -88,11 +69,11 @@ static exectime_status *floor_round(void *user, double *cost)
     return end_round(start_ns, result, cost);
 }
 
-/* Every kernel is an op of its own, which is the dearest case. */
-static exectime_status *observed_round(rig *self, bool timed, double *cost)
+/* Every kernel is an op of its own, which is the most costly case. */
+static exectime_status *hooked_round(void *user, double *cost)
 {
-    exectime_profiler_set_enabled(self->profiler, timed);
-    self->timed_runs += timed;
+    rig *self = user;
+    self->timed_runs++;
     int64_t start_ns = begin_round(self, true);
     exectime_run *run;
     exectime_observer_run_begin(exectime_profiler_observer(self->profiler), &run);
@@ -105,49 +86,8 @@ static exectime_status *observed_round(rig *self, bool timed, double *cost)
     }
     result = result ? result : xt_cl.clFinish(self->session.queue);
     exectime_observer_run_end(run);
-    if (timed)
         XT_TRY(exectime_profiler_flush(self->profiler, 10 * XT_SECOND));
     return end_round(start_ns, result, cost);
-}
-
-static exectime_status *hooked_round(void *user, double *cost)
-{
-    return observed_round(user, true, cost);
-}
-
-static exectime_status *skipped_round(void *user, double *cost)
-{
-    return observed_round(user, false, cost);
-}
-
-static exectime_status *peer_round(void *user, double *cost)
-{
-    rig *self = user;
-    cl_command_queue queue = self->session.queue;
-    size_t one = 1;
-    int64_t start_ns = xt_now_ns();
-    cl_int result = CL_SUCCESS;
-    for (size_t i = 0; i < BATCH && !result; i++)
-        result = self->peer_enqueue(queue, self->peer_kernel, 1, NULL, &one, &one, 0, NULL, NULL);
-    return end_round(start_ns, result ? result : self->peer_finish(queue), cost);
-}
-
-static exectime_status *prepare_peer(rig *self, const char *path)
-{
-    void *peer = dlopen(path, RTLD_NOW);
-    if (!peer)
-        return xt_error(EXECTIME_ERROR_IO, PEER_VARIABLE ": %s", dlerror());
-    XT_CL(clCreateKernel) create_kernel = PEER_FUNCTION(peer, clCreateKernel);
-    self->peer_enqueue = PEER_FUNCTION(peer, clEnqueueNDRangeKernel);
-    self->peer_finish = PEER_FUNCTION(peer, clFinish);
-    if (!create_kernel || !self->peer_enqueue || !self->peer_finish)
-        return xt_error(EXECTIME_ERROR_ARGUMENT, "%s is not an OpenCL library", path);
-    cl_program program = NULL;
-    xt_cl.clGetKernelInfo(self->kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
-    self->peer_kernel = create_kernel(program, "tiny", NULL);
-    return xt_opencl_check(
-        xt_cl.clSetKernelArg(self->peer_kernel, 0, sizeof self->buffer, &self->buffer),
-        "the peer's kernel");
 }
 
 static exectime_status *prepare_kernel(rig *self, const char *device_name)
@@ -181,26 +121,16 @@ static exectime_status *prepare_profiler(rig *self)
 static exectime_status *measure(rig *self, bench *results)
 {
     bench_case cases[] = {
-        {.name = "opencl_bare_kernel_ns", .round = bare_round, .user = self},
         {.name = "opencl_floor_kernel_ns", .round = floor_round, .user = self},
-        {.name = "opencl_skipped_kernel_ns", .round = skipped_round, .user = self},
         {.name = "opencl_hooked_kernel_ns", .round = hooked_round, .user = self},
-        {.name = "opencl_peer_kernel_ns", .round = peer_round, .user = self},
     };
-    const char *peer = getenv(PEER_VARIABLE);
-    if (peer)
-        XT_TRY(prepare_peer(self, peer));
-    XT_TRY(bench_interleave(results, cases, XT_LENGTH(cases) - !peer, ROUNDS));
+    XT_TRY(bench_interleave(results, cases, XT_LENGTH(cases), ROUNDS));
     exectime_profiler_counts counts = {.struct_size = sizeof counts};
     XT_TRY(exectime_profiler_get_counts(self->profiler, &counts));
     if (counts.recorded != self->timed_runs * BATCH)
         return xt_error(EXECTIME_ERROR_TIMER, "%" PRIu64 " of %" PRIu64 " kernels were recorded",
                         counts.recorded, self->timed_runs * BATCH);
-    bench_report(results, "opencl_hooked_to_floor_ratio", cases[3].median / cases[1].median);
-    bench_report(results, "opencl_skipped_to_bare_ratio", cases[2].median / cases[0].median);
-    if (peer)
-        bench_report(results, "opencl_hooked_to_peer_ratio", cases[3].median / cases[4].median);
-    return bench_recording(results, cases[1].median);
+    return bench_recording(results, cases[0].median);
 }
 
 exectime_status *bench_opencl(bench *results)
@@ -216,8 +146,6 @@ exectime_status *bench_opencl(bench *results)
     exectime_backend_free(self.backend);
     if (self.buffer)
         xt_cl.clReleaseMemObject(self.buffer);
-    if (self.peer_kernel)
-        xt_cl.clReleaseKernel(self.peer_kernel);
     if (self.kernel)
         xt_cl.clReleaseKernel(self.kernel);
     xt_opencl_close(&self.session);

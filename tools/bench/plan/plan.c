@@ -6,7 +6,8 @@
 #include "tools/bench/plan/textbook.h"
 
 #include <math.h>
-#include <stdio.h>
+
+#define NODES 3000
 
 static const size_t dearest_edges_us[] = {20, 100, 300};
 
@@ -64,35 +65,32 @@ static exectime_status *measure_gain(bench *results)
 }
 
 /* The slowest of three graphs on 4 backends. */
-static exectime_status *measure_time(bench *results, exectime_executor executor, size_t node_count)
+static exectime_status *measure_time(bench *results, exectime_executor executor)
 {
     double slowest = 0;
     for (size_t i = 0; i < (results->quick ? 1 : XT_LENGTH(dearest_edges_us)); i++) {
         workload_recipe recipe = {.seed = i,
-                                  .node_count = results->quick ? 10 : node_count,
+                                  .node_count = results->quick ? 10 : NODES,
                                   .backend_count = 4,
                                   .dearest_edge_us = dearest_edges_us[i]};
         outcome result;
         XT_TRY(try_recipe(&recipe, executor, &result));
         slowest = fmax(slowest, result.ms);
     }
-    char name[64];
-    snprintf(name, sizeof name, "plan_%s_%zu_nodes_ms",
-             executor == EXECTIME_EXECUTOR_PARALLEL ? "parallel" : "sequential", node_count);
-    bench_report(results, name, slowest);
+    bench_report(results, executor == EXECTIME_EXECUTOR_PARALLEL ? "plan_parallel_3000_nodes_ms" : "plan_sequential_3000_nodes_ms", slowest);
     return NULL;
 }
 
 /* Sequential plans in which one of 2 to 4 backends has room for a tenth to a third of the weights.
  */
-static exectime_status *measure_capacity(bench *results, size_t node_count)
+static exectime_status *measure_capacity(bench *results)
 {
     size_t count = results->quick ? 1 : 3;
     double total = 0;
     double slowest = 0;
     for (size_t i = 0; i < count; i++) {
         workload_recipe recipe = {.seed = i,
-                                  .node_count = results->quick ? 10 : node_count,
+                                  .node_count = results->quick ? 10 : NODES,
                                   .backend_count = 2 + i,
                                   .dearest_edge_us = dearest_edges_us[i],
                                   .room_percent = 30 - 10 * i};
@@ -101,22 +99,15 @@ static exectime_status *measure_capacity(bench *results, size_t node_count)
         total += result.gain_percent;
         slowest = fmax(slowest, result.ms);
     }
-    char name[64];
-    snprintf(name, sizeof name, "plan_capacity_%zu_nodes_gain_percent", node_count);
-    bench_report(results, name, total / (double)count);
-    snprintf(name, sizeof name, "plan_capacity_%zu_nodes_ms", node_count);
-    bench_report(results, name, slowest);
+    bench_report(results, "plan_capacity_3000_nodes_gain_percent", total / (double)count);
+    bench_report(results, "plan_capacity_3000_nodes_ms", slowest);
     return NULL;
 }
 
 exectime_status *bench_plan(bench *results)
 {
-    XT_TRY(measure_capacity(results, 300));
-    if (results->large)
-        XT_TRY(measure_capacity(results, 3000));
+    XT_TRY(measure_capacity(results));
     XT_TRY(measure_gain(results));
-    XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 300));
-    XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL, 3000));
-    XT_TRY(measure_time(results, EXECTIME_EXECUTOR_PARALLEL, 300));
-    return measure_time(results, EXECTIME_EXECUTOR_PARALLEL, 3000);
+    XT_TRY(measure_time(results, EXECTIME_EXECUTOR_SEQUENTIAL));
+    return measure_time(results, EXECTIME_EXECUTOR_PARALLEL);
 }

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { ENTRIES_PER_DEVICE = 100, SAMPLES_PER_ENTRY = 20, CHANGED_ENTRIES = 100 };
+enum { ENTRIES_PER_DEVICE = 100, SAMPLES_PER_ENTRY = 20 };
 
 /* Entries have the shapes of convolutions, and times that spread over about a dozen buckets. */
 static exectime_status *record_entry(exectime_store *store, size_t number, size_t samples)
@@ -55,15 +55,14 @@ static double milliseconds_since(int64_t start_ns)
     return (double)(xt_now_ns() - start_ns) / (double)XT_MILLISECOND;
 }
 
-typedef struct sized_store {
-    size_t entry_count;
+typedef struct large_store {
     char path[PATH_MAX];
     exectime_store *store;
-} sized_store;
+} large_store;
 
 static exectime_status *time_open(void *user, double *cost)
 {
-    sized_store *self = user;
+    large_store *self = user;
     exectime_store_free(self->store);
     int64_t start_ns = xt_now_ns();
     exectime_status *status = exectime_store_open(self->path, NULL, &self->store);
@@ -71,63 +70,29 @@ static exectime_status *time_open(void *user, double *cost)
     return status;
 }
 
-static exectime_status *time_save(const sized_store *self, size_t stride, double *cost)
+/* A process changes the entries of its own device. */
+static exectime_status *time_save(void *user, double *cost)
 {
-    for (size_t i = 0; i < CHANGED_ENTRIES; i++)
-        XT_TRY(record_entry(self->store, i * stride, 1));
+    const large_store *self = user;
+    for (size_t i = 0; i < ENTRIES_PER_DEVICE; i++)
+        XT_TRY(record_entry(self->store, i, 1));
     int64_t start_ns = xt_now_ns();
     exectime_status *status = exectime_store_save(self->store);
     *cost = milliseconds_since(start_ns);
     return status;
 }
 
-/* What a process changes: the entries of its own device. */
-static exectime_status *time_save_of_one_device(void *user, double *cost)
-{
-    return time_save(user, 1, cost);
-}
-
-/* The worst case: in a large store, each entry is on a page of its own. */
-static exectime_status *time_scattered_save(void *user, double *cost)
-{
-    const sized_store *self = user;
-    return time_save(self, self->entry_count / CHANGED_ENTRIES, cost);
-}
-
-static exectime_status *time_stores(bench *results, sized_store stores[3], size_t count)
-{
-    bench_case opens[] = {
-        {"sqlite_open_1k_entries_ms", time_open, &stores[0], 0},
-        {"sqlite_open_100k_entries_ms", time_open, &stores[1], 0},
-        {"sqlite_open_1m_entries_ms", time_open, &stores[2], 0},
-    };
-    bench_case saves[] = {
-        {"sqlite_save_100_of_1k_ms", time_save_of_one_device, &stores[0], 0},
-        {"sqlite_save_100_scattered_of_1k_ms", time_scattered_save, &stores[0], 0},
-        {"sqlite_save_100_of_100k_ms", time_save_of_one_device, &stores[1], 0},
-        {"sqlite_save_100_scattered_of_100k_ms", time_scattered_save, &stores[1], 0},
-        {"sqlite_save_100_of_1m_ms", time_save_of_one_device, &stores[2], 0},
-        {"sqlite_save_100_scattered_of_1m_ms", time_scattered_save, &stores[2], 0},
-    };
-    XT_TRY(bench_interleave(results, opens, count, 3));
-    return bench_interleave(results, saves, 2 * count, 21);
-}
-
 static exectime_status *measure_opening_and_saving(bench *results)
 {
-    const size_t sizes[] = {1000, 100000, 1000000};
-    const size_t count = XT_LENGTH(sizes) - !results->large;
-    sized_store stores[XT_LENGTH(sizes)] = {{0}};
-    exectime_status *status = NULL;
-    for (size_t i = 0; !status && i < count; i++) {
-        stores[i].entry_count = results->quick ? CHANGED_ENTRIES : sizes[i];
-        snprintf(stores[i].path, PATH_MAX, "%s/store-%zu.db", results->folder, i);
-        status = write_store(stores[i].path, 0, stores[i].entry_count);
-    }
+    large_store large = {0};
+    bench_case open = {"sqlite_open_100k_entries_ms", time_open, &large, 0};
+    bench_case save = {"sqlite_save_100_of_100k_ms", time_save, &large, 0};
+    snprintf(large.path, sizeof large.path, "%s/large.db", results->folder);
+    XT_TRY(write_store(large.path, 0, results->quick ? ENTRIES_PER_DEVICE : 100000));
+    exectime_status *status = bench_interleave(results, &open, 1, 3);
     if (!status)
-        status = time_stores(results, stores, count);
-    for (size_t i = 0; i < count; i++)
-        exectime_store_free(stores[i].store);
+        status = bench_interleave(results, &save, 1, 21);
+    exectime_store_free(large.store);
     return status;
 }
 
@@ -167,20 +132,14 @@ static exectime_status *measure_merging(bench *results)
 {
     char merged_path[PATH_MAX];
     snprintf(merged_path, sizeof merged_path, "%s/fleet.db", results->folder);
-    size_t usual_count = results->quick ? 2 : 1000;
-    size_t device_count = results->large ? 10 * usual_count : usual_count;
-    fleet large = {calloc(device_count, sizeof(char *)), device_count, merged_path};
-    fleet small = {large.paths, usual_count, merged_path};
-    if (!large.paths)
-        return xt_no_memory();
-    bench_case merges[] = {{"merge_1k_devices_ms", time_merge, &small, 0},
-                           {"merge_10k_devices_ms", time_merge, &large, 0}};
-    exectime_status *status = write_fleet(&large, results->folder);
+    char *paths[1000] = {0};
+    fleet all = {paths, results->quick ? 2 : XT_LENGTH(paths), merged_path};
+    bench_case merge = {"merge_1k_devices_ms", time_merge, &all, 0};
+    exectime_status *status = write_fleet(&all, results->folder);
     if (!status)
-        status = bench_interleave(results, merges, XT_LENGTH(merges) - !results->large, 1);
-    for (size_t i = 0; i < device_count; i++)
-        free(large.paths[i]);
-    free(large.paths);
+        status = bench_interleave(results, &merge, 1, 1);
+    for (size_t i = 0; i < all.device_count; i++)
+        free(paths[i]);
     return status;
 }
 

@@ -148,18 +148,13 @@ static exectime_status *run_import(void *user, double *seconds)
     return NULL;
 }
 
-static exectime_status *measure(bench *results, job *work, long megabytes, size_t rounds)
+static exectime_status *measure(bench *results, job *work)
 {
-    const char *suffixes[] = {"json_c_cpu_s", "cpu_s", "over_json_c_ratio", "peak_mb"};
-    char names[XT_LENGTH(suffixes)][64];
-    for (size_t i = 0; i < XT_LENGTH(suffixes); i++)
-        snprintf(names[i], sizeof names[i], "import_%ldmb_%s", megabytes, suffixes[i]);
-    bench_case cases[] = {{names[0], parse_alone, work, 0}, {names[1], run_import, work, 0}};
-    work->peak_megabytes = 0;
-    XT_TRY(write_profile(work, megabytes * MEGABYTE));
-    XT_TRY(bench_interleave(results, cases, XT_LENGTH(cases), rounds));
-    bench_report(results, names[2], cases[1].median / cases[0].median);
-    bench_report(results, names[3], work->peak_megabytes);
+    bench_case cases[] = {{"import_200mb_json_c_cpu_s", parse_alone, work, 0},
+                          {"import_200mb_cpu_s", run_import, work, 0}};
+    XT_TRY(write_profile(work, (results->quick ? 1 : 200) * MEGABYTE));
+    XT_TRY(bench_interleave(results, cases, XT_LENGTH(cases), 1));
+    bench_report(results, "import_200mb_peak_mb", work->peak_megabytes);
     return NULL;
 }
 
@@ -172,10 +167,7 @@ exectime_status *bench_import(bench *results)
     snprintf(work.profile, sizeof work.profile, "%s/profile.json", results->folder);
     snprintf(work.store, sizeof work.store, "%s/imported.db", results->folder);
 
-    exectime_status *status =
-        measure(results, &work, results->quick ? 1 : 200, results->large ? 3 : 1);
-    if (!status && results->large)
-        status = measure(results, &work, 2000, 1);
+    exectime_status *status = measure(results, &work);
     unlink(work.profile);
     unlink(work.store);
     return status;

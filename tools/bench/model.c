@@ -7,10 +7,9 @@
 #include <exectime/estimate.h>
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define SAMPLES_PER_ENTRY 8
+enum { ENTRIES = 10000, SAMPLES_PER_ENTRY = 8, QUERIES = 100 };
 
 typedef struct convolution {
     int64_t dims[3][4];
@@ -21,7 +20,6 @@ typedef struct convolution {
 typedef struct series {
     exectime_store *store;
     unsigned short random[3];
-    size_t queries; /* in a round */
 } series;
 
 /* Evenly spread in log space. */
@@ -75,62 +73,29 @@ static exectime_status *ask(series *data, const convolution *asked)
     return NULL;
 }
 
-/* The mean time of new queries in microseconds. If `growing`, an entry is recorded before each. */
-static exectime_status *time_queries(series *data, bool growing, double *cost)
+static exectime_status *query_round(void *data, double *us)
 {
     int64_t total_ns = 0;
-    for (size_t i = 0; i < data->queries; i++) {
+    for (size_t i = 0; i < QUERIES; i++) {
         convolution asked;
         draw_convolution(data, false, &asked);
-        if (growing)
-            XT_TRY(record_entry(data));
         int64_t began_ns = xt_now_ns();
         XT_TRY(ask(data, &asked));
         total_ns += xt_now_ns() - began_ns;
     }
-    *cost = (double)total_ns / (double)data->queries / XT_MICROSECOND;
-    return NULL;
-}
-
-static exectime_status *query_round(void *user, double *cost)
-{
-    return time_queries(user, false, cost);
-}
-
-static exectime_status *measure(bench *results, series *data, size_t entries)
-{
-    char name[64];
-    double cost;
-    for (size_t i = 0; i < entries; i++)
-        XT_TRY(record_entry(data));
-
-    /* The fit is spread over the first few dozen queries. */
-    data->queries = 100;
-    XT_TRY(time_queries(data, false, &cost));
-    snprintf(name, sizeof name, "fit_and_100_queries_%zu_entries_ms", entries);
-    bench_report(results, name, cost * (double)data->queries / 1000);
-
-    snprintf(name, sizeof name, "modelled_query_%zu_entries_us", entries);
-    bench_case query = {.name = name, .round = query_round, .user = data};
-    XT_TRY(bench_interleave(results, &query, 1, results->quick ? 1 : 101));
-
-    /* Enough for the index to be rebuilt on the way. */
-    data->queries = results->quick ? 100 : 5000;
-    XT_TRY(time_queries(data, true, &cost));
-    snprintf(name, sizeof name, "query_after_new_entry_%zu_entries_us", entries);
-    bench_report(results, name, cost);
+    *us = (double)total_ns / QUERIES / XT_MICROSECOND;
     return NULL;
 }
 
 exectime_status *bench_model(bench *results)
 {
-    static const size_t sizes[] = {1000, 10000, 100000};
-    for (size_t i = 0; i < (results->quick ? 1 : XT_LENGTH(sizes)); i++) {
-        series data = {.random = {1, 2, 3}};
-        XT_TRY(exectime_store_open(NULL, NULL, &data.store));
-        exectime_status *status = measure(results, &data, sizes[i]);
-        exectime_store_free(data.store);
-        XT_TRY(status);
-    }
-    return NULL;
+    series data = {.random = {1, 2, 3}};
+    exectime_status *status = exectime_store_open(NULL, NULL, &data.store);
+    for (size_t i = 0; !status && i < (results->quick ? ENTRIES / 10 : ENTRIES); i++)
+        status = record_entry(&data);
+    bench_case query = {"modelled_query_10000_entries_us", query_round, &data, 0};
+    if (!status)
+        status = bench_interleave(results, &query, 1, 101);
+    exectime_store_free(data.store);
+    return status;
 }

@@ -1,1 +1,0 @@
-bench_sources += files('model.c')
