@@ -23,7 +23,7 @@ static const struct {
     const char *name;
     exectime_status *(*run)(bench *results);
 } groups[] = {{"observer", bench_observer}, {"store", bench_store}, {"import", bench_import},
-              {"model", bench_model}, {"plan", bench_plan}, {"opencl", bench_opencl}};
+              {"model", bench_model},       {"plan", bench_plan},   {"opencl", bench_opencl}};
 
 typedef struct request {
     bench results;

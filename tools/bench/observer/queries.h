@@ -20,13 +20,8 @@ typedef struct bench_queries {
 exectime_status *bench_queries_open(bench_queries *queries);
 void bench_queries_close(bench_queries *queries);
 
-/* Rounds for bench_interleave: one curve, looked up once; the same curve by its names; and by names
- * again, but on each of the curves in turn, which together do not fit in the nearer caches. */
+/* Rounds for bench_interleave: one curve that was looked up once, and the same by its names. */
 exectime_status *bench_query_prepared(void *queries, double *ns);
 exectime_status *bench_query_by_name(void *queries, double *ns);
-exectime_status *bench_query_scattered(void *queries, double *ns);
-
-/* Reports what a size query costs in a store that a profiler keeps changing. */
-exectime_status *bench_queries_between_runs(bench *results);
 
 #endif

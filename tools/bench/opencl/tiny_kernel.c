@@ -86,7 +86,7 @@ static exectime_status *hooked_round(void *user, double *cost)
     }
     result = result ? result : xt_cl.clFinish(self->session.queue);
     exectime_observer_run_end(run);
-        XT_TRY(exectime_profiler_flush(self->profiler, 10 * XT_SECOND));
+    XT_TRY(exectime_profiler_flush(self->profiler, 10 * XT_SECOND));
     return end_round(start_ns, result, cost);
 }
 

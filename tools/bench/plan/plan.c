@@ -77,7 +77,10 @@ static exectime_status *measure_time(bench *results, exectime_executor executor)
         XT_TRY(try_recipe(&recipe, executor, &result));
         slowest = fmax(slowest, result.ms);
     }
-    bench_report(results, executor == EXECTIME_EXECUTOR_PARALLEL ? "plan_parallel_3000_nodes_ms" : "plan_sequential_3000_nodes_ms", slowest);
+    bench_report(results,
+                 executor == EXECTIME_EXECUTOR_PARALLEL ? "plan_parallel_3000_nodes_ms"
+                                                        : "plan_sequential_3000_nodes_ms",
+                 slowest);
     return NULL;
 }
 
