@@ -23,7 +23,7 @@ ALLOWED: dict[str, list[str]] = {
     "tools/bench": ["tools/cli", *LIBRARY],
     "tools/cli": ["libprofiler/base"],
     "tools": ["libprofiler/base"],
-    "examples": ["tools/cli", "integrations"],
+    "examples": ["tools/cli", "integrations", "libprofiler/base"],
     "integrations": ["tools/cli", "libprofiler/base"],
 }
 

@@ -10,8 +10,8 @@ static const char *name_in_store(const exectime_store *store, const char *id, co
     const xt_processor *processor = xt_this_processor();
     if (strcmp(device, processor->name) != 0)
         return device;
-    const xt_device *devices = xt_device_index_find(store->table.backends, id);
-    const xt_device *former;
+    const xt_listed_device *devices = xt_device_index_find(store->table.backends, id);
+    const xt_listed_device *former;
     HASH_FIND_STR(devices, processor->former_name, former);
     return former ? processor->former_name : device;
 }
@@ -34,29 +34,30 @@ exectime_status *exectime_store_register_device(exectime_store *store, const cha
     return store && device ? xt_store_register(store, id, &device) : xt_null_argument(__func__);
 }
 
-static exectime_status *choose_device(const xt_device *devices, const char *state,
+static exectime_status *choose_device(const xt_listed_device *devices, const char *state,
                                       xt_device_choice *place)
 {
-    const xt_device *second = devices->hh.next;
+    const xt_listed_device *second = devices->hh.next;
     if (second)
         return xt_error(EXECTIME_ERROR_AMBIGUOUS,
-                        "backend %s has %u devices %s: say which, as in \"%s@%s\" or \"%s@%s\"",
-                        place->id, HASH_COUNT(devices), state, place->id, devices->name, place->id,
-                        second->name);
+                        "backend %s has %u devices %s: say which, as in \"%s\" or \"%s\"",
+                        place->id, HASH_COUNT(devices), state,
+                        xt_device_join(place->id, devices->name).text,
+                        xt_device_join(place->id, second->name).text);
     place->device = devices->name;
     return NULL;
 }
 
-static exectime_status *split_name(const exectime_store *store, const char *name, const char *at,
-                                   xt_device_choice *place)
+static exectime_status *split_name(const exectime_store *store, const char *name,
+                                   const char *device_name, xt_device_choice *place)
 {
-    size_t length = (size_t)(at - name);
+    size_t length = (size_t)(device_name - name) - 1;
     if (length > XT_MAX_NAME_BYTES)
         return xt_backend_id_check(name);
     *(char *)mempcpy(place->id_buffer, name, length) = '\0';
     place->id = place->id_buffer;
-    place->device = name_in_store(store, place->id, at + 1);
-    const xt_device *device = xt_device_index_find(store->registered, place->id);
+    place->device = name_in_store(store, place->id, device_name);
+    const xt_listed_device *device = xt_device_index_find(store->registered, place->id);
     for (; device && !place->registered; device = device->hh.next)
         place->registered = strcmp(device->name, place->device) == 0;
     return NULL;
@@ -68,10 +69,10 @@ static exectime_status *find_place(const exectime_store *store, const char *name
     place->id = name;
     place->device = "";
     place->registered = false;
-    const char *at = strchr(name, '@');
-    if (at)
-        return split_name(store, name, at, place);
-    const xt_device *devices = xt_device_index_find(store->registered, name);
+    const char *device_name = xt_device_name_in(name);
+    if (device_name)
+        return split_name(store, name, device_name, place);
+    const xt_listed_device *devices = xt_device_index_find(store->registered, name);
     if (devices) {
         place->registered = true;
         return choose_device(devices, "in use", place);

@@ -9,9 +9,9 @@ static xt_device_index *find_backend(const xt_device_index *index, const char *i
     return backend;
 }
 
-static xt_device *find_device(const xt_device_index *backend, const char *name)
+static xt_listed_device *find_device(const xt_device_index *backend, const char *name)
 {
-    xt_device *device;
+    xt_listed_device *device;
     HASH_FIND_STR(backend->devices, name, device);
     return device;
 }
@@ -26,9 +26,9 @@ static xt_device_index *add_backend(xt_device_index **index, const char *id)
     return XT_HASH_KEEP(backend);
 }
 
-static xt_device *add_device(xt_device_index *backend, const char *name)
+static xt_listed_device *add_device(xt_device_index *backend, const char *name)
 {
-    xt_device *device = calloc(1, sizeof *device + strlen(name) + 1);
+    xt_listed_device *device = calloc(1, sizeof *device + strlen(name) + 1);
     if (!device)
         return NULL;
     stpcpy(device->name, name);
@@ -50,7 +50,7 @@ exectime_status *xt_device_index_add(xt_device_index **index, const char *id, co
     backend = backend ? backend : add_backend(index, id);
     if (!backend)
         return xt_no_memory();
-    xt_device *counted = find_device(backend, device);
+    xt_listed_device *counted = find_device(backend, device);
     counted = counted ? counted : add_device(backend, device);
     if (!counted) {
         remove_if_empty(index, backend);
@@ -63,7 +63,7 @@ exectime_status *xt_device_index_add(xt_device_index **index, const char *id, co
 void xt_device_index_remove(xt_device_index **index, const char *id, const char *device)
 {
     xt_device_index *backend = find_backend(*index, id);
-    xt_device *counted = backend ? find_device(backend, device) : NULL;
+    xt_listed_device *counted = backend ? find_device(backend, device) : NULL;
     if (!counted || --counted->uses)
         return;
     HASH_DEL(backend->devices, counted);
@@ -71,7 +71,7 @@ void xt_device_index_remove(xt_device_index **index, const char *id, const char 
     remove_if_empty(index, backend);
 }
 
-const xt_device *xt_device_index_find(const xt_device_index *index, const char *id)
+const xt_listed_device *xt_device_index_find(const xt_device_index *index, const char *id)
 {
     const xt_device_index *backend = find_backend(index, id);
     return backend ? backend->devices : NULL;

@@ -6,16 +6,16 @@
 
 #include <exectime/status.h>
 
-typedef struct xt_device {
+typedef struct xt_listed_device {
     UT_hash_handle hh;
     size_t uses;
     char name[];
-} xt_device;
+} xt_listed_device;
 
 /* A pointer to the first is the index, and NULL is an empty one. Follow hh.next to list them. */
 typedef struct xt_device_index {
     UT_hash_handle hh;
-    xt_device *devices; /* never empty */
+    xt_listed_device *devices; /* never empty */
     char id[];
 } xt_device_index;
 
@@ -24,7 +24,7 @@ exectime_status *xt_device_index_add(xt_device_index **index, const char *id, co
 void xt_device_index_remove(xt_device_index **index, const char *id, const char *device);
 
 /* The first device of an id, or NULL. */
-const xt_device *xt_device_index_find(const xt_device_index *index, const char *id);
+const xt_listed_device *xt_device_index_find(const xt_device_index *index, const char *id);
 
 void xt_device_index_free(xt_device_index **index);
 

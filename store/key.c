@@ -1,5 +1,6 @@
 #include "store/key.h"
 
+#include "libprofiler/base/device.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/shape.h"
 
@@ -67,18 +68,18 @@ xt_series_key xt_series_key_unpack(const char *packed)
     return key;
 }
 
-static bool names_place(const char *name, const char *id, const char *device)
+size_t xt_pack_texts(const char *const *texts, size_t count, char *packed, size_t size)
 {
-    size_t id_length = strcspn(name, "@");
-    if (strncmp(name, id, id_length) != 0 || id[id_length])
-        return false;
-    return !name[id_length] || strcmp(name + id_length + 1, device) == 0;
+    char *end = packed;
+    for (size_t i = 0; end && i < count; i++)
+        end = memccpy(end, texts[i], '\0', size - (size_t)(end - packed));
+    return end ? (size_t)(end - packed) : 0;
 }
 
 bool xt_filter_matches(const xt_filter *filter, const xt_series_key *key)
 {
     if (filter->workload || (filter->op && (key->transfer || strcmp(filter->op, key->name) != 0)))
         return false;
-    return !filter->backend || names_place(filter->backend, key->backend, key->device) ||
-           (key->transfer && names_place(filter->backend, key->name, key->to_device));
+    return !filter->backend || xt_device_matches(filter->backend, key->backend, key->device) ||
+           (key->transfer && xt_device_matches(filter->backend, key->name, key->to_device));
 }

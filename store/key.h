@@ -4,7 +4,7 @@
 
 #include "libprofiler/model/names.h"
 
-#include <stdint.h>
+#include <exectime/op.h>
 
 /* Everything in a key but the size and shape. No text is NULL. */
 typedef struct xt_series_key {
@@ -20,7 +20,22 @@ typedef struct xt_key {
     xt_series_key series;
     uint64_t size;     /* at most INT64_MAX */
     const char *shape; /* "" for none */
+    uint64_t bytes;    /* as in exectime_op; it comes with the key, and tells no entries apart */
 } xt_key;
+
+/* What one call reads and writes; 0 if unknown. */
+static inline uint64_t xt_bytes_moved(uint64_t size, uint64_t bytes)
+{
+    return bytes >= EXECTIME_UNKNOWN_BYTES ? 0 : bytes ? bytes : size;
+}
+
+static inline uint64_t xt_key_bytes(const xt_key *key)
+{
+    return xt_bytes_moved(key->size, key->bytes);
+}
+
+/* The texts as one run of bytes, to hash. Returns their number, or 0 if they do not fit. */
+size_t xt_pack_texts(const char *const *texts, size_t count, char *packed, size_t size);
 
 /* The rules of libprofiler/model/names.h, the limit on sizes, and the grammar of shapes. */
 exectime_status *xt_series_key_check(const xt_series_key *key);

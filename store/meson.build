@@ -1,10 +1,12 @@
 core_sources += files(
   'add_sample.c',
+  'conditions.c',
   'device_choice.c',
   'device_index.c',
-  'device_list.c',
   'histogram.c',
   'key.c',
+  'metric.c',
+  'model_name.c',
   'recent.c',
   'rows.c',
   'select.c',
@@ -12,6 +14,7 @@ core_sources += files(
   'stats.c',
   'store.c',
   'table.c',
+  'visit.c',
   'workload.c',
 )
 subdir('estimate')

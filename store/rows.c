@@ -50,6 +50,7 @@ exectime_entry xt_row_describe(xt_row row)
     described.shape = row.entry->shape[0] ? row.entry->shape : NULL;
     described.size = row.entry->size;
     described.work = row.entry->work;
+    described.bytes = xt_entry_bytes(row.entry);
     described.count = stats->count;
     described.total_ns = stats->total_ns;
     described.self_ns = stats->self_ns;

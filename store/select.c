@@ -16,28 +16,21 @@ typedef struct choice {
 
 static bool has_device(const xt_device_index *index, const char *id, const char *name)
 {
-    const xt_device *devices = xt_device_index_find(index, id);
-    const xt_device *found;
+    const xt_listed_device *devices = xt_device_index_find(index, id);
+    const xt_listed_device *found;
     HASH_FIND_STR(devices, name, found);
     return found;
-}
-
-/* Cuts "id@device" in two, and returns the device. */
-static const char *split(char *backend)
-{
-    char *at = backend + strcspn(backend, "@");
-    return *at ? (*at = '\0', at + 1) : at;
 }
 
 static exectime_status *list_devices(const xt_table *table, xt_device_index **devices)
 {
     for (const xt_device_index *backend = table->backends; backend; backend = backend->hh.next)
-        for (const xt_device *device = backend->devices; device; device = device->hh.next)
+        for (const xt_listed_device *device = backend->devices; device; device = device->hh.next)
             XT_TRY(xt_device_index_add(devices, backend->id, device->name));
-    char each[XT_DEVICE_SIZE];
+    xt_device each;
     for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next)
-        for (const char *rest = workload->key.devices; (rest = xt_devices_next(rest, each));)
-            XT_TRY(xt_device_index_add(devices, each, split(each)));
+        for (const char *rest = workload->key.devices; (rest = xt_devices_next(rest, &each));)
+            XT_TRY(xt_device_index_add(devices, each.id, each.name));
     return NULL;
 }
 
@@ -48,11 +41,11 @@ static bool has_value(const char *device, xt_setting wanted)
            memcmp(own.value, wanted.value, own.value_length) == 0;
 }
 
-static void add_name(char *list, size_t size, size_t *count, const char *id, const char *name)
+static void add_name(char *list, size_t size, size_t *count, const char *name)
 {
     size_t used = strlen(list);
     char quoted[XT_DEVICE_SIZE + 2];
-    snprintf(quoted, sizeof quoted, "\"%s%s%s\"", id, id[0] ? "@" : "", name);
+    snprintf(quoted, sizeof quoted, "\"%s\"", name);
     if (strstr(list, quoted))
         return;
     if (++*count <= LISTED_NAMES)
@@ -71,12 +64,12 @@ static exectime_status *apply_setting(choice *self, const char *text)
     size_t count = 0;
     for (const xt_device_index *backend = self->devices; backend; backend = backend->hh.next) {
         bool has_key = false;
-        for (const xt_device *device = backend->devices; device; device = device->hh.next) {
+        for (const xt_listed_device *device = backend->devices; device; device = device->hh.next) {
             xt_setting own = wanted;
             has_key |= xt_device_find_setting(device->name, &own);
-            add_name(names, sizeof names, &count, backend->id, device->name);
+            add_name(names, sizeof names, &count, xt_device_join(backend->id, device->name).text);
         }
-        for (const xt_device *device = backend->devices; has_key && device;
+        for (const xt_listed_device *device = backend->devices; has_key && device;
              device = device->hh.next) {
             if (has_value(device->name, wanted))
                 found |= !has_device(self->left_out, backend->id, device->name);
@@ -93,9 +86,9 @@ static exectime_status *apply_setting(choice *self, const char *text)
 
 static bool keeps_workload(const choice *self, const xt_workload_key *key)
 {
-    char each[XT_DEVICE_SIZE];
-    for (const char *rest = key->devices; (rest = xt_devices_next(rest, each));)
-        if (has_device(self->left_out, each, split(each)))
+    xt_device each;
+    for (const char *rest = key->devices; (rest = xt_devices_next(rest, &each));)
+        if (has_device(self->left_out, each.id, each.name))
             return false;
     return true;
 }
@@ -108,7 +101,7 @@ static exectime_status *copy_workloads(const choice *self, const xt_table *from,
     for (const xt_workload *workload = from->workloads; workload; workload = workload->hh.next) {
         if (!keeps_workload(self, &workload->key))
             continue;
-        add_name(names, sizeof names, &count, "", workload->key.name);
+        add_name(names, sizeof names, &count, workload->key.name);
         if (!name || strcmp(name, workload->key.name) == 0)
             XT_TRY(xt_workloads_add(&into->workloads, &workload->key, workload));
     }
@@ -122,7 +115,7 @@ static exectime_status *copy_registered(const choice *self, const xt_device_inde
                                         xt_device_index **into)
 {
     for (const xt_device_index *backend = from; backend; backend = backend->hh.next)
-        for (const xt_device *device = backend->devices; device; device = device->hh.next)
+        for (const xt_listed_device *device = backend->devices; device; device = device->hh.next)
             if (!has_device(self->left_out, backend->id, device->name))
                 XT_TRY(xt_device_index_add(into, backend->id, device->name));
     return NULL;

@@ -21,7 +21,7 @@ xt_shard *xt_shard_new(exectime_store *store)
         return NULL;
     }
     shard->latency.times = (xt_histogram){buckets, 0, LATENCY_BUCKETS};
-    pthread_mutex_init(&shard->mutex, NULL);
+    xt_mutex_init(&shard->mutex);
     shard->store = store;
     shard->max_bytes = FIRST_MAX_BYTES;
     xt_store_lock(store);
@@ -63,9 +63,9 @@ static void free_if_drained(xt_shard *shard)
 void xt_shard_shrink(xt_shard *shard)
 {
     xt_store_lock(shard->store);
-    pthread_mutex_lock(&shard->mutex);
+    xt_mutex_lock(&shard->mutex);
     free_if_drained(shard);
-    pthread_mutex_unlock(&shard->mutex);
+    xt_mutex_unlock(&shard->mutex);
     xt_store_unlock(shard->store);
 }
 
@@ -79,7 +79,7 @@ void xt_shard_free(xt_shard *shard)
     free_tallies(&shard->keys);
     free_tallies(&shard->layers);
     xt_stats_release(&shard->latency);
-    pthread_mutex_destroy(&shard->mutex);
+    xt_mutex_destroy(&shard->mutex);
     free(shard);
 }
 
@@ -117,7 +117,7 @@ static exectime_status *drain_key(xt_shard *shard, xt_tally *from)
         return NULL;
     from->entry_is_added = true;
     xt_layer_stats of_layer = {stats, xt_multiply_count(stats.count, key->work),
-                               xt_multiply_count(stats.count, key->key.size)};
+                               xt_multiply_count(stats.count, xt_key_bytes(&key->key))};
     return xt_store_add_layer(shard->store, shard->workload, &key->layer->key, &of_layer);
 }
 
@@ -168,9 +168,9 @@ void xt_shards_drain(exectime_store *store)
     xt_store_changed(store);
     atomic_store(&store->shards_have_news, false);
     for (xt_shard *shard = store->shards; shard; shard = shard->next) {
-        pthread_mutex_lock(&shard->mutex);
+        xt_mutex_lock(&shard->mutex);
         exectime_status *status = drain(shard);
-        pthread_mutex_unlock(&shard->mutex);
+        xt_mutex_unlock(&shard->mutex);
         /* Out of memory: the samples stay in the shard until the next try. */
         if (status)
             atomic_store(&store->shards_have_news, true);
@@ -178,7 +178,7 @@ void xt_shards_drain(exectime_store *store)
     }
 }
 
-void xt_shards_for_each_mutex(exectime_store *store, int (*act)(pthread_mutex_t *mutex))
+void xt_shards_for_each_mutex(exectime_store *store, void (*act)(xt_mutex *mutex))
 {
     for (xt_shard *shard = store->shards; shard; shard = shard->next)
         act(&shard->mutex);
@@ -198,14 +198,14 @@ void xt_shard_open(xt_shard *shard, const xt_workload_key *workload)
         xt_store_lock(shard->store);
         xt_store_unlock(shard->store);
     }
-    pthread_mutex_lock(&shard->mutex);
+    xt_mutex_lock(&shard->mutex);
     shard->opened_for = workload;
     adopt_workload(shard);
 }
 
 void xt_shard_close(xt_shard *shard)
 {
-    pthread_mutex_unlock(&shard->mutex);
+    xt_mutex_unlock(&shard->mutex);
     /* Read first: a write from every thread would bounce the cache line between them. */
     if (!atomic_load(&shard->store->shards_have_news))
         atomic_store(&shard->store->shards_have_news, true);
@@ -215,9 +215,9 @@ void xt_shard_close(xt_shard *shard)
 __attribute__((noinline)) static bool drain_while_open(xt_shard *shard)
 {
     const xt_workload_key *workload = shard->opened_for;
-    pthread_mutex_unlock(&shard->mutex);
+    xt_mutex_unlock(&shard->mutex);
     xt_store_lock(shard->store);
-    pthread_mutex_lock(&shard->mutex);
+    xt_mutex_lock(&shard->mutex);
     exectime_status_free(drain(shard));
     xt_store_unlock(shard->store);
     shard->opened_for = workload;

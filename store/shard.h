@@ -34,7 +34,7 @@ typedef struct xt_tallies {
 
 /* Only for the functions here. */
 typedef struct xt_shard {
-    pthread_mutex_t mutex;
+    xt_mutex mutex;
     bool must_drain; /* before the next sample */
     xt_tallies keys;
     xt_tallies layers;
@@ -81,6 +81,6 @@ static inline xt_tally *xt_tallies_find(const xt_tallies *all, uint64_t number)
 
 /* For xt_store_lock, and for fork(). Both need the store's mutex. */
 void xt_shards_drain(exectime_store *store);
-void xt_shards_for_each_mutex(exectime_store *store, int (*act)(pthread_mutex_t *mutex));
+void xt_shards_for_each_mutex(exectime_store *store, void (*act)(xt_mutex *mutex));
 
 #endif

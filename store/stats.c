@@ -58,6 +58,25 @@ exectime_status *xt_stats_merge(xt_stats *into, const xt_stats *from)
     return NULL;
 }
 
+exectime_status *xt_stats_merge_times(xt_stats *into, const xt_stats *from)
+{
+    xt_stats plain = *from;
+    plain.host_times.length = plain.recent.length = 0;
+    return xt_stats_merge(into, &plain);
+}
+
+xt_stats xt_stats_of_samples(const xt_sample *sample, uint64_t count, int64_t when_us,
+                             xt_sample_room *room)
+{
+    xt_stats stats = xt_stats_of_sample(sample, when_us, room);
+    count = count < INT64_MAX ? count : INT64_MAX;
+    stats.count = room->bucket.count = room->host_bucket.count = count;
+    stats.total_ns = (int64_t)xt_multiply_count(count, (uint64_t)sample->ns);
+    stats.self_ns = (int64_t)xt_multiply_count(count, (uint64_t)sample->self_ns);
+    stats.host_ns = (int64_t)xt_multiply_count(count, (uint64_t)sample->host_ns);
+    return stats;
+}
+
 static exectime_status *inconsistent(const char *cause)
 {
     return xt_error(EXECTIME_ERROR_FORMAT, "its statistics do not add up: %s", cause);

@@ -51,10 +51,16 @@ static inline xt_stats xt_stats_of_sample(const xt_sample *sample, int64_t when_
                       .recent = {&room->dated, when_us > 0, 0}};
 }
 
-/* These two change nothing if they fail, which only a lack of memory can cause. The first
+/* The same for `count` equal samples, of which one is recent. */
+xt_stats xt_stats_of_samples(const xt_sample *sample, uint64_t count, int64_t when_us,
+                             xt_sample_room *room);
+
+/* These three change nothing if they fail, which only a lack of memory can cause. The first
  * leaves the recent samples as they are. */
 exectime_status *xt_stats_add(xt_stats *stats, const xt_sample *sample);
 exectime_status *xt_stats_merge(xt_stats *into, const xt_stats *from);
+/* Leaves out the recent samples and the histogram of the host's times. */
+exectime_status *xt_stats_merge_times(xt_stats *into, const xt_stats *from);
 
 /* All but the histograms and the recent samples. */
 static inline void xt_stats_add_totals(xt_stats *into, const xt_stats *from)

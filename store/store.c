@@ -1,21 +1,22 @@
 #include "store/store.h"
 
 #include "libprofiler/base/error.h"
-#include "store/rows.h"
 #include "store/shard.h"
+
+#include <exectime/samples.h>
 
 static void lock_for_fork(void *user)
 {
     exectime_store *store = user;
-    pthread_mutex_lock(&store->mutex);
-    xt_shards_for_each_mutex(store, pthread_mutex_lock);
+    xt_mutex_lock(&store->mutex);
+    xt_shards_for_each_mutex(store, xt_mutex_lock);
 }
 
 static void unlock_after_fork(void *user)
 {
     exectime_store *store = user;
-    xt_shards_for_each_mutex(store, pthread_mutex_unlock);
-    pthread_mutex_unlock(&store->mutex);
+    xt_shards_for_each_mutex(store, xt_mutex_unlock);
+    xt_mutex_unlock(&store->mutex);
 }
 
 exectime_status *xt_store_new(exectime_store **store)
@@ -23,7 +24,7 @@ exectime_status *xt_store_new(exectime_store **store)
     *store = calloc(1, sizeof **store);
     if (!*store)
         return xt_no_memory();
-    pthread_mutex_init(&(*store)->mutex, NULL);
+    xt_mutex_init(&(*store)->mutex);
     atomic_init(&(*store)->fork_count, xt_fork_count());
     (*store)->fork_guard = (xt_fork_guard){
         .rank = XT_RANK_STORES, .lock = lock_for_fork, .unlock = unlock_after_fork, .user = *store};
@@ -38,13 +39,13 @@ void xt_store_delete(exectime_store *store)
     xt_table_release(&store->unsaved);
     xt_device_index_free(&store->registered);
     XT_HASH_FREE(store->remembered, free);
-    pthread_mutex_destroy(&store->mutex);
+    xt_mutex_destroy(&store->mutex);
     free(store);
 }
 
 void xt_store_lock(exectime_store *store)
 {
-    pthread_mutex_lock(&store->mutex);
+    xt_mutex_lock(&store->mutex);
     if (atomic_load(&store->shards_have_news) || xt_store_is_inherited(store))
         xt_shards_drain(store);
     if (xt_store_is_inherited(store)) {
@@ -55,7 +56,7 @@ void xt_store_lock(exectime_store *store)
 
 void xt_store_unlock(exectime_store *store)
 {
-    pthread_mutex_unlock(&store->mutex);
+    xt_mutex_unlock(&store->mutex);
 }
 
 void xt_store_changed(exectime_store *store)
@@ -71,20 +72,41 @@ exectime_status *xt_store_add_stats(exectime_store *store, const xt_key *key, ui
     return store->file ? xt_table_add_stats(&store->unsaved, key, work, stats) : NULL;
 }
 
-exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key *key,
+/* In these, the whole table decides a workload's name, so that both tables give it the same. */
+exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key *given,
                                    const xt_stats *latency, uint64_t timed_runs)
 {
-    XT_TRY(xt_workloads_add_runs(&store->table.workloads, key, latency, timed_runs));
-    return store->file ? xt_workloads_add_runs(&store->unsaved.workloads, key, latency, timed_runs)
+    char room[XT_MAX_NAME_BYTES + 1];
+    xt_workload_key key = xt_workloads_place(store->table.workloads, given, room);
+    XT_TRY(xt_workloads_add_runs(&store->table.workloads, &key, latency, timed_runs));
+    return store->file ? xt_workloads_add_runs(&store->unsaved.workloads, &key, latency, timed_runs)
                        : NULL;
 }
 
-exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *key,
+exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *given,
                                     const xt_layer_key *layer, const xt_layer_stats *stats)
 {
-    XT_TRY(xt_workloads_add_layer(&store->table.workloads, key, layer, stats));
-    return store->file ? xt_workloads_add_layer(&store->unsaved.workloads, key, layer, stats)
+    char room[XT_MAX_NAME_BYTES + 1];
+    xt_workload_key key = xt_workloads_place(store->table.workloads, given, room);
+    XT_TRY(xt_workloads_add_layer(&store->table.workloads, &key, layer, stats));
+    return store->file ? xt_workloads_add_layer(&store->unsaved.workloads, &key, layer, stats)
                        : NULL;
+}
+
+exectime_status *xt_store_add_table(exectime_store *store, const xt_table *table)
+{
+    xt_store_changed(store);
+    for (const xt_series *series = table->series; series; series = series->hh.next) {
+        XT_TRY(xt_table_add_series(&store->table, &series->key, series));
+        XT_TRY(store->file ? xt_table_add_series(&store->unsaved, &series->key, series) : NULL);
+    }
+    for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next) {
+        char room[XT_MAX_NAME_BYTES + 1];
+        xt_workload_key key = xt_workloads_place(store->table.workloads, &workload->key, room);
+        XT_TRY(xt_workloads_add(&store->table.workloads, &key, workload));
+        XT_TRY(store->file ? xt_workloads_add(&store->unsaved.workloads, &key, workload) : NULL);
+    }
+    return NULL;
 }
 
 exectime_status *xt_store_snapshot(exectime_store *store, xt_table *snapshot)
@@ -95,21 +117,44 @@ exectime_status *xt_store_snapshot(exectime_store *store, xt_table *snapshot)
     return status;
 }
 
-exectime_status *exectime_store_visit(exectime_store *store, exectime_entry_fn visit, void *user)
+exectime_status *exectime_store_merge(exectime_store *into, exectime_store *from)
 {
-    if (!store || !visit)
+    if (!into || !from)
         return xt_null_argument(__func__);
+    if (into == from)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "a store cannot be merged into itself");
     xt_table snapshot = {0};
-    xt_row *rows = NULL;
-    size_t count = 0;
-    exectime_status *status = xt_store_snapshot(store, &snapshot);
-    if (!status)
-        status = xt_table_rows(&snapshot, &rows, &count);
-    for (size_t i = 0; !status && i < count; i++) {
-        exectime_entry entry = xt_row_describe(rows[i]);
-        status = visit(user, &entry);
+    exectime_status *status = xt_store_snapshot(from, &snapshot);
+    if (!status) {
+        xt_store_lock(into);
+        status = xt_store_add_table(into, &snapshot);
+        xt_store_unlock(into);
     }
-    free(rows);
     xt_table_release(&snapshot);
     return status;
+}
+
+exectime_status *exectime_store_workload_name(exectime_store *store, const char *workload,
+                                              const char *model,
+                                              char name[EXECTIME_MAX_NAME_BYTES + 1])
+{
+    if (!store || !name)
+        return xt_null_argument(__func__);
+    workload = workload ? workload : "";
+    XT_TRY(xt_text_check(workload, XT_MAX_NAME_BYTES, "the workload's name"));
+    stpcpy(name, workload);
+    uint32_t id = xt_model_id(model);
+    xt_store_lock(store);
+    for (const xt_workload *each = store->table.workloads; each; each = each->hh.next) {
+        char room[XT_MAX_NAME_BYTES + 1];
+        xt_workload_key key = {workload, each->key.devices, id};
+        const char *placed = xt_workloads_place(store->table.workloads, &key, room).name;
+        bool is_its_own = each->key.model == id && strcmp(placed, each->key.name) == 0;
+        if (is_its_own || placed != workload)
+            stpcpy(name, placed);
+        if (is_its_own)
+            break;
+    }
+    xt_store_unlock(store);
+    return NULL;
 }

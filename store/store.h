@@ -7,7 +7,6 @@
 
 #include <exectime/store.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* Working out the device is most of a query's cost, so the result is kept until the store changes.
@@ -20,9 +19,9 @@ typedef struct xt_remembered {
 } xt_remembered;
 
 struct exectime_store {
-    pthread_mutex_t mutex; /* take it with xt_store_lock; it guards all but `file` and atomics */
-    xt_table table;        /* all that this process knows */
-    xt_table unsaved;      /* the part of it that the file lacks; empty if there is no file */
+    xt_mutex mutex;   /* take it with xt_store_lock; it guards all but `file` and atomics */
+    xt_table table;   /* all that this process knows */
+    xt_table unsaved; /* the part of it that the file lacks; empty if there is no file */
     xt_device_index *registered; /* the devices that this process runs */
     xt_remembered *remembered;   /* the series that queries by name led to */
     struct xt_shard *shards;
@@ -58,6 +57,9 @@ exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key 
                                    const xt_stats *latency, uint64_t timed_runs);
 exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *key,
                                     const xt_layer_key *layer, const xt_layer_stats *stats);
+
+/* The same for a whole table. Without memory, a part may have been added. */
+exectime_status *xt_store_add_table(exectime_store *store, const xt_table *table);
 
 /* Adds a copy of the table to `snapshot`, to read without the lock. */
 exectime_status *xt_store_snapshot(exectime_store *store, xt_table *snapshot);

@@ -141,6 +141,8 @@ static exectime_status *add_to_series(xt_table *table, xt_series **series, const
     }
     if (work > entry->work)
         entry->work = work > INT64_MAX ? INT64_MAX : work;
+    if (key->bytes > entry->bytes)
+        entry->bytes = key->bytes > INT64_MAX ? INT64_MAX : key->bytes;
     if ((*series)->watcher)
         (*series)->watcher->added((*series)->watcher, entry, stats);
     return NULL;
@@ -179,8 +181,9 @@ exectime_status *xt_table_add_series(xt_table *table, const xt_series_key *key,
     XT_TRY(source->unsupported ? xt_table_mark_unsupported(table, key) : xt_series_key_check(key));
     xt_series *series = xt_table_find(table, key);
     for (const xt_entry *entry = source->entries; entry; entry = entry->hh.next)
-        XT_TRY(add_to_series(table, &series, &(xt_key){*key, entry->size, entry->shape},
-                             entry->work, &entry->stats, true));
+        XT_TRY(add_to_series(table, &series,
+                             &(xt_key){*key, entry->size, entry->shape, entry->bytes}, entry->work,
+                             &entry->stats, true));
     return NULL;
 }
 
@@ -198,7 +201,7 @@ static exectime_status *move_entries(xt_table *into, xt_table *from, xt_series *
     xt_series *series = xt_table_find(into, &source->key);
     xt_entry *entry, *next;
     HASH_ITER (hh, source->entries, entry, next) {
-        xt_key key = {source->key, entry->size, entry->shape};
+        xt_key key = {source->key, entry->size, entry->shape, entry->bytes};
         XT_TRY(add_to_series(into, &series, &key, entry->work, &entry->stats, true));
         HASH_DEL(source->entries, entry); /* NOLINT(*.Malloc): it misreads uthash's links */
         free_entry(entry);

@@ -13,9 +13,15 @@ typedef struct xt_entry {
     UT_hash_handle hh;
     xt_stats stats; /* never empty */
     uint64_t work;  /* the largest that was given, so that the order of merges cannot matter */
+    uint64_t bytes; /* the same, of exectime_op.bytes */
     uint64_t size;
     char shape[]; /* follows the size directly: the two are the hash key */
 } xt_entry;
+
+static inline uint64_t xt_entry_bytes(const xt_entry *entry)
+{
+    return xt_bytes_moved(entry->size, entry->bytes);
+}
 
 /* What was derived from a series' entries. It is told of each addition, once the entry has it. */
 typedef struct xt_series_watcher {

@@ -6,24 +6,15 @@
 #define WORKLOAD_KEY_SIZE (XT_MAX_NAME_BYTES + XT_MAX_DEVICES_BYTES + 2)
 #define LAYER_KEY_SIZE (4 * (XT_MAX_NAME_BYTES + 1))
 
-/* The texts as one run of bytes, or 0 if they do not fit. */
-static size_t pack(const char *const *texts, size_t count, char *packed, size_t size)
-{
-    char *end = packed;
-    for (size_t i = 0; end && i < count; i++)
-        end = memccpy(end, texts[i], '\0', size - (size_t)(end - packed));
-    return end ? (size_t)(end - packed) : 0;
-}
-
 static size_t pack_workload(const xt_workload_key *key, char packed[WORKLOAD_KEY_SIZE])
 {
-    return pack((const char *[]){key->name, key->devices}, 2, packed, WORKLOAD_KEY_SIZE);
+    return xt_pack_texts((const char *[]){key->name, key->devices}, 2, packed, WORKLOAD_KEY_SIZE);
 }
 
 static size_t pack_layer(const xt_layer_key *key, char packed[LAYER_KEY_SIZE])
 {
     const char *texts[] = {key->label, key->op, key->backend, key->device};
-    return pack(texts, XT_LENGTH(texts), packed, LAYER_KEY_SIZE);
+    return xt_pack_texts(texts, XT_LENGTH(texts), packed, LAYER_KEY_SIZE);
 }
 
 xt_workload *xt_workloads_find(const xt_workload *workloads, const xt_workload_key *key)
@@ -53,6 +44,7 @@ static void free_layer(xt_layer *layer)
 static void free_workload(xt_workload *workload)
 {
     XT_HASH_FREE(workload->layers, free_layer);
+    xt_metrics_free(&workload->metrics);
     xt_stats_release(&workload->latency);
     free(workload);
 }
@@ -64,18 +56,43 @@ void xt_workloads_free(xt_workload **workloads)
 
 static void drop_if_empty(xt_workload **workloads, xt_workload *workload)
 {
-    if (workload->layers || workload->latency.count || workload->timed_runs)
+    if (workload->layers || workload->metrics || workload->latency.count || workload->timed_runs)
         return;
     HASH_DEL(*workloads, workload);
     free_workload(workload);
 }
 
-static exectime_status *find_or_add(xt_workload **workloads, const xt_workload_key *key,
+typedef struct search {
+    const xt_workload *workloads;
+    const char *devices;
+} search;
+
+static int64_t look_up_model(void *user, const char *name)
+{
+    const search *among = user;
+    const xt_workload *found =
+        xt_workloads_find(among->workloads, &(xt_workload_key){name, among->devices, 0});
+    return found ? (int64_t)found->key.model : XT_NO_WORKLOAD;
+}
+
+xt_workload_key xt_workloads_place(const xt_workload *workloads, const xt_workload_key *key,
+                                   char room[XT_MAX_NAME_BYTES + 1])
+{
+    search among = {workloads, key->devices};
+    return (xt_workload_key){xt_model_name(key->name, key->model, look_up_model, &among, room),
+                             key->devices, key->model};
+}
+
+static exectime_status *find_or_add(xt_workload **workloads, const xt_workload_key *given,
                                     xt_workload **found)
 {
+    char room[XT_MAX_NAME_BYTES + 1];
+    const xt_workload_key placed = xt_workloads_place(*workloads, given, room), *key = &placed;
     *found = xt_workloads_find(*workloads, key);
-    if (*found)
+    if (*found) {
+        (*found)->key.model = key->model ? key->model : (*found)->key.model;
         return NULL;
+    }
     XT_TRY(xt_text_check(key->name, XT_MAX_NAME_BYTES, "the workload's name"));
     XT_TRY(xt_text_check(key->devices, XT_MAX_DEVICES_BYTES, "the workload's list of devices"));
     char packed[WORKLOAD_KEY_SIZE];
@@ -85,21 +102,15 @@ static exectime_status *find_or_add(xt_workload **workloads, const xt_workload_k
         return xt_no_memory();
     made->key.name = memcpy(made->packed_key, packed, length);
     made->key.devices = made->key.name + strlen(key->name) + 1;
+    made->key.model = key->model;
     HASH_ADD_KEYPTR(hh, *workloads, made->packed_key, length, made);
     *found = XT_HASH_KEEP(made);
     return *found ? NULL : xt_no_memory();
 }
 
-static exectime_status *merge_times(xt_stats *into, const xt_stats *from)
-{
-    xt_stats plain = *from;
-    plain.host_times.length = plain.recent.length = 0;
-    return xt_stats_merge(into, &plain);
-}
-
 static exectime_status *merge_layer_stats(xt_layer_stats *into, const xt_layer_stats *from)
 {
-    XT_TRY(merge_times(&into->times, &from->times));
+    XT_TRY(xt_stats_merge_times(&into->times, &from->times));
     into->work = xt_add_count(into->work, from->work < INT64_MAX ? from->work : INT64_MAX);
     into->bytes = xt_add_count(into->bytes, from->bytes < INT64_MAX ? from->bytes : INT64_MAX);
     return NULL;
@@ -147,7 +158,7 @@ exectime_status *xt_workloads_add_runs(xt_workload **workloads, const xt_workloa
 {
     xt_workload *workload;
     XT_TRY(find_or_add(workloads, key, &workload));
-    exectime_status *status = merge_times(&workload->latency, latency);
+    exectime_status *status = xt_stats_merge_times(&workload->latency, latency);
     if (!status)
         workload->timed_runs = xt_add_count(workload->timed_runs, timed_runs);
     drop_if_empty(workloads, workload);
@@ -164,6 +175,26 @@ exectime_status *xt_workloads_add_layer(xt_workload **workloads, const xt_worklo
     exectime_status *status = add_layer(workload, *layer, stats);
     drop_if_empty(workloads, workload);
     return status;
+}
+
+exectime_status *xt_workloads_add_metric(xt_workload **workloads, const xt_workload_key *key,
+                                         const xt_metric_key *metric, const xt_stats *values)
+{
+    if (!values->count)
+        return NULL;
+    xt_workload *workload;
+    XT_TRY(find_or_add(workloads, key, &workload));
+    exectime_status *status = xt_metrics_add(&workload->metrics, metric, values);
+    drop_if_empty(workloads, workload);
+    return status;
+}
+
+exectime_status *xt_workloads_add_value(xt_workload **workloads, const xt_workload_key *key,
+                                        const xt_metric_key *metric, int64_t value, uint64_t count)
+{
+    xt_sample_room room;
+    xt_stats values = xt_stats_of_samples(&(xt_sample){value, value, value}, count, 0, &room);
+    return xt_workloads_add_metric(workloads, key, metric, &values);
 }
 
 exectime_status *xt_workloads_add_run(xt_workload **workloads, const xt_workload_key *key,
@@ -190,6 +221,8 @@ exectime_status *xt_workloads_add(xt_workload **workloads, const xt_workload_key
     XT_TRY(xt_workloads_add_runs(workloads, key, &source->latency, source->timed_runs));
     for (const xt_layer *layer = source->layers; layer; layer = layer->hh.next)
         XT_TRY(xt_workloads_add_layer(workloads, key, &layer->key, &layer->stats));
+    for (const xt_metric *metric = source->metrics; metric; metric = metric->hh.next)
+        XT_TRY(xt_workloads_add_metric(workloads, key, &metric->key, &metric->values));
     return NULL;
 }
 
@@ -216,6 +249,10 @@ exectime_status *xt_workloads_move(xt_workload **into, xt_workload **from)
             HASH_DEL(source->layers, layer); /* NOLINT(*.Malloc): it misreads uthash's links */
             free_layer(layer);
         }
+        for (xt_metric *first; (first = source->metrics);) {
+            XT_TRY(xt_workloads_add_metric(into, &source->key, &first->key, &first->values));
+            xt_metrics_remove(&source->metrics, first);
+        }
     }
     xt_workloads_free(from);
     return NULL;
@@ -225,6 +262,16 @@ int xt_workload_key_compare(const xt_workload_key *a, const xt_workload_key *b)
 {
     int order = strcmp(a->name, b->name);
     return order ? order : strcmp(a->devices, b->devices);
+}
+
+static int compare_workloads(const xt_workload *a, const xt_workload *b)
+{
+    return xt_workload_key_compare(&a->key, &b->key);
+}
+
+void xt_workloads_sort(xt_workload **workloads)
+{
+    HASH_SORT(*workloads, compare_workloads);
 }
 
 int xt_layer_key_compare(const xt_layer_key *a, const xt_layer_key *b)
@@ -239,14 +286,7 @@ bool xt_filter_matches_workload(const xt_filter *filter, const xt_workload_key *
 {
     if (filter->workload)
         return strcmp(filter->workload, key->name) == 0;
-    char each[XT_DEVICE_SIZE];
-    bool found = !filter->backend;
-    for (const char *rest = key->devices; !found && (rest = xt_devices_next(rest, each));) {
-        size_t length = strchr(filter->backend, '@') ? sizeof each : strcspn(each, "@");
-        found = strncmp(each, filter->backend, length) == 0 &&
-                (length == sizeof each || !filter->backend[length]);
-    }
-    return found && !filter->op;
+    return !filter->op && (!filter->backend || xt_devices_have(key->devices, filter->backend));
 }
 
 bool xt_filter_matches_layer(const xt_filter *filter, const xt_layer_key *key)
@@ -255,12 +295,32 @@ bool xt_filter_matches_layer(const xt_filter *filter, const xt_layer_key *key)
                              &(xt_series_key){key->backend, key->device, key->op, "", 0, 0});
 }
 
+uint64_t xt_layer_timed_runs(const xt_workload *workload, const xt_layer *layer)
+{
+    xt_metric_key key = xt_forgotten_runs_of(&layer->key);
+    const xt_metric *forgotten =
+        workload->metrics ? xt_metrics_find(workload->metrics, &key) : NULL;
+    uint64_t lacking = forgotten ? forgotten->values.count : 0;
+    return workload->timed_runs > lacking ? workload->timed_runs - lacking : 0;
+}
+
+/* Without memory for the note, the op's next time per run is too low; forgetting cannot fail. */
+static void note_forgotten(xt_workload *workload, const xt_layer *layer)
+{
+    xt_metric_key key = xt_forgotten_runs_of(&layer->key);
+    xt_sample_room room;
+    xt_stats runs =
+        xt_stats_of_samples(&(xt_sample){1, 1, 1}, xt_layer_timed_runs(workload, layer), 0, &room);
+    exectime_status_free(xt_metrics_add(&workload->metrics, &key, &runs));
+}
+
 static size_t remove_layers(xt_workload *workload, const xt_filter *filter)
 {
     size_t removed = 0;
     xt_layer *layer, *next;
     HASH_ITER (hh, workload->layers, layer, next) {
         if (xt_filter_matches_layer(filter, &layer->key)) {
+            note_forgotten(workload, layer);
             workload->label_count -= xt_is_own_label(layer->key.label);
             HASH_DEL(workload->layers, layer); /* NOLINT(*.Malloc): it misreads uthash's links */
             free_layer(layer);

@@ -2,14 +2,14 @@
 #ifndef XT_WORKLOAD_H
 #define XT_WORKLOAD_H
 
-#include "libprofiler/base/hash.h"
+#include "libprofiler/base/device.h"
 #include "store/key.h"
-#include "store/stats.h"
+#include "store/metric.h"
+#include "store/model_name.h"
 
 /* Past this many labelled layers in a workload, new labels are folded into one layer for each op.
  */
 #define XT_MAX_LAYERS 131072
-#define XT_FOLDED_LABEL "(other labels)"
 
 static inline bool xt_is_own_label(const char *label)
 {
@@ -19,21 +19,11 @@ static inline bool xt_is_own_label(const char *label)
 /* The op of a layer that holds transfers. */
 #define XT_TRANSFER_OP "transfer"
 
-#define XT_MAX_DEVICES_BYTES 8192
-
-/* The devices that a workload ran on, as "cpu@A + cuda@B": sorted, and each once. Start at "". */
-exectime_status *xt_devices_add(char devices[XT_MAX_DEVICES_BYTES + 1], const char *id,
-                                const char *device);
-
-/* Steps through such a text: copies the first "id@device" and returns the rest, or NULL at the
- * end. */
-#define XT_DEVICE_SIZE (2 * XT_MAX_NAME_BYTES + 2)
-const char *xt_devices_next(const char *devices, char first[XT_DEVICE_SIZE]);
-
 /* One model on two sets of devices is two workloads, as their latencies must not mix. */
 typedef struct xt_workload_key {
     const char *name; /* may be "" */
     const char *devices;
+    uint32_t model; /* 0 if unknown; adding keeps models apart, as store/model_name.h says */
 } xt_workload_key;
 
 /* Ops without a label are kept too, under "", so that a workload's layers add up to all its ops. */
@@ -43,6 +33,12 @@ typedef struct xt_layer_key {
     const char *backend;
     const char *device;
 } xt_layer_key;
+
+/* The metric that counts the timed runs which an op's layers lack, as it was forgotten since. */
+static inline xt_metric_key xt_forgotten_runs_of(const xt_layer_key *layer)
+{
+    return (xt_metric_key){"forgotten_runs", "", layer->op, layer->backend};
+}
 
 /* Merged over a layer's shapes, so `work` and `bytes` are sums over its samples. */
 typedef struct xt_layer_stats {
@@ -68,16 +64,25 @@ typedef struct xt_workload {
     uint64_t timed_runs;
     size_t label_count; /* of the layers that have a label of their own */
     xt_layer *layers;   /* in the order that they came */
+    xt_metric *metrics;
     char packed_key[];
 } xt_workload;
 
-/* These two check a key that is new, and change nothing if they fail. */
+/* The key that these runs are, or would be, kept under. Its name may be in `room`. */
+xt_workload_key xt_workloads_place(const xt_workload *workloads, const xt_workload_key *key,
+                                   char room[XT_MAX_NAME_BYTES + 1]);
+
+/* These three check a key that is new, and change nothing if they fail. */
 exectime_status *xt_workloads_add_runs(xt_workload **workloads, const xt_workload_key *key,
                                        const xt_stats *latency, uint64_t timed_runs);
 exectime_status *xt_workloads_add_layer(xt_workload **workloads, const xt_workload_key *key,
                                         const xt_layer_key *layer, const xt_layer_stats *stats);
+exectime_status *xt_workloads_add_metric(xt_workload **workloads, const xt_workload_key *key,
+                                         const xt_metric_key *metric, const xt_stats *values);
 
-/* The same for one sample. */
+/* The same for one sample, or for `count` equal values. */
+exectime_status *xt_workloads_add_value(xt_workload **workloads, const xt_workload_key *key,
+                                        const xt_metric_key *metric, int64_t value, uint64_t count);
 exectime_status *xt_workloads_add_run(xt_workload **workloads, const xt_workload_key *key,
                                       int64_t latency_ns, bool timed);
 exectime_status *xt_workloads_add_sample(xt_workload **workloads, const xt_workload_key *key,
@@ -95,6 +100,11 @@ exectime_status *xt_workloads_move(xt_workload **into, xt_workload **from);
 /* NULL if absent. */
 xt_workload *xt_workloads_find(const xt_workload *workloads, const xt_workload_key *key);
 xt_layer *xt_workload_find_layer(const xt_workload *workload, const xt_layer_key *key);
+
+/* How many runs the layer's samples come from; 0 if that is not known. */
+uint64_t xt_layer_timed_runs(const xt_workload *workload, const xt_layer *layer);
+
+void xt_workloads_sort(xt_workload **workloads);
 
 /* For sorting: by name and devices; by label, op, backend and device. */
 int xt_workload_key_compare(const xt_workload_key *a, const xt_workload_key *b);

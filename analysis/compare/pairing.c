@@ -6,7 +6,7 @@
 
 static const char *only_device(const xt_table *table, const char *id)
 {
-    const xt_device *device = xt_device_index_find(table->backends, id);
+    const xt_listed_device *device = xt_device_index_find(table->backends, id);
     return device && !device->hh.next ? device->name : NULL;
 }
 

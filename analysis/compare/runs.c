@@ -40,9 +40,9 @@ typedef struct overlap {
 static overlap overlap_of(const xt_workload_row *one, const xt_workload_row *other)
 {
     overlap found = {0};
-    char each[XT_DEVICE_SIZE];
-    for (const char *rest = one->about.devices; (rest = xt_devices_next(rest, each));) {
-        if (xt_filter_matches_workload(&(xt_filter){.backend = each}, &other->source->key))
+    xt_device each;
+    for (const char *rest = one->about.devices; (rest = xt_devices_next(rest, &each));) {
+        if (xt_devices_have(other->about.devices, xt_device_join(each.id, each.name).text))
             found.shared++;
         else
             found.lacking++;

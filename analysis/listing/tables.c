@@ -48,9 +48,7 @@ static void add_layer(const xt_listing *listing, const xt_workload_row *workload
     xt_text_table_add(cells, "%" PRIu64, layer->count);
     add_time(cells, whole_labels ? layer->median_ns : -1);
     xt_add_rate_cells(cells, xt_layer_rates(layer));
-    char first[XT_DEVICE_SIZE];
-    const char *rest = xt_devices_next(workload->about.devices, first);
-    bool named = rest && rest[0] && layer->backend && layer->device;
+    bool named = xt_devices_count(workload->about.devices) > 1 && layer->backend && layer->device;
     xt_text_table_add(cells, "%s",
                       named ? xt_name_backend(listing->table, layer->backend, layer->device).text
                             : "");

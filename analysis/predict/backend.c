@@ -23,11 +23,11 @@ static exectime_status *refuse(const xt_table *table, exectime_code code, const 
 {
     char list[1024] = "";
     for (const xt_device_index *backend = table->backends; backend; backend = backend->hh.next)
-        for (const xt_device *device = backend->devices; device; device = device->hh.next) {
+        for (const xt_listed_device *device = backend->devices; device; device = device->hh.next) {
             size_t used = strlen(list);
-            snprintf(list + used, sizeof list - used, "%s\"%s%s%s\"", used ? ", " : "", backend->id,
-                     backend->devices->hh.next ? "@" : "",
-                     backend->devices->hh.next ? device->name : "");
+            xt_device_text label =
+                xt_device_label(backend->id, backend->devices->hh.next ? device->name : NULL);
+            snprintf(list + used, sizeof list - used, "%s\"%.900s\"", used ? ", " : "", label.text);
         }
     return xt_error(code, "%s%s: the store has %s", cause, name, list[0] ? list : "no backends");
 }
@@ -65,20 +65,11 @@ exectime_status *xt_choose_backend_to_predict(const exectime_store *store,
     for (const xt_series *series = table->series; series; series = series->hh.next) {
         if (xt_series_is_op_on(series, place.id, place.device) ||
             (place.registered && xt_series_is_op_on(series, place.id, ""))) {
-            snprintf(chosen, XT_DEVICE_SIZE, "%s@%s", place.id, place.device);
+            stpcpy(chosen, xt_device_join(place.id, place.device).text);
             return NULL;
         }
     }
     return refuse(table, EXECTIME_ERROR_ARGUMENT, "no op was measured on ", backend);
-}
-
-static bool runs_on(const xt_workload *workload, const char *chosen)
-{
-    char each[XT_DEVICE_SIZE];
-    for (const char *rest = workload->key.devices; (rest = xt_devices_next(rest, each));)
-        if (strcmp(each, chosen) == 0)
-            return true;
-    return false;
 }
 
 /* Whether all of the op's samples on the host belong to workloads that ran without that device.
@@ -90,7 +81,7 @@ static bool ran_only_elsewhere(const xt_table *table, const xt_series *series, c
         samples = xt_add_count(samples, entry->stats.count);
     uint64_t elsewhere = 0;
     for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next) {
-        if (runs_on(workload, chosen))
+        if (xt_devices_have(workload->key.devices, chosen))
             continue;
         for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
             if (strcmp(layer->key.op, series->key.name) == 0 &&
@@ -104,9 +95,9 @@ exectime_status *xt_list_ops_left_to_host(const xt_table *table, const char *cho
                                           xt_device_index **ops)
 {
     const xt_workload *workload = table->workloads;
-    while (workload && !runs_on(workload, chosen))
+    while (workload && !xt_devices_have(workload->key.devices, chosen))
         workload = workload->hh.next;
-    if (!workload || strncmp(chosen, "cpu@", strlen("cpu@")) == 0)
+    if (!workload || xt_device_matches(chosen, "cpu", NULL))
         return NULL;
     for (const xt_series *series = table->series; series; series = series->hh.next)
         if (xt_series_is_op_on(series, "cpu", series->key.device) &&

@@ -150,9 +150,9 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
         status = xt_list_ops_left_to_host(&store->table, self->backend, &self->left_to_host);
     xt_store_unlock(store);
     XT_TRY(status);
-    size_t id_length = strcspn(self->backend, "@");
-    XT_TRY(keep_text(&self->arena, self->backend, id_length, &summary->backend));
-    summary->device = self->backend + id_length + 1;
+    xt_device device = xt_device_parse(self->backend);
+    XT_TRY(keep_text(&self->arena, device.id, strlen(device.id), &summary->backend));
+    summary->device = xt_device_name_in(self->backend);
 
     xt_run_ops ops = {0};
     xt_asking how = {.guess = !options->no_guesses, .self_time = xt_graph_is_nested(graph)};

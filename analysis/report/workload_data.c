@@ -94,11 +94,10 @@ static exectime_status *write_with_tree(const xt_workload_row *row, const xt_run
     xt_json_lines_add(lines, workload_json(row, change, tree));
     for (const xt_block *block = tree->first; block; block = block->hh.next)
         xt_json_lines_add(lines, block_json(block, change ? change->parts.whole : NULL));
-    char first[XT_DEVICE_SIZE];
-    const char *rest = xt_devices_next(row->about.devices, first);
+    bool one_device = xt_devices_count(row->about.devices) < 2;
     for (const xt_layer *layer = row->source->layers; layer; layer = layer->hh.next) {
         XT_TRY(find_block(tree, layer, &found));
-        xt_json_lines_add(lines, layer_json(layer, found, !rest || !rest[0]));
+        xt_json_lines_add(lines, layer_json(layer, found, one_device));
     }
     return NULL;
 }

@@ -23,7 +23,7 @@ exectime_status *xt_table_add_layers(xt_table *entries, const xt_workload *workl
 {
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_layer_stats *stats = &layer->stats;
-        const xt_key key = {series_of(layer), stats->bytes / stats->times.count, ""};
+        const xt_key key = {series_of(layer), stats->bytes / stats->times.count, "", 0};
         XT_TRY(xt_table_add_stats(entries, &key, stats->work / stats->times.count, &stats->times));
     }
     return NULL;

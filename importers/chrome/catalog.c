@@ -66,7 +66,7 @@ static exectime_status *keep_op(xt_chrome_catalog *catalog, const exectime_op *o
 {
     const uint64_t numbers[] = {op->size, op->work, op->quantized};
     const size_t start = catalog->signature_length;
-    XT_TRY(xt_key_check(&(xt_key){{"any", "", op->name, "", false, false}, op->size, shape}));
+    XT_TRY(xt_key_check(&(xt_key){{"any", "", op->name, "", false, false}, op->size, shape, 0}));
     XT_TRY(xt_chrome_catalog_sign_text(catalog, op->name));
     XT_TRY(xt_chrome_catalog_sign_text(catalog, shape));
     XT_TRY(xt_chrome_catalog_sign(catalog, numbers, sizeof numbers));

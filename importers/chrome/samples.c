@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* Its name and its devices are given later, by xt_add_named. */
-static const xt_workload_key workload = {"", ""};
+static const xt_workload_key workload = {"", "", 0};
 
 typedef struct samples {
     const xt_run_rules *rules;
@@ -25,7 +25,8 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
     xt_key key = {{span->device->backend, span->device->name, to ? to->backend : op->name,
                    to ? to->name : "", to != NULL, op->quantized},
                   op->size,
-                  op->shape};
+                  op->shape,
+                  0};
     bool cold = timed->run ? timed->run <= self->warmup : timed->runs_begun < self->warmup;
     self->cold_samples += cold;
     xt_table *table = cold ? &self->cold : self->kept;
@@ -57,8 +58,9 @@ static exectime_status *keep_unrepeated(const samples *self, uint64_t *entries, 
             const xt_series *kept = xt_table_find(self->kept, &series->key);
             if (kept && xt_series_find(kept, entry->size, entry->shape))
                 continue;
-            XT_TRY(xt_table_add_stats(self->kept, &(xt_key){series->key, entry->size, entry->shape},
-                                      entry->work, &entry->stats));
+            XT_TRY(xt_table_add_stats(
+                self->kept, &(xt_key){series->key, entry->size, entry->shape, entry->bytes},
+                entry->work, &entry->stats));
             ++*entries;
             *count += entry->stats.count;
         }

@@ -18,7 +18,7 @@ typedef struct writer {
 
 static exectime_status *add_only_device(xt_device_index **index, const char *id, const char *device)
 {
-    const xt_device *known = xt_device_index_find(*index, id);
+    const xt_listed_device *known = xt_device_index_find(*index, id);
     if (known && strcmp(known->name, device) != 0)
         return xt_error(EXECTIME_ERROR_AMBIGUOUS,
                         "onert's format names no devices, so it cannot hold both %s@%s and %s@%s: "

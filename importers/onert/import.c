@@ -21,12 +21,12 @@ const xt_importer xt_onert_importer = {probe, read_pairs};
 static exectime_status *list_sizes(const xt_table *store, const xt_table *pairs, xt_table *sizes)
 {
     for (const xt_series *series = store->series; series; series = series->hh.next) {
-        const xt_device *device;
+        const xt_listed_device *device;
         HASH_FIND_STR(xt_device_index_find(pairs->backends, series->key.backend),
                       series->key.device, device);
         for (const xt_entry *entry = series->entries; entry && device && !series->unsupported;
              entry = entry->hh.next)
-            XT_TRY(xt_table_add_stats(sizes, &(xt_key){series->key, entry->size, ""}, 0,
+            XT_TRY(xt_table_add_stats(sizes, &(xt_key){series->key, entry->size, "", 0}, 0,
                                       &entry->stats));
     }
     return NULL;
@@ -49,7 +49,7 @@ static exectime_status *copy_new(const xt_table *pairs, const xt_table *store,
             XT_TRY(xt_table_mark_unsupported(rest, &series->key));
         for (const xt_entry *pair = series->entries; pair; pair = pair->hh.next)
             if (!is_exported(sizes, series, pair))
-                XT_TRY(xt_table_add_stats(rest, &(xt_key){series->key, pair->size, ""}, 0,
+                XT_TRY(xt_table_add_stats(rest, &(xt_key){series->key, pair->size, "", 0}, 0,
                                           &pair->stats));
     }
     return NULL;

@@ -67,15 +67,11 @@ static exectime_status *list_device(const naming *self, const char *id, const ch
 static exectime_status *list_devices(const xt_table *from, const naming *self, const char *given,
                                      char *devices)
 {
-    char each[XT_DEVICE_SIZE];
-    for (const char *rest = given; (rest = xt_devices_next(rest, each));) {
-        char *at = each + strcspn(each, "@");
-        const char *device = *at ? at + 1 : at;
-        *at = '\0';
-        XT_TRY(list_device(self, each, device, devices));
-    }
+    xt_device each;
+    for (const char *rest = given; (rest = xt_devices_next(rest, &each));)
+        XT_TRY(list_device(self, each.id, each.name, devices));
     for (const xt_device_index *id = from->backends; id && !given[0]; id = id->hh.next)
-        for (const xt_device *device = id->devices; device; device = device->hh.next)
+        for (const xt_listed_device *device = id->devices; device; device = device->hh.next)
             XT_TRY(list_device(self, id->id, device->name, devices));
     return NULL;
 }
@@ -86,7 +82,8 @@ static exectime_status *add_workload(const xt_table *from, const xt_workload *wo
     const char *name = self->options->workload;
     char devices[XT_MAX_DEVICES_BYTES + 1] = "";
     XT_TRY(list_devices(from, self, workload->key.devices, devices));
-    xt_workload_key key = {workload->key.name[0] || !name ? workload->key.name : name, devices};
+    xt_workload_key key = {workload->key.name[0] || !name ? workload->key.name : name, devices,
+                           workload->key.model};
     const xt_stats none = {0};
     XT_TRY(xt_workloads_add_runs(&into->workloads, &key,
                                  self->without_latency ? &none : &workload->latency,
@@ -97,6 +94,8 @@ static exectime_status *add_workload(const xt_table *from, const xt_workload *wo
         XT_TRY(rename_device(self, &renamed.backend, &renamed.device, device));
         XT_TRY(xt_workloads_add_layer(&into->workloads, &key, &renamed, &layer->stats));
     }
+    for (const xt_metric *metric = workload->metrics; metric; metric = metric->hh.next)
+        XT_TRY(xt_workloads_add_metric(&into->workloads, &key, &metric->key, &metric->values));
     return NULL;
 }
 

@@ -101,8 +101,7 @@ static void set_up(void)
 
 const char *xt_counter_set_up(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
+    XT_ONCE(set_up);
     return unused_because;
 }
 

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define XT_MAX_NAME_BYTES 1024   /* op, backend, device and variant */
+#define XT_MAX_NAME_BYTES EXECTIME_MAX_NAME_BYTES
 #define XT_MAX_SHAPE_BYTES 65536 /* a whole shape as text */
 
 /* Valid UTF-8 of at most `max_bytes`. `what` names it in the error, such as "the op's name". */

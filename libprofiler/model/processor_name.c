@@ -121,7 +121,6 @@ static void read_this_processor(void)
 
 const xt_processor *xt_this_processor(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_this_processor);
+    XT_ONCE(read_this_processor);
     return &this_processor;
 }

@@ -62,7 +62,7 @@ static const xt_workload_key *add_workload(xt_catalog *catalog, uint64_t devices
         return NULL;
     stpcpy(list->text, text);
     list->devices = devices;
-    list->key = (xt_workload_key){catalog->workload, list->text};
+    list->key = (xt_workload_key){catalog->workload, list->text, 0};
     list->earlier = catalog->device_lists;
     catalog->device_lists = list;
     return &list->key;
@@ -206,7 +206,8 @@ static exectime_status *add_shape(xt_catalog *catalog, xt_index *index, const xt
     xt_key key = {{node->name.backend, node->layer.key.device, node->name.op, node->to_device,
                    node->name.transfer, op->quantized},
                   op->size,
-                  text};
+                  text,
+                  0};
     exectime_status *status = xt_key_check(&key);
     xt_shape *made = status ? NULL : xt_indexed_new(description, sizeof *made + strlen(text) + 1);
     if (made) {

@@ -11,7 +11,7 @@ static exectime_store *old_store, *new_store;
 static exectime_store *make_store(int64_t ns, const char *last_op)
 {
     exectime_store *store = test_memory_store();
-    const xt_workload_key key = {"net", "cpu@"};
+    const xt_workload_key key = {"net", "cpu@", 0};
     const char *labels[] = {"", "/e/l.0/a", "/e/l.0/b", "/e/l.1/<a>", "/e/l.1/b"};
     for (int run = 0; run < 5; run++) {
         assert_ok(xt_workloads_add_run(&store->table.workloads, &key, 6 * ns, true));

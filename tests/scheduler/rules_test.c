@@ -230,7 +230,7 @@ START_TEST(launching_counts_where_it_is_slower)
 {
     add_values(2);
     add_node("X", NUMBERS(0), 1);
-    xt_key key = {{"b", "", "X", "", false, false}, 8, ""};
+    xt_key key = {{"b", "", "X", "", false, false}, 8, "", 0};
     xt_sample sample = {.ns = 10, .self_ns = 10, .host_ns = 90};
     assert_ok(xt_table_add_sample(&store->table, &key, 0, &sample));
     ck_assert_int_eq(makespan(), 90);

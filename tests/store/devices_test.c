@@ -52,19 +52,21 @@ START_TEST(settings_join_the_name_in_one_order)
 
 START_TEST(a_list_of_devices_survives_odd_names)
 {
-    const char *names[] = {"Cortex-A55 + Cortex-A78", "Xeon @ 2GHz + fan @ 5V", ""};
-    const char *ids[] = {"a", "b", "c"};
+    const char *names[] = {"Cortex-A55 + Cortex-A78", "Xeon @ 2GHz + fan @ 5V", "A + B [path=a@b]",
+                           ""};
+    const char *ids[] = {"a", "b", "c", "d"};
     char devices[XT_MAX_DEVICES_BYTES + 1] = "";
-    const size_t order[] = {1, 2, 0, 1, 0, 2};
+    const size_t order[] = {1, 3, 2, 0, 1, 0, 2};
     for (size_t i = 0; i < XT_LENGTH(order); i++)
         assert_ok(xt_devices_add(devices, ids[order[i]], names[order[i]]));
-    char each[XT_DEVICE_SIZE];
+    assert_fails(xt_devices_add(devices, "e", "A + B@C"), EXECTIME_ERROR_ARGUMENT, "two devices");
+    xt_device each;
     const char *rest = devices;
     for (size_t i = 0; i < XT_LENGTH(names); i++) {
-        ck_assert_ptr_nonnull(rest = xt_devices_next(rest, each));
-        ck_assert_str_eq(each + 2, names[i]);
+        ck_assert_ptr_nonnull(rest = xt_devices_next(rest, &each));
+        ck_assert_str_eq(each.name, names[i]);
     }
-    ck_assert_ptr_null(xt_devices_next(rest, each));
+    ck_assert_ptr_null(xt_devices_next(rest, &each));
 }
 
 static int64_t expected_ns(exectime_store *store, const char *backend)

@@ -11,7 +11,7 @@
 #define RECORD_MAX_GROUPS 50000
 
 /* The key of layers that are being gathered: a workload's devices are known only at the end. */
-#define RECORD_DRAFT ((xt_workload_key){"", ""})
+#define RECORD_DRAFT ((xt_workload_key){"", "", 0})
 
 typedef struct record_group {
     UT_hash_handle hh;

@@ -260,7 +260,7 @@ exectime_status *record_runs_finish(record_runs *runs, exectime_store *store, co
         XT_TRY(xt_devices_add(devices, layer->key.backend, layer->key.device));
     xt_store_lock(store);
     exectime_status *status =
-        add_to_store(runs, store, &(xt_workload_key){name ? name : "", devices}, &chosen);
+        add_to_store(runs, store, &(xt_workload_key){name ? name : "", devices, 0}, &chosen);
     xt_store_unlock(store);
     return status;
 }

@@ -45,8 +45,10 @@ _op = struct(
     variant=c_char_p,
     work=c_uint64,
     label=c_char_p,
+    bytes=c_uint64,
 )
 _parse = constructor("op_parse", "op_free", c_char_p, c_char_p)
+UNKNOWN_BYTES = 2**63 - 1
 _ONNX_TYPES = {"float32": "float", "float64": "double", "object": "string"}
 
 
@@ -80,6 +82,7 @@ class Op:
     variant: str = ""
     work: int = 0
     label: str = ""
+    bytes: int = 0  # that it reads and writes, where that is not its size
 
     def __post_init__(self) -> None:
         # An op keeps no array alive, and can be hashed.
@@ -107,6 +110,7 @@ def write_op(op: Op) -> Any:
             variant=op.variant,
             work=op.work,
             label=op.label or None,
+            bytes=op.bytes,
         )
     )
 
@@ -115,4 +119,6 @@ def read_op(address: int) -> Op:
     op = LAYOUTS["exectime_op"].from_address(address)
     inputs, outputs = _read(op.inputs, op.input_count), _read(op.outputs, op.output_count)
     variant, label = decode(op.variant or b""), decode(op.label or b"")
-    return Op(decode(op.name), op.size, op.quantized, inputs, outputs, variant, op.work, label)
+    return Op(
+        decode(op.name), op.size, op.quantized, inputs, outputs, variant, op.work, label, op.bytes
+    )

@@ -37,7 +37,13 @@ typedef struct exectime_op {
     const char *variant; /* what else changes the cost, such as "depthwise"; may be NULL */
     uint64_t work;       /* multiply-adds or elements, 0 if unknown; not part of the key */
     const char *label;   /* this node's own name, for timelines and plans; not part of the key */
+    /* How many bytes it reads and writes, where that is not its size, as for a lookup in a table.
+     * Not part of the key. */
+    uint64_t bytes;
 } exectime_op;
+
+/* For exectime_op.bytes, so that no rate is shown. */
+#define EXECTIME_UNKNOWN_BYTES ((uint64_t)INT64_MAX)
 
 /* Makes an op from the text of an entry's shape, such as "float[1,8],float[8,4]->float[1,4]". Its
  * size comes from the tensors, and its work from ONNX's op of that name. With a name of another

@@ -15,6 +15,9 @@
 
 #define EXECTIME_NO_WARMUP UINT64_MAX
 
+/* The limit on the name of an op, a backend, a device, a workload or a layer. */
+#define EXECTIME_MAX_NAME_BYTES 1024
+
 /* Makes a struct that begins with `struct_size`, in C:
  *
  *     exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Conv", .size = 4096); */

@@ -112,6 +112,7 @@ typedef struct exectime_entry {
     int64_t p90_ns;
     int64_t max_ns;
     int64_t last_run_us; /* when its latest sample came, in microseconds since 1970; 0 if unknown */
+    uint64_t bytes;      /* that one call reads and writes; 0 if unknown */
 } exectime_entry;
 
 /* The entry and its texts live until the callback returns. An error ends the visit. */

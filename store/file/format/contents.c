@@ -121,6 +121,18 @@ exectime_status *xt_workloads_load_layer(xt_workload **workloads, const xt_workl
     return xt_workloads_add_layer(workloads, key, layer, stats);
 }
 
+exectime_status *xt_workloads_load_metric(xt_workload **workloads, const xt_workload_key *key,
+                                          const xt_metric_key *metric, const xt_stats *values)
+{
+    const xt_workload *known = xt_workloads_find(*workloads, key);
+    /* Past the cap, the metrics that are folded share a key. */
+    if (known && xt_metrics_find(known->metrics, metric) &&
+        HASH_COUNT(known->metrics) < XT_MAX_METRICS)
+        return xt_error(EXECTIME_ERROR_FORMAT, "an earlier metric has the same key");
+    XT_TRY(xt_stats_check(values));
+    return xt_workloads_add_metric(workloads, key, metric, values);
+}
+
 exectime_status *xt_table_load_entry(xt_table *table, const xt_key *key, uint64_t work,
                                      const xt_stats *stats)
 {

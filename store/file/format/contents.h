@@ -6,7 +6,7 @@
 #include "store/table.h"
 
 /* Of both formats. Any change to what a file holds needs a new one. */
-#define XT_FILE_VERSION 2
+#define XT_FILE_VERSION 3
 
 /* Which store this is, and whose samples it holds besides its own. */
 typedef struct xt_origin {
@@ -32,8 +32,8 @@ exectime_status *xt_file_version_check(int64_t version);
 exectime_status *xt_damaged(exectime_status *cause);
 
 /* Files hold these lists of an entry as pairs of numbers, whose first rises. They name a bucket by
- * its least time, so they do not depend on how memory numbers them. Version 1, runs and layers
- * have only the first list. */
+ * its least time, so they do not depend on how memory numbers them. Version 1, runs, layers and
+ * metrics have only the first list. */
 typedef enum xt_pair_list {
     XT_TIMES,        /* a bucket, and its count */
     XT_HOST_TIMES,   /* the same */
@@ -60,6 +60,8 @@ exectime_status *xt_workloads_load_runs(xt_workload **workloads, const xt_worklo
                                         const xt_stats *latency, uint64_t timed_runs);
 exectime_status *xt_workloads_load_layer(xt_workload **workloads, const xt_workload_key *key,
                                          const xt_layer_key *layer, const xt_layer_stats *stats);
+exectime_status *xt_workloads_load_metric(xt_workload **workloads, const xt_workload_key *key,
+                                          const xt_metric_key *metric, const xt_stats *values);
 
 /* "op" or "transfer". */
 const char *xt_kind_name(const xt_series_key *key);

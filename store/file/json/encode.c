@@ -116,6 +116,8 @@ static json_object *encode_entry(xt_row row)
     xt_json_put_integer(&object, "size", (int64_t)row.entry->size);
     xt_json_put_text(&object, "shape", row.entry->shape);
     xt_json_put_integer(&object, "work", (int64_t)row.entry->work);
+    if (row.entry->bytes)
+        xt_json_put_integer(&object, "bytes", (int64_t)row.entry->bytes);
     return with_stats(object, &row.entry->stats);
 }
 
@@ -130,6 +132,8 @@ static json_object *encode_workload_key(const xt_workload_key *key)
 static json_object *encode_runs(const xt_workload *workload)
 {
     json_object *object = encode_workload_key(&workload->key);
+    if (workload->key.model)
+        xt_json_put_integer(&object, "model", workload->key.model);
     xt_json_put_integer(&object, "timed_runs", (int64_t)workload->timed_runs);
     return with_stats(object, &workload->latency);
 }
@@ -146,9 +150,14 @@ static json_object *encode_layer(const xt_workload *workload, const xt_layer *la
     return with_stats(object, &layer->stats.times);
 }
 
-static int order_workloads(const xt_workload *a, const xt_workload *b)
+static json_object *encode_metric(const xt_workload *workload, const xt_metric *metric)
 {
-    return xt_workload_key_compare(&a->key, &b->key);
+    json_object *object = encode_workload_key(&workload->key);
+    xt_json_put_text(&object, "name", metric->key.name);
+    xt_json_put_text(&object, "label", metric->key.label);
+    xt_json_put_text(&object, "op", metric->key.op);
+    xt_json_put_text(&object, "detail", metric->key.detail);
+    return with_stats(object, &metric->values);
 }
 
 static int order_layers(const xt_layer *a, const xt_layer *b)
@@ -158,7 +167,7 @@ static int order_layers(const xt_layer *a, const xt_layer *b)
 
 static void put_workloads(output *out, xt_workload **workloads)
 {
-    HASH_SORT(*workloads, order_workloads);
+    xt_workloads_sort(workloads);
     begin_list(out, "workloads");
     for (const xt_workload *workload = *workloads; workload; workload = workload->hh.next)
         put_item(out, encode_runs(workload));
@@ -168,6 +177,13 @@ static void put_workloads(output *out, xt_workload **workloads)
         HASH_SORT(workload->layers, order_layers);
         for (const xt_layer *layer = workload->layers; layer && !out->error; layer = layer->hh.next)
             put_item(out, encode_layer(workload, layer));
+    }
+    end_list(out);
+    begin_list(out, "metrics");
+    for (xt_workload *workload = *workloads; workload; workload = workload->hh.next) {
+        xt_metrics_sort(&workload->metrics);
+        for (const xt_metric *each = workload->metrics; each && !out->error; each = each->hh.next)
+            put_item(out, encode_metric(workload, each));
     }
     end_list(out);
 }

@@ -78,6 +78,17 @@ static exectime_status *read_stats(json_object *object, xt_pair_list lists, xt_s
     return NULL;
 }
 
+/* A number that is left out where it is 0. Adds 1 to `taken` if it is there. */
+static exectime_status *read_optional(json_object *object, const char *name, int64_t most,
+                                      int64_t *number, int *taken)
+{
+    *number = 0;
+    if (!xt_json_find(object, name))
+        return NULL;
+    ++*taken;
+    return xt_json_get_integer(object, name, most, number);
+}
+
 static exectime_status *read_entry(reading *state, json_object *object)
 {
     xt_key key;
@@ -87,15 +98,17 @@ static exectime_status *read_entry(reading *state, json_object *object)
     XT_TRY(xt_json_get_integer(object, "work", INT64_MAX, &work));
     XT_TRY(xt_json_get_text(object, "shape", &key.shape));
     XT_TRY(read_stats(object, XT_PAIR_LIST_COUNT, &state->stats, &taken));
+    XT_TRY(read_optional(object, "bytes", INT64_MAX, (int64_t *)&key.bytes, &taken));
     XT_TRY(read_series_key(object, taken + 3, &key.series));
     return xt_table_load_entry(&state->contents->table, &key, (uint64_t)work, &state->stats);
 }
 
-/* The part that runs and layers have in common. */
+/* The part that runs, layers and metrics have in common. */
 static exectime_status *read_workload_stats(reading *state, json_object *object, int other_members,
                                             xt_workload_key *key)
 {
     int taken;
+    key->model = 0;
     XT_TRY(xt_json_get_text(object, "workload", &key->name));
     XT_TRY(xt_json_get_text(object, "devices", &key->devices));
     XT_TRY(read_stats(object, 1, &state->stats, &taken));
@@ -105,9 +118,12 @@ static exectime_status *read_workload_stats(reading *state, json_object *object,
 static exectime_status *read_runs(reading *state, json_object *object)
 {
     xt_workload_key key;
-    int64_t timed_runs;
+    int64_t timed_runs, model;
+    int taken = 1;
     XT_TRY(xt_json_get_integer(object, "timed_runs", INT64_MAX, &timed_runs));
-    XT_TRY(read_workload_stats(state, object, 1, &key));
+    XT_TRY(read_optional(object, "model", UINT32_MAX, &model, &taken));
+    XT_TRY(read_workload_stats(state, object, taken, &key));
+    key.model = (uint32_t)model;
     return xt_workloads_load_runs(&state->contents->table.workloads, &key, &state->stats,
                                   (uint64_t)timed_runs);
 }
@@ -126,6 +142,19 @@ static exectime_status *read_layer(reading *state, json_object *object)
     XT_TRY(read_workload_stats(state, object, 6, &key));
     stats.times = state->stats;
     return xt_workloads_load_layer(&state->contents->table.workloads, &key, &layer, &stats);
+}
+
+static exectime_status *read_metric(reading *state, json_object *object)
+{
+    xt_workload_key key;
+    xt_metric_key metric;
+    XT_TRY(xt_json_get_text(object, "name", &metric.name));
+    XT_TRY(xt_json_get_text(object, "label", &metric.label));
+    XT_TRY(xt_json_get_text(object, "op", &metric.op));
+    XT_TRY(xt_json_get_text(object, "detail", &metric.detail));
+    XT_TRY(read_workload_stats(state, object, 4, &key));
+    return xt_workloads_load_metric(&state->contents->table.workloads, &key, &metric,
+                                    &state->stats);
 }
 
 static exectime_status *read_mark(reading *state, json_object *object)
@@ -164,6 +193,7 @@ static const member members[] = {
     {"id", 1, false, read_id},           {"sources", 1, true, read_source},
     {"unsupported", 1, true, read_mark}, {"entries", 1, true, read_entry},
     {"workloads", 2, true, read_runs},   {"layers", 2, true, read_layer},
+    {"metrics", 3, true, read_metric},
 };
 
 static exectime_status *read_value(reading *state, const member *which)

@@ -33,7 +33,7 @@ static exectime_status *read_pair(reader *file)
     if (microseconds == XT_ONERT_UNSUPPORTED)
         return xt_table_mark_unsupported(&file->as_ops, &file->key);
     int64_t ns = microseconds * XT_MICROSECOND;
-    return xt_table_add_sample(&file->as_ops, &(xt_key){file->key, (uint64_t)size, ""}, 0,
+    return xt_table_add_sample(&file->as_ops, &(xt_key){file->key, (uint64_t)size, "", 0}, 0,
                                &(xt_sample){ns, ns, ns});
 }
 

@@ -21,7 +21,8 @@ static exectime_status *read_entry(reading *state, xt_key *key)
     XT_TRY(xt_column_number(state->entries, 0, (int64_t *)&key->size));
     XT_TRY(xt_column_text(state->entries, 1, &key->shape));
     XT_TRY(xt_column_number(state->entries, 2, (int64_t *)&work));
-    XT_TRY(xt_column_stats(state->entries, 3, state->lists, &state->stats));
+    XT_TRY(xt_column_number(state->entries, 3, (int64_t *)&key->bytes));
+    XT_TRY(xt_column_stats(state->entries, 4, state->lists, &state->stats));
     return xt_table_load_entry(state->table, key, work, &state->stats);
 }
 
@@ -59,10 +60,12 @@ static exectime_status *check_entry_count(void *user, sqlite3_stmt *row)
 static exectime_status *read_entries(sqlite3 *db, int64_t version, xt_table *table)
 {
     reading state = {.table = table, .lists = version == 1 ? 1 : XT_PAIR_LIST_COUNT};
-    const char *sql = version == 1 ? "SELECT size, shape, work, " XT_STATS_COLUMNS
-                                     " FROM entries WHERE series = ?"
-                                   : "SELECT size, shape, work, " XT_ENTRY_STATS_COLUMNS
-                                     " FROM entries WHERE series = ?";
+    static const char *const queries[XT_FILE_VERSION] = {
+        "SELECT size, shape, work, 0, " XT_STATS_COLUMNS " FROM entries WHERE series = ?",
+        "SELECT size, shape, work, 0, " XT_ENTRY_STATS_COLUMNS " FROM entries WHERE series = ?",
+        "SELECT size, shape, work, bytes, " XT_ENTRY_STATS_COLUMNS " FROM entries WHERE series = ?",
+    };
+    const char *sql = queries[version - 1];
     XT_TRY(xt_db_check(db, sqlite3_prepare_v2(db, sql, -1, &state.entries, NULL)));
     exectime_status *status = xt_db_each(
         db, "SELECT id, unsupported, " XT_SERIES_COLUMNS " FROM series", visit_series, &state);
@@ -93,7 +96,7 @@ static exectime_status *read_contents(sqlite3 *db, xt_contents *contents)
     XT_TRY(xt_damaged(xt_db_each(db, "PRAGMA integrity_check(1)", check_verdict, NULL)));
     XT_TRY(xt_damaged(xt_db_read_sources(db, &contents->origin.sources)));
     XT_TRY(xt_damaged(read_entries(db, version, &contents->table)));
-    return version == 1 ? NULL : xt_damaged(xt_db_read_workloads(db, &contents->table.workloads));
+    return xt_damaged(xt_db_read_workloads(db, version, &contents->table.workloads));
 }
 
 static exectime_status *read_copy(sqlite3 *original, bool has_wal, xt_contents *contents,

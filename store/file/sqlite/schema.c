@@ -53,7 +53,6 @@ static const char version_1[] =
     "  p90_ns INTEGER NOT NULL,\n"                                                                 \
     "  histogram BLOB NOT NULL,\n"
 
-/* The views give way to a user's own tables of their names. */
 static const char version_2[] =
     "ALTER TABLE entries ADD COLUMN host_histogram BLOB NOT NULL DEFAULT x'';"
     "ALTER TABLE entries ADD COLUMN recent BLOB NOT NULL DEFAULT x'';"
@@ -84,22 +83,67 @@ static const char version_2[] =
     "  quantized, size, nullif(shape, '') AS shape, unsupported, ifnull(count, 0) AS count,\n"
     "  median_ns, p90_ns, min_ns, max_ns, total_ns, self_ns, host_ns,\n"
     "  work, nullif(last_run_us, 0) AS last_run_us\n"
-    "FROM series LEFT JOIN entries ON entries.series = series.id;"
+    "FROM series LEFT JOIN entries ON entries.series = series.id;";
+
+static const char version_3[] =
+    "ALTER TABLE entries ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE workload_runs ADD COLUMN model INTEGER NOT NULL DEFAULT 0;"
+    "CREATE TABLE workload_metrics ( -- the statistics are in the metric's own unit\n"
+    "  workload INTEGER NOT NULL REFERENCES workload_runs ON DELETE CASCADE,\n"
+    "  metric TEXT NOT NULL,\n"
+    "  label TEXT NOT NULL,\n"
+    "  op TEXT NOT NULL,\n"
+    "  detail TEXT NOT NULL,\n" STATS "  PRIMARY KEY (workload, metric, label, op, detail)\n"
+    ") STRICT, WITHOUT ROWID;";
+
+static const char *const steps[XT_FILE_VERSION] = {version_1, version_2, version_3};
+
+#define LAYER_RUNS                                                                                 \
+    "(timed_runs - ifnull((SELECT count FROM workload_metrics AS gone WHERE\n"                     \
+    "    (gone.workload, metric, gone.label, gone.op, detail) =\n"                                 \
+    "    (id, 'forgotten_runs', '', own.op, own.backend)), 0))"
+
+/* A migration makes these anew. They give way to a user's own tables and views of their names. */
+static const char views[] =
     "CREATE VIEW IF NOT EXISTS workloads AS SELECT -- one row for each workload\n"
-    "  name AS workload, devices, count AS runs,\n"
-    "  iif(count, median_ns, NULL) AS median_ns, iif(count, p90_ns, NULL) AS p90_ns,\n"
-    "  iif(count, min_ns, NULL) AS min_ns, iif(count, max_ns, NULL) AS max_ns, timed_runs,\n"
-    "  (SELECT CAST(total(self_ns) / timed_runs AS INTEGER) FROM workload_layers\n"
-    "   WHERE workload = id) AS ops_ns\n"
-    "FROM workload_runs;"
+    "  name AS workload, devices, ifnull(slowed.count, runs.count) AS runs,\n"
+    "  iif(runs.count, runs.median_ns, slowed.median_ns) AS median_ns,\n"
+    "  iif(runs.count, runs.p90_ns, slowed.p90_ns) AS p90_ns,\n"
+    "  iif(runs.count, runs.min_ns, slowed.min_ns) AS min_ns,\n"
+    "  iif(runs.count, runs.max_ns, slowed.max_ns) AS max_ns, timed_runs,\n"
+    "  iif(timed_runs, (SELECT CAST(round(total(1.0 * own.self_ns / " LAYER_RUNS
+    "), 3) AS INTEGER)\n"
+    "   FROM workload_layers AS own WHERE own.workload = id), NULL) AS ops_ns\n"
+    "FROM workload_runs AS runs LEFT JOIN workload_metrics AS slowed ON runs.count = 0 AND\n"
+    "  (slowed.workload, metric, label, op, detail) = (id, 'slowed_latency', '', '', '');"
     "CREATE VIEW IF NOT EXISTS layers AS SELECT -- one row for each labelled layer\n"
     "  name AS workload, label AS layer, op, backend, device, count, self_ns, total_ns,\n"
-    "  median_ns, p90_ns, self_ns / timed_runs AS per_run_ns,\n"
+    "  median_ns, p90_ns, self_ns / " LAYER_RUNS " AS per_run_ns,\n"
     "  total_work / count AS work, total_bytes / count AS bytes, devices\n"
-    "FROM workload_layers JOIN (SELECT id, name, devices, timed_runs FROM workload_runs)\n"
+    "FROM workload_layers AS own JOIN (SELECT id, name, devices, timed_runs FROM workload_runs)\n"
     "ON id = workload WHERE label <> '';";
 
-static const char *const steps[XT_FILE_VERSION] = {version_1, version_2};
+static exectime_status *list_view(void *user, sqlite3_stmt *row)
+{
+    sqlite3_str_appendf(user, "DROP VIEW \"%w\";", sqlite3_column_text(row, 0));
+    return NULL;
+}
+
+static exectime_status *renew_views(sqlite3 *db)
+{
+    sqlite3_str *drops = sqlite3_str_new(db);
+    sqlite3_str_appendchar(drops, 1, ';');
+    exectime_status *status =
+        xt_db_each(db,
+                   "SELECT name FROM sqlite_master WHERE type = 'view' AND name IN ('workloads', "
+                   "'layers') AND sql LIKE '%AS SELECT -- one row for each %'",
+                   list_view, drops);
+    char *sql = sqlite3_str_finish(drops);
+    if (!status)
+        status = sql ? xt_db_run(db, sql) : xt_no_memory();
+    sqlite3_free(sql);
+    return status ? status : xt_db_run(db, views);
+}
 
 exectime_status *xt_db_migrate(sqlite3 *db, int64_t version, xt_origin *origin)
 {
@@ -109,6 +153,7 @@ exectime_status *xt_db_migrate(sqlite3 *db, int64_t version, xt_origin *origin)
         XT_TRY(xt_origin_invent_id(origin));
     for (; version < XT_FILE_VERSION; version++)
         XT_TRY(xt_db_run(db, steps[version]));
+    XT_TRY(renew_views(db));
     char *sql =
         sqlite3_mprintf("DELETE FROM exectime; INSERT INTO exectime (version, id) VALUES (%d, %Q);"
                         "PRAGMA user_version = %d; PRAGMA application_id = %d",

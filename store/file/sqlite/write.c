@@ -33,16 +33,21 @@ static int bind_entry(sqlite3_stmt *target, int64_t series, const xt_entry *entr
     return xt_bind_texts(target, next, &(const char *){entry->shape}, 1);
 }
 
+static int64_t larger(int64_t stored, uint64_t given)
+{
+    return stored > (int64_t)given ? stored : (int64_t)given;
+}
+
 static exectime_status *put_entry(xt_db_writer *writer, int64_t series, const xt_entry *entry,
-                                  int64_t work, const xt_stats *stats)
+                                  int64_t work, int64_t bytes, const xt_stats *stats)
 {
     sqlite3_stmt *put;
     XT_TRY(xt_db_statement(writer,
-                           "REPLACE INTO entries (series, size, shape, work, last_run_us, "
+                           "REPLACE INTO entries (series, size, shape, work, bytes, last_run_us, "
                            "median_ns, p90_ns, " XT_ENTRY_STATS_COLUMNS
-                           ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                           ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                            &put));
-    const int64_t numbers[] = {work > (int64_t)entry->work ? work : (int64_t)entry->work,
+    const int64_t numbers[] = {larger(work, entry->work), larger(bytes, entry->bytes),
                                xt_recent_last_us(&stats->recent)};
     int next = xt_bind_numbers(put, bind_entry(put, series, entry), numbers, XT_LENGTH(numbers));
     xt_bind_stats(writer, put, next, stats, XT_PAIR_LIST_COUNT);
@@ -54,18 +59,19 @@ static exectime_status *merge_entry(xt_db_writer *writer, int64_t series, const 
     sqlite3_stmt *old;
     bool found;
     XT_TRY(xt_db_statement(writer,
-                           "SELECT work, " XT_ENTRY_STATS_COLUMNS
+                           "SELECT work, bytes, " XT_ENTRY_STATS_COLUMNS
                            " FROM entries WHERE (series, size, shape) = (?, ?, ?)",
                            &old));
     bind_entry(old, series, entry);
     XT_TRY(xt_db_step(old, &found));
     if (!found)
-        return put_entry(writer, series, entry, 0, &entry->stats);
-    int64_t work;
+        return put_entry(writer, series, entry, 0, 0, &entry->stats);
+    int64_t work, bytes;
     XT_TRY(xt_column_number(old, 0, &work));
-    XT_TRY(xt_db_merge_stats(writer, old, 1, XT_PAIR_LIST_COUNT, &entry->stats));
+    XT_TRY(xt_column_number(old, 1, &bytes));
+    XT_TRY(xt_db_merge_stats(writer, old, 2, XT_PAIR_LIST_COUNT, &entry->stats));
     sqlite3_reset(old);
-    return put_entry(writer, series, entry, work, &writer->merged);
+    return put_entry(writer, series, entry, work, bytes, &writer->merged);
 }
 
 static exectime_status *on_series(xt_db_writer *writer, const char *sql, const xt_series_key *key,
@@ -96,7 +102,7 @@ static exectime_status *add_series(xt_db_writer *writer, const xt_series *series
         XT_TRY(xt_db_run_on(writer, "UPDATE series SET unsupported = 1 WHERE id = ?", id));
     for (const xt_entry *entry = series->entries; entry; entry = entry->hh.next)
         XT_TRY(found ? merge_entry(writer, id, entry)
-                     : put_entry(writer, id, entry, 0, &entry->stats));
+                     : put_entry(writer, id, entry, 0, 0, &entry->stats));
     return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "store/file/sqlite/pairs.h"
 #include "store/file/sqlite/rows.h"
 
-#define XT_MAX_STATEMENTS 20
+#define XT_MAX_STATEMENTS 32
 
 typedef struct xt_db_writer {
     sqlite3 *db;

@@ -31,7 +31,7 @@ static void read_profile(const char *model, char process, bool with_model, xt_ta
 
 static xt_key key_of(const xt_series *series, const xt_entry *entry)
 {
-    return (xt_key){series->key, entry->size, entry->shape};
+    return (xt_key){series->key, entry->size, entry->shape, entry->bytes};
 }
 
 static void assert_keys_are_the_graphs(const char *model, const xt_table *table)
@@ -44,7 +44,7 @@ static void assert_keys_are_the_graphs(const char *model, const xt_table *table)
         char *shape;
         assert_ok(xt_shape_format(op, &shape));
         xt_key key = {
-            {"CPUExecutionProvider", "", op->name, "", false, op->quantized}, op->size, shape};
+            {"CPUExecutionProvider", "", op->name, "", false, op->quantized}, op->size, shape, 0};
         assert_ok(xt_table_add_sample(&wanted, &key, op->work, &(xt_sample){0}));
         free(shape);
     }

@@ -30,7 +30,7 @@ static void add_entry(const char *backend, const char *name, uint64_t size, xt_s
 {
     xt_sample_room room;
     xt_stats stats = xt_stats_of_sample(&sample, 0, &room);
-    xt_key key = {{backend, "", name, "", false, false}, size, ""};
+    xt_key key = {{backend, "", name, "", false, false}, size, "", 0};
     assert_ok(xt_store_add_stats(store, &key, 0, &stats));
 }
 
@@ -56,7 +56,7 @@ static void add_workload(const char *backend, int calls, xt_sample each, int64_t
 {
     char devices[32];
     snprintf(devices, sizeof devices, "%s@", backend);
-    xt_workload_key key = {"model", devices};
+    xt_workload_key key = {"model", devices, 0};
     xt_layer_key layer = {"", "Add", backend, ""};
     for (int i = 0; i < calls; i++)
         assert_ok(xt_workloads_add_sample(&store->table.workloads, &key, &layer, &each, 0, 0));

@@ -25,7 +25,7 @@ static void add_dated(const char *shape, uint64_t size, int64_t ns, int64_t host
 {
     xt_sample_room room;
     xt_stats stats = xt_stats_of_sample(&(xt_sample){ns, ns, host_ns}, now_us, &room);
-    xt_key key = {{"cpu", "", "Relu", "", false, false}, size, shape};
+    xt_key key = {{"cpu", "", "Relu", "", false, false}, size, shape, 0};
     assert_ok(xt_store_add_stats(store, &key, size / 8, &stats));
 }
 

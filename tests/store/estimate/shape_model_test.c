@@ -307,7 +307,8 @@ START_TEST(a_device_op_costs_at_least_its_launch)
     exectime_store *store = test_memory_store();
     for (int64_t side = 8; side <= 512; side *= 2) {
         exectime_op *op = describe(cube(side));
-        xt_key key = {{"cpu", "", op->name, "", false, false}, (uint64_t)(12 * side * side), NULL};
+        xt_key key = {
+            {"cpu", "", op->name, "", false, false}, (uint64_t)(12 * side * side), NULL, 0};
         char *shape;
         assert_ok(xt_shape_format(op, &shape));
         key.shape = shape;
@@ -333,7 +334,8 @@ START_TEST(a_call_that_blocks_costs_more_as_it_grows)
         exectime_op *op = describe(cube(side));
         char *shape;
         assert_ok(xt_shape_format(op, &shape));
-        xt_key key = {{"cpu", "", op->name, "", false, false}, (uint64_t)(12 * side * side), shape};
+        xt_key key = {
+            {"cpu", "", op->name, "", false, false}, (uint64_t)(12 * side * side), shape, 0};
         int64_t ns = 1000 + (int64_t)op->work / 100;
         xt_sample sample = {ns, ns, 20000 + 2 * ns};
         assert_ok(xt_table_add_sample(&store->table, &key, op->work, &sample));

@@ -75,7 +75,8 @@ void record_reference(exectime_store *store)
 {
     xt_key conv = {{"opencl", "Mali-G715", "Conv", "", false, false},
                    4096,
-                   "float[1,8,8,8],float[8,1,3,3]->float[1,8,8,8] depthwise"};
+                   "float[1,8,8,8],float[8,1,3,3]->float[1,8,8,8] depthwise",
+                   0};
     const int64_t times[] = {0, 127, 128, 150000, 150001, 151000, 46000000};
     for (size_t i = 0; i < XT_LENGTH(times); i++)
         add_dated_sample(store, conv, 4608, (xt_sample){times[i], times[i] / 2, 2100}, 0);
@@ -106,11 +107,11 @@ static void add_layer(exectime_store *store, xt_workload_key workload, xt_layer_
 
 void record_reference_2(exectime_store *store)
 {
-    xt_key gemm = {{"cuda", "H100 [power=700W]", "Gemm", "", false, false}, 96, ""};
+    xt_key gemm = {{"cuda", "H100 [power=700W]", "Gemm", "", false, false}, 96, "", 0};
     for (int64_t i = 0; i < 70; i++)
         add_dated_sample(store, gemm, 8, (xt_sample){900 + i, 900, 4000 + i % 3 * 100},
                          INT64_C(1798000000000000) + i * 1000);
-    xt_workload_key net = {"net \"2\"", "cpu@Pixel 8 + cuda@H100 [power=700W]"};
+    xt_workload_key net = {"net \"2\"", "cpu@Pixel 8 + cuda@H100 [power=700W]", 0};
     xt_layer_key layer = {"/encoder/layer.3/\xc3\xa9", "Gemm", "cuda", gemm.series.device};
     add_layer(store, net, layer, (xt_sample){900, 800, 4000}, 101);
     add_layer(store, net, layer, (xt_sample){150000, 700, 4000}, 301);
@@ -129,13 +130,14 @@ void record_random(exectime_store *store, uint64_t seed)
         xt_key key = {{names[bits >> 2 & 1], devices[bits >> 3 & 3], names[bits >> 5 & 3],
                        transfer ? devices[bits >> 7 & 1] : "", transfer, bits >> 8 & 1},
                       bits >> 9 & 1 ? INT64_MAX : 0,
-                      transfer ? "" : shapes[(bits >> 10) % 3]};
+                      transfer ? "" : shapes[(bits >> 10) % 3],
+                      0};
         for (uint64_t repeat = 0; repeat <= (bits >> 20 & 7); repeat++) {
             int64_t ns = (int64_t)(test_random(&seed) >> 1 >> test_random(&seed) % 64);
             xt_sample sample = {ns, ns / 3, ns / 2};
             add_dated_sample(store, key, bits >> 40, sample, 1 + (int64_t)(bits >> 30 & 63));
             xt_workload_key workload = {devices[bits >> 12 & 1],
-                                        bits >> 13 & 1 ? "cpu@" : "cpu@ + gpu@"};
+                                        bits >> 13 & 1 ? "cpu@" : "cpu@ + gpu@", 0};
             add_layer(store, workload,
                       (xt_layer_key){devices[bits >> 14 & 3], key.series.name, "cpu", ""}, sample,
                       bits >> 2);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-static const xt_workload_key net = {"net", "cpu@ + gpu@Mali"};
+static const xt_workload_key net = {"net", "cpu@ + gpu@Mali", 0};
 
 static void add_layers(exectime_store *store, const char *op, int first, int count)
 {
