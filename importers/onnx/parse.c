@@ -1,6 +1,7 @@
 /* An op from the text of its shape. */
 #include <exectime/op.h>
 
+#include "importers/onnx/counterparts.h"
 #include "importers/onnx/describe.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/shape.h"
@@ -49,14 +50,23 @@ static bool is_named_as_in_onnx(const char *name)
     return name[0] >= 'A' && name[0] <= 'Z' && !strpbrk(name, ":_");
 }
 
+void xt_op_find_work(exectime_op *op)
+{
+    stated found = {0};
+    read_attributes(op->variant, &found);
+    const xt_onnx_node node = {.attributes = found.attributes, .attribute_count = found.count};
+    const char *counterpart = xt_onnx_counterpart(op->name);
+    exectime_op in_onnx = *op;
+    in_onnx.name = counterpart ? counterpart : op->name;
+    op->work =
+        is_named_as_in_onnx(in_onnx.name) ? xt_onnx_work(&node, &in_onnx) : xt_weighted_work(op);
+}
+
 static exectime_status *complete(exectime_op *parsed, exectime_op **op)
 {
     exectime_op checked;
     XT_TRY(xt_op_read(parsed, &checked));
-    stated found = {0};
-    read_attributes(checked.variant, &found);
-    const xt_onnx_node node = {.attributes = found.attributes, .attribute_count = found.count};
-    checked.work = is_named_as_in_onnx(checked.name) ? xt_onnx_work(&node, &checked) : 0;
+    xt_op_find_work(&checked);
     *op = xt_op_copy(&checked);
     return *op ? NULL : xt_no_memory();
 }
