@@ -27,8 +27,8 @@ typedef struct xt_store_file {
 
     /* A save takes what is unsaved, and writes it without the store's lock. What it fails to write
      * stays here for the next. */
-    pthread_mutex_t saving; /* guards the rest; take it before the store's lock */
-    unsigned fork_count;    /* of the process that these belong to; guarded by the store's lock */
+    xt_mutex saving;     /* guards the rest; take it before the store's lock */
+    unsigned fork_count; /* of the process that these belong to; guarded by the store's lock */
     xt_forgetting *taken_forgettings;
     xt_table taken;
     bool is_written; /* it held a store when it was opened, or has been saved since */
@@ -42,6 +42,7 @@ void xt_disown_parents_save(xt_store_file *file);
 /* Fails if a save is bound to: for a read-only store, or a file or folder that we may not write.
  * A program can ask before it spends hours measuring. */
 exectime_status *xt_store_check_writable(const exectime_store *store);
+exectime_status *xt_file_check_access(const xt_store_file *file);
 
 /* By the file's content, or by its name if it has none. Each save asks anew, since another writer
  * may have made or replaced the file. */

@@ -4,6 +4,7 @@ core_sources += files(
   'load.c',
   'open.c',
   'save.c',
+  'target.c',
 )
 subdir('format')
 subdir('json')

@@ -15,31 +15,6 @@ static bool is_missing(const char *path)
     return faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 && errno == ENOENT;
 }
 
-static exectime_status *check_access(const xt_store_file *file)
-{
-    if (faccessat(AT_FDCWD, file->path, W_OK, AT_EACCESS) != 0 && errno != ENOENT)
-        return xt_system_error(errno, "%s: cannot write it", file->name);
-    char *target = xt_path_follow(file->path);
-    char *folder = target ? xt_path_folder(target) : NULL;
-    exectime_status *status = folder ? NULL : xt_no_memory();
-    if (folder && faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) != 0)
-        status = xt_system_error(errno, "%s: cannot write in the folder %s", file->name, folder);
-    free(folder);
-    free(target);
-    return status;
-}
-
-exectime_status *xt_store_check_writable(const exectime_store *store)
-{
-    const xt_store_file *file = store->file;
-    if (!file)
-        return NULL;
-    if (file->why_read_only)
-        return xt_error(EXECTIME_ERROR_UNSUPPORTED, "%s: cannot be changed: %s", file->name,
-                        file->why_read_only);
-    return check_access(file);
-}
-
 static exectime_status *read_file(exectime_store *store)
 {
     xt_store_file *file = store->file;
@@ -71,7 +46,7 @@ static exectime_status *attach_file(exectime_store *store, const char *path,
     xt_store_file *file = store->file = calloc(1, sizeof *file);
     if (!file)
         return xt_no_memory();
-    pthread_mutex_init(&file->saving, NULL);
+    xt_mutex_init(&file->saving);
     file->fork_count = xt_fork_count();
     file->lock_timeout_ns =
         options->lock_timeout_ns ? options->lock_timeout_ns : XT_LOCK_TIMEOUT_NS;
@@ -85,7 +60,7 @@ static exectime_status *attach_file(exectime_store *store, const char *path,
     /* A store that can never be made is reported now, and not after hours of profiling. */
     const xt_format *format;
     XT_TRY(xt_error_within(xt_choose_format(file->path, &format), "%s", path));
-    return check_access(file);
+    return xt_file_check_access(file);
 }
 
 exectime_status *exectime_store_open(const char *path, const exectime_store_options *options,
@@ -114,7 +89,7 @@ static void free_file(xt_store_file *file)
     xt_forgettings_free(&file->forgettings);
     xt_forgettings_free(&file->taken_forgettings);
     xt_table_release(&file->taken);
-    pthread_mutex_destroy(&file->saving);
+    xt_mutex_destroy(&file->saving);
     free(file->name);
     free(file->path);
     free(file);

@@ -1,12 +1,7 @@
 #include "store/file/file.h"
 
-#include "libprofiler/base/path.h"
 #include "libprofiler/base/system.h"
-#include "store/file/json/json_store.h"
-#include "store/file/sqlite/sqlite_store.h"
 
-#include <errno.h>
-#include <sys/stat.h>
 #include <utlist.h>
 
 static void drop_taken(xt_store_file *file)
@@ -34,13 +29,13 @@ void xt_disown_parents_save(xt_store_file *file)
     if (file->fork_count == xt_fork_count())
         return;
     file->fork_count = xt_fork_count();
-    if (pthread_mutex_trylock(&file->saving) == 0) {
+    if (xt_mutex_try_lock(&file->saving)) {
         drop_taken(file);
-        pthread_mutex_unlock(&file->saving);
+        xt_mutex_unlock(&file->saving);
         return;
     }
     /* A thread of the parent was saving, and may have been half way through changing these. */
-    pthread_mutex_init(&file->saving, NULL);
+    xt_mutex_init(&file->saving);
     file->taken_forgettings = NULL;
     file->taken = (xt_table){0};
 }
@@ -53,21 +48,6 @@ static exectime_status *take_unsaved(exectime_store *store)
     exectime_status *status = xt_table_move(&file->taken, &store->unsaved);
     xt_store_unlock(store);
     return status;
-}
-
-exectime_status *xt_choose_format(const char *path, const xt_format **format)
-{
-    struct stat about;
-    bool exists = stat(path, &about) == 0;
-    if (!exists && errno != ENOENT)
-        return xt_system_error(errno, "cannot open it");
-    if (exists && !S_ISREG(about.st_mode))
-        return xt_error(EXECTIME_ERROR_IO, "it is not a regular file");
-    bool is_sqlite = !xt_path_ends_in(path, ".json") && !xt_path_ends_in(path, ".json.gz");
-    if (exists && about.st_size)
-        XT_TRY(xt_sqlite_recognise(path, &is_sqlite));
-    *format = is_sqlite ? &xt_sqlite_format : &xt_json_format;
-    return is_sqlite ? xt_sqlite_check_path(path) : NULL;
 }
 
 static exectime_status *write_taken(const xt_store_file *file, const xt_format *format,
@@ -117,12 +97,12 @@ exectime_status *xt_store_save_with(exectime_store *store, xt_save_step step, vo
     xt_store_lock(store);
     xt_disown_parents_save(file);
     xt_store_unlock(store);
-    pthread_mutex_lock(&file->saving);
+    xt_mutex_lock(&file->saving);
     exectime_status *status = take_unsaved(store);
     /* A file that was only read stays as it is, in whatever version of the format. */
     if (!status && (step || has_news(file)))
         status = save_taken(store, step, user);
-    pthread_mutex_unlock(&file->saving);
+    xt_mutex_unlock(&file->saving);
     return status;
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import atexit
 import os
+import queue
 import signal
 import sys
 import threading
@@ -22,6 +23,16 @@ _OWN_FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 _savers: weakref.WeakSet[Saver] = weakref.WeakSet()
 _unsaved: set[Saver] = set()  # keeps them and their owners alive until they have saved
 _exiting = False
+
+
+def is_exiting() -> bool:
+    """Whether the save that is under way is the last."""
+    return _exiting
+
+
+def _block_signals() -> None:
+    """They stay with the program's own threads."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _OWN_FAULTS)
 
 
 class Saver:
@@ -84,6 +95,27 @@ class Saver:
                 self.touch()
                 raise
 
+    def save_aside(self) -> None:
+        """As `save`, on another thread: Ctrl-C ends the wait, and cannot cut the work short."""
+        outcome: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+
+        def save() -> None:
+            _block_signals()
+            try:
+                self.save()
+                outcome.put(None)
+            except Exception as error:
+                outcome.put(error)
+
+        self.touch()
+        try:
+            _thread.start_new_thread(save, ())
+        except RuntimeError:  # Python is exiting.
+            self.save()
+            return
+        if error := outcome.get():
+            raise error
+
     def _try_to_save(self) -> None:
         try:
             self.save()
@@ -95,7 +127,7 @@ class Saver:
 
     def _work(self) -> None:
         """The thread lasts only while there is something to save."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() - _OWN_FAULTS)
+        _block_signals()
         while self._is_due and not _exiting:
             time.sleep(self._pause_s)
             start = time.thread_time()

@@ -3,8 +3,8 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "store/file/sqlite/fork_gate.h"
-#include "store/file/sqlite/rows.h"
 #include "store/file/sqlite/sqlite_store.h"
+#include "store/file/sqlite/vfs.h"
 
 /* Far above the longest shape and the fullest histogram together. */
 #define MAX_ROW_BYTES (1 << 20)
@@ -46,11 +46,12 @@ static int wait_for_lock(void *db, int earlier_tries)
 {
     if (!earlier_tries)
         lock_wait = xt_wait_begin(wait_limit_ns);
-    bool holds_no_lock = sqlite3_txn_state(db, NULL) == SQLITE_TXN_NONE;
-    if (holds_no_lock)
+    /* The default file system keeps its locks in tables, which a child would inherit. */
+    bool may_fork = xt_db_vfs() || sqlite3_txn_state(db, NULL) == SQLITE_TXN_NONE;
+    if (may_fork)
         xt_fork_gate_leave();
     bool try_again = xt_wait_pause(&lock_wait);
-    if (holds_no_lock)
+    if (may_fork)
         xt_fork_gate_enter();
     return try_again;
 }
@@ -66,7 +67,7 @@ void xt_db_close(sqlite3 *db)
 exectime_status *xt_db_open(const char *path, int flags, int64_t lock_timeout_ns, sqlite3 **db)
 {
     xt_fork_gate_enter();
-    int result = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    int result = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, xt_db_vfs());
     if (!*db)
         xt_fork_gate_leave();
     XT_TRY(xt_db_check(*db, result));
@@ -132,68 +133,4 @@ exectime_status *xt_sqlite_recognise(const char *path, bool *recognised)
     }
     xt_db_close(db);
     return status;
-}
-
-static exectime_status *keep_number(void *number, sqlite3_stmt *row)
-{
-    *(int64_t *)number = sqlite3_column_int64(row, 0);
-    return NULL;
-}
-
-static exectime_status *check_version(void *user, sqlite3_stmt *row)
-{
-    int64_t *version = user;
-    XT_TRY(xt_column_number(row, 0, version));
-    return xt_file_version_check(*version);
-}
-
-static exectime_status *keep_id(void *user, sqlite3_stmt *row)
-{
-    xt_origin *origin = user;
-    const char *id;
-    if (origin->id[0])
-        return xt_error(EXECTIME_ERROR_FORMAT, "the table \"exectime\" has several rows");
-    XT_TRY(xt_column_text(row, 0, &id));
-    return xt_origin_set_id(origin, id);
-}
-
-static exectime_status *read_identity(sqlite3 *db, xt_origin *origin, int64_t *version)
-{
-    XT_TRY(xt_db_each(db, "SELECT version FROM exectime", check_version, version));
-    XT_TRY(xt_db_each(db, "SELECT id FROM exectime", keep_id, origin));
-    return origin->id[0] ? NULL
-                         : xt_error(EXECTIME_ERROR_FORMAT, "the table \"exectime\" is empty");
-}
-
-/* `.dump` drops the header's two numbers, so the table is what counts; but they are heeded. */
-typedef struct marks {
-    int64_t application_id;
-    int64_t user_version;
-    int64_t objects;
-    int64_t has_our_table;
-} marks;
-
-static exectime_status *read_marks(sqlite3 *db, marks *found)
-{
-    XT_TRY(xt_db_each(db, "PRAGMA application_id", keep_number, &found->application_id));
-    XT_TRY(xt_db_each(db, "PRAGMA user_version", keep_number, &found->user_version));
-    XT_TRY(xt_db_each(db, "SELECT count(*) FROM sqlite_schema", keep_number, &found->objects));
-    return xt_db_each(db, "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = 'exectime'",
-                      keep_number, &found->has_our_table);
-}
-
-exectime_status *xt_db_identify(sqlite3 *db, xt_origin *origin, int64_t *version)
-{
-    marks found = {0};
-    *version = 0;
-    XT_TRY(xt_damaged(read_marks(db, &found)));
-    if (!found.objects && !found.application_id && !found.user_version)
-        return NULL;
-    if (found.application_id != XT_SQLITE_APPLICATION_ID &&
-        (found.application_id || !found.has_our_table))
-        return xt_error(EXECTIME_ERROR_FORMAT,
-                        "this is not a store, but some other SQLite database");
-    if (found.user_version)
-        XT_TRY(xt_damaged(xt_file_version_check(found.user_version)));
-    return xt_damaged(read_identity(db, origin, version));
 }

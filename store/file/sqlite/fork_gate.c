@@ -3,16 +3,14 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/fork.h"
 
-#include <pthread.h>
-
-static pthread_mutex_t door = PTHREAD_MUTEX_INITIALIZER;
+static xt_mutex door = XT_MUTEX_INIT;
 static atomic_uint threads_inside;
 static _Thread_local unsigned depth;
 
 static void close_door(void *unused)
 {
     (void)unused;
-    pthread_mutex_lock(&door);
+    xt_mutex_lock(&door);
     while (atomic_load(&threads_inside) > (depth > 0))
         xt_sleep_ns(100 * XT_MICROSECOND);
 }
@@ -20,7 +18,7 @@ static void close_door(void *unused)
 static void open_door(void *unused)
 {
     (void)unused;
-    pthread_mutex_unlock(&door);
+    xt_mutex_unlock(&door);
 }
 
 __attribute__((constructor)) static void guard_door(void)
@@ -33,9 +31,9 @@ void xt_fork_gate_enter(void)
 {
     if (depth++)
         return;
-    pthread_mutex_lock(&door);
+    xt_mutex_lock(&door);
     atomic_fetch_add(&threads_inside, 1);
-    pthread_mutex_unlock(&door);
+    xt_mutex_unlock(&door);
 }
 
 void xt_fork_gate_leave(void)

@@ -272,6 +272,8 @@ static void use_without_write_access(const void *path)
         ck_assert_int_eq(setuid(65534), 0);
     exectime_store *store = open_store(path);
     ck_assert_uint_eq(test_entry(store, "Conv").count, 7);
+    assert_ok(exectime_store_save(store));
+    assert_ok(exectime_store_forget(store, NULL, "Conv", NULL));
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_IO, "Permission denied");
     exectime_store_free(store);
 }
