@@ -57,6 +57,7 @@ _options = struct(
     user=c_void_p,
     max_calls=c_uint64,
     max_ns=c_int64,
+    max_zero_readings=c_uint64,
 )
 _measure = constructor("measure", "measurement_free", c_void_p, c_void_p, c_void_p, c_void_p)
 

@@ -1,4 +1,7 @@
 check_tests += {'measure': {'sources': files('../../observer/fake_timer.c', 'loop_test.c')}}
+check_tests += {
+  'race': {'sources': files('../../observer/fake_timer.c', 'race_test.c'), 'suite': 'threadless'},
+}
 if opencl.found()
   check_tests += {
     'measure-opencl': {'sources': files('opencl_test.c'), 'dependencies': opencl_internal_dep},
