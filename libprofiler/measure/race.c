@@ -25,7 +25,7 @@
 #define MIN_HEAT_NS (200 * XT_MILLISECOND)
 #define HEAT_OVER_RESTART 2.5
 /* Two processes of one model were seen to differ by 0.5%, as a standard deviation. */
-#define PROCESS_SPREAD 0.007
+#define PROCESS_SPREAD 0.008
 #define SAME_PROCESS_SPREAD 0.003
 
 typedef struct entrant {

@@ -8,9 +8,10 @@
 
 #define MIN_PAIRS 4 /* in a heat */
 #define PRIOR_HEATS 3.0
-/* A race looks many times and stops when it likes what it sees. Each look is at 98%, which leaves
- * the last one above 95%: race_test.c checks that. */
-#define NORMAL_QUANTILE 2.326
+/* A race looks many times and stops when it likes what it sees. So a look is at 98% at first, and
+ * stricter as the heats add up, which leaves the last one above 95%: race_test.c checks that. */
+#define FIRST_QUANTILE 2.33
+#define QUANTILE_GROWTH 0.25
 
 typedef struct heat {
     size_t count;
@@ -49,9 +50,9 @@ static heat first_heat(const xt_pair *pairs, size_t count)
 }
 
 /* Student's, to within 3% from three degrees of freedom. */
-static double quantile(double freedom)
+static double quantile(size_t heats, double freedom)
 {
-    double z = NORMAL_QUANTILE;
+    double z = FIRST_QUANTILE + QUANTILE_GROWTH * log((double)heats);
     return sqrt(freedom * expm1(z * z * (freedom - 1.5) / pow(freedom - 1, 2)));
 }
 
@@ -90,6 +91,6 @@ bool xt_estimate_difference(xt_pair *pairs, size_t count, double heat_spread,
     /* Satterthwaite's degrees of freedom, from the share of the variance that is within heats. */
     double within = (1 - heat_spread * heat_spread * squared_weights / weights) / excess;
     double total_freedom = 1 / (within * within / freedom + pow(1 - within, 2) / heat_freedom);
-    *difference = (xt_difference){centre, quantile(total_freedom) * sqrt(excess / weights), heats};
+    *difference = (xt_difference){centre, quantile(heats, total_freedom) * sqrt(excess / weights), heats};
     return true;
 }

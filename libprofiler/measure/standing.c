@@ -14,7 +14,7 @@
 #define PARALLEL_CONCURRENCY 1.15
 #define MAX_HARMLESS_WAIT 0.03
 #define MIN_CLEAN_SHARE 0.25
-/* A change below this is not called one, however sure it is. */
+/* To be called a change, the estimate must pass this, and its whole interval half of it. */
 #define SMALL_CHANGE 0.02
 
 exectime_status *xt_laps_add(xt_laps *laps, const exectime_lap *lap, size_t heat)
@@ -128,10 +128,10 @@ static exectime_status *find_difference(const xt_laps *laps, const xt_laps *base
 static exectime_outcome outcome_of(const exectime_standing *standing, double threshold)
 {
     double margin = 1 + (threshold > 0 ? threshold : SMALL_CHANGE);
-    double least_change = 1 + fmin(threshold, SMALL_CHANGE);
-    if (standing->ratio_low > 1 && standing->ratio > least_change)
+    double small = fmin(threshold, SMALL_CHANGE);
+    if (standing->ratio > 1 + small && standing->ratio_low > 1 + small / 2)
         return EXECTIME_OUTCOME_SLOWER;
-    if (standing->ratio_high < 1 && standing->ratio < 1 / least_change)
+    if (1 / standing->ratio > 1 + small && 1 / standing->ratio_high > 1 + small / 2)
         return EXECTIME_OUTCOME_FASTER;
     if (standing->ratio_high <= margin && standing->ratio_low >= 1 / margin)
         return EXECTIME_OUTCOME_SAME;
