@@ -14,8 +14,6 @@ if opencl.found()
   command_sources += files('commands/doctor_opencl.c')
 endif
 subdir('commands/plan')
-subdir('commands/predict')
-subdir('commands/profile')
 subdir('record')
 
 programs = {

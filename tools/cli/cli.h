@@ -24,7 +24,7 @@ int cli_report(int argc, char **argv);
 int cli_forget(int argc, char **argv);
 int cli_doctor(int argc, char **argv);
 int cli_predict(int argc, char **argv);
-int cli_profile(int argc, char **argv);
+int cli_dump(int argc, char **argv);
 
 /* Arguments */
 

@@ -1,24 +1,27 @@
-/* Handing over to the Python package, for what takes ONNX Runtime. */
+/* Handing a whole command over to the Python package. */
 #ifndef CLI_PYTHON_H
 #define CLI_PYTHON_H
 
 #include <exectime/status.h>
 
-#include <stdio.h>
+#include <stdbool.h>
+#include <stddef.h>
 
-#define CLI_MAX_TASK_WORDS 128
-#define CLI_MAX_DIMS 256
+/* The name of a command, and its arguments. Start from all zero. */
+typedef struct cli_words {
+    char **items;
+    size_t count;
+    size_t capacity;
+    bool out_of_memory;
+} cli_words;
 
-/* The file that a task wrote. It has no name of its own, so nothing is left behind. */
-typedef struct cli_python_result {
-    FILE *file;
-    char path[32];
-} cli_python_result;
+void cli_words_add(cli_words *words, const char *format, ...) EXECTIME_PRINTF(2, 3);
+void cli_words_release(cli_words *words);
 
-/* Runs a task of exectime/_tasks.py, given as its name and arguments and then NULL, and shows its
- * progress and warnings. The Python is $EXECTIME_PYTHON, or else python3. After success, close the
- * result's file. */
-exectime_status *cli_python_run(const char *const *task, const char *const *dims, size_t dim_count,
-                                cli_python_result *result);
+/* Whether the package has this command. If so, `summary` gets its line for the help. */
+bool cli_python_has(const char *command, char *summary, size_t size);
+
+/* Becomes $EXECTIME_PYTHON, or else python3, running the command. It returns only an error. */
+exectime_status *cli_python_exec(char *const *words, size_t count);
 
 #endif

@@ -109,11 +109,14 @@ static exectime_status *dump(exectime_store *store, const exectime_list_options 
     return NULL;
 }
 
-int main(int argc, char **argv)
+int cli_dump(int argc, char **argv)
 {
+    cli_command named = command;
+    if (strcmp(argv[0], "dump") == 0)
+        named.name = "exectime dump";
     exectime_list_options options = {
         .struct_size = sizeof options, .colour = cli_wants_colour(), .warn = cli_pass_on_note};
-    const char *path = cli_parse(&command, argc, argv, &options).values[0];
+    const char *path = cli_parse(&named, argc, argv, &options).values[0];
     exectime_store *store = NULL;
     exectime_status *status = cli_open_read_only(path, &store);
     if (!status)

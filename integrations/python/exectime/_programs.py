@@ -1,9 +1,11 @@
-"""The wheel's commands, which start the programs that it carries."""
+"""The wheel's commands, which are in the package or in the programs that it carries."""
 
 import os
 import signal
 import sys
 from pathlib import Path
+
+from . import commands
 
 
 def _start(name: str) -> None:
@@ -15,7 +17,10 @@ def _start(name: str) -> None:
 
 
 def exectime() -> None:
-    _start("exectime")
+    if sys.argv[1:] and sys.argv[1] in commands.names():
+        commands.main()
+    else:
+        _start("exectime")
 
 
 def dump() -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 
 class Device(NamedTuple):
@@ -18,3 +21,17 @@ class Device(NamedTuple):
 
     def __str__(self) -> str:
         return self.id if self.name is None else f"{self.id}@{self.name}"
+
+    def settings(self) -> dict[str, str]:
+        found = re.search(r"(?:^| )\[([^][]*)\]$", self.name or "")
+        pairs = (pair.partition("=") for pair in (found[1].split(", ") if found else ()))
+        return {key: unquote(value) for key, equals, value in pairs if equals}
+
+
+def with_settings(hardware: str, settings: Mapping[str, object]) -> str:
+    """A device's name. Commas and brackets in a value are written as in a URL."""
+    listed = ", ".join(
+        f"{key}={re.sub(r'[][,]|%(?=[0-9a-fA-F]{2})', lambda m: quote(m[0]), str(value))}"
+        for key, value in sorted(settings.items())
+    )
+    return f"{hardware} [{listed}]".lstrip()

@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from . import _native
 from ._native import (
@@ -20,6 +20,7 @@ from ._native import (
     constructor,
     convert,
     encode,
+    fallible,
     function,
     numbered,
     struct,
@@ -117,6 +118,11 @@ class Prediction:
     ops: list[PredictedPart]
     blocks: list[PredictedPart]
     nodes: list[PredictedNode] = field(repr=False)
+    _made: _native.Pointer = field(repr=False, compare=False)
+
+    def text(self, *, json: bool = False, colour: bool = False) -> str:
+        """What `exectime predict` prints."""
+        return _native.written(lambda stream: _write_prediction(self._made, json, colour, stream))
 
 
 _native.LAYOUTS.update(exectime_capacity=_Capacity, exectime_node_group=_Group)
@@ -146,6 +152,7 @@ struct(
 )
 _read_plan_summary = _native.reader("exectime_plan_summary", PlanSummary)
 _plan = constructor("plan_new", "plan_free", c_void_p, c_void_p, c_void_p)
+_write_plan = fallible("plan_write", *[c_void_p] * 3, c_bool, c_bool, c_void_p, c_void_p)
 _plan_summary = function("plan_get_summary", c_void_p, c_void_p)
 _plan_backend = function("plan_backend", c_char_p, c_void_p, c_size_t)
 _plan_bytes = function("plan_bytes_used", c_uint64, c_void_p, c_size_t)
@@ -161,10 +168,60 @@ _read_summary = _native.reader("exectime_prediction_summary", PredictionSummary)
 _read_node = _native.reader("exectime_predicted_node", PredictedNode)
 _read_part = _native.reader("exectime_predicted_part", PredictedPart)
 _predict = constructor("prediction_new", "prediction_free", c_void_p, c_void_p, c_void_p)
+_write_prediction = fallible("prediction_write", c_void_p, c_bool, c_bool, c_void_p)
 _summary = function("prediction_get_summary", c_void_p, c_void_p)
 _node = function("prediction_node", c_void_p, c_void_p, c_size_t)
 _op = function("prediction_op", c_void_p, c_void_p, c_size_t)
 _block = function("prediction_block", c_void_p, c_void_p, c_size_t)
+
+
+def plan_options(
+    backends: Sequence[str] = (),
+    *,
+    parallel: bool = False,
+    profiling: bool = False,
+    host: str | None = None,
+    guess: bool = False,
+    capacities: Mapping[str, int] | None = None,
+    groups: Sequence[Group] = (),
+) -> Any:
+    """An exectime_plan_options."""
+    given = _native.texts(backends)
+    limits = [
+        _Capacity(encode(backend), convert(c_uint64, size))
+        for backend, size in (capacities or {}).items()
+    ]
+    tied = [
+        _Group(
+            array(c_size_t, nodes),
+            len(nodes),
+            convert(c_uint64, state),
+            backend and encode(backend),
+        )
+        for nodes, state, backend in groups
+    ]
+    return _plan_options(
+        backends=given,
+        backend_count=len(given),
+        executor=parallel,
+        profiling=profiling,
+        host=host,
+        guess=guess,
+        capacities=array(_Capacity, limits),
+        capacity_count=len(limits),
+        groups=array(_Group, tied),
+        group_count=len(tied),
+    )
+
+
+def write_plan(
+    store: Store, graph: Graph, options: Any, *, json: bool, colour: bool
+) -> tuple[str, int]:
+    """What `exectime plan` prints, and how many ops have an unknown cost."""
+    unknown_ops = c_size_t()
+    request = (store.native, graph.native, byref(options), json, colour)
+    text = _native.written(lambda stream: _write_plan(*request, stream, byref(unknown_ops)))
+    return text, unknown_ops.value
 
 
 def plan(
@@ -180,31 +237,14 @@ def plan(
     groups: Sequence[Group] = (),
 ) -> Plan:
     """Where and when each node should run, as `exectime plan` says."""
-    given = _native.texts(backends)
-    limits = [
-        _Capacity(encode(backend), convert(c_uint64, size))
-        for backend, size in (capacities or {}).items()
-    ]
-    tied = [
-        _Group(
-            array(c_size_t, nodes),
-            len(nodes),
-            convert(c_uint64, state),
-            backend and encode(backend),
-        )
-        for nodes, state, backend in groups
-    ]
-    options = _plan_options(
-        backends=given,
-        backend_count=len(given),
-        executor=parallel,
+    options = plan_options(
+        backends,
+        parallel=parallel,
         profiling=profiling,
         host=host,
         guess=guess,
-        capacities=array(_Capacity, limits),
-        capacity_count=len(limits),
-        groups=array(_Group, tied),
-        group_count=len(tied),
+        capacities=capacities,
+        groups=groups,
     )
     made = _plan(store.native, graph.native, byref(options))
     names = list(map(_native.decode, numbered(_plan_backend, made)))
@@ -240,4 +280,5 @@ def predict(
         list(map(_read_part, numbered(_op, made))),
         list(map(_read_part, numbered(_block, made))),
         list(map(_read_node, numbered(_node, made))),
+        made,
     )

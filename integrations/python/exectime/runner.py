@@ -4,23 +4,37 @@ add to a store. `profile`, `compare` and `tune` are built on this."""
 from __future__ import annotations
 
 import contextlib
-import os
+import functools
+import hashlib
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from . import runtimes
 from ._native import Code, Error, StrPath
+from .device import Device, with_settings
 from .graph import Graph
-from .runs import Gauge, RunTime, add_runs
+from .runs import Gauge, Metric, RunTime, add_runs
 from .runtimes import inputs as model_inputs
-from .runtimes.interface import Feed, Keeping, Session, Setup, Shapes, Tell
+from .runtimes.interface import (
+    Feed,
+    Keeping,
+    Model,
+    Session,
+    Setup,
+    Tell,
+    count_cores,
+    resident_bytes,
+)
 from .store import Store
 
 # The second run of a session may allocate the memory that it planned in the first.
 WARMUP_RUNS = 2
+# Its detail is the fingerprint of a model and a size that the workload ran.
+SIZE_METRIC = "size"
 
 
 @dataclass(frozen=True)
@@ -36,14 +50,40 @@ class Variant:
     settings: Mapping[str, object] = field(default_factory=dict)  # these are only labels
 
 
-def count_cores() -> int:
-    """The physical cores that this process may use."""
+@contextlib.contextmanager
+def _refusals(variant: Variant, runtime: runtimes.Runtime, what: str) -> Iterator[None]:
+    """Runtimes' exceptions have no common base, and their messages run over many lines."""
+    where = f"{variant.model}: "
+    try:
+        yield
+    except Error as error:
+        raise Error(where + str(error).removeprefix(where), error.code) from error
+    except Exception as error:
+        cause = " ".join(runtime.adapter().cause_of(error).split()) or type(error).__name__
+        raise Error(f"{where}{runtime.title} {what}: {cause}", Code.UNSUPPORTED) from error
 
-    def core(cpu: int) -> str:
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        return siblings.read_text() if siblings.exists() else str(cpu)
 
-    return len({core(cpu) for cpu in os.sched_getaffinity(0)})
+def open_model(variant: Variant, warn: Tell = warnings.warn) -> Model:
+    """Reads the file and checks the options. The variant's dimensions play no part yet."""
+    runtime = runtimes.choose(variant.model, variant.runtime)
+    adapter = runtime.adapter()
+    for key in variant.settings:
+        if key in ("threads", runtime.name, *variant.options) or adapter.is_option(key):
+            how = "--threads" if key == "threads" else "--option"
+            raise Error(f'a setting is only a label, and would not set "{key}": use {how}')
+    for key in (*variant.settings, *variant.options):
+        if not re.fullmatch(r"[^][,=\s]+", key):
+            raise Error(f'the key "{key}" may have no comma, bracket or space')
+    options = {key: str(value) for key, value in variant.options.items()}
+    threads = variant.threads or count_cores()
+    with _refusals(variant, runtime, "refuses it"):
+        return adapter(Setup(Path(variant.model), threads, variant.provider, options, warn))
+
+
+def _has_memory_for_a_session() -> bool:
+    """The process has at least one, so another takes no more than it holds."""
+    available = re.search(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())
+    return not available or int(available[1]) * 1024 > 3 * resident_bytes()
 
 
 class Runner:
@@ -54,49 +94,49 @@ class Runner:
     """
 
     def __init__(
-        self, variant: Variant, inputs: Mapping[str, Any] | None = None, warn: Tell = warnings.warn
+        self,
+        variant: Variant,
+        inputs: Mapping[str, Any] | None = None,
+        warn: Tell = warnings.warn,
+        model: Model | None = None,
     ) -> None:
         self.variant, self.path = variant, Path(variant.model)
-        self.runtime = runtimes.choose(self.path, variant.runtime)
-        adapter = self.runtime.adapter()
-        for key in variant.settings:
-            if key in ("threads", self.runtime.name, *variant.options) or adapter.is_option(key):
-                how = "--threads" if key == "threads" else "--option"
-                raise Error(f'a setting is only a label, and would not set "{key}": use {how}')
-        options = {key: str(value) for key, value in variant.options.items()}
-        threads = variant.threads or count_cores()
+        self.runtime = runtimes.choose(variant.model, variant.runtime)
+        self.model = model or open_model(variant, warn)
+        self._refusals = functools.partial(_refusals, variant, self.runtime)
         self._given = dict(inputs or {})
         with self._refusals("refuses it"):
-            self.model = adapter(Setup(self.path, threads, variant.provider, options, warn))
             self.dims = model_inputs.settle_dims(self.model.inputs, variant.dims, self._given)
             self.shapes = model_inputs.find_shapes(self.model.inputs, self.dims)
+        self._integer = 0  # for made-up integers whose meaning is not plain
         self._feed: Feed | None = None
         self._plain: Session | None = None
         self._profiled: Session | None = None
         self._gauge = Gauge()
 
-    @contextlib.contextmanager
-    def _refusals(self, what: str) -> Iterator[None]:
-        """Runtimes' exceptions have no common base, and their messages run over many lines."""
-        try:
-            yield
-        except Error as error:
-            raise Error(f"{self.path}: {str(error).removeprefix(f'{self.path}: ')}", error.code) from error
-        except Exception as error:
-            cause = " ".join(self.runtime.adapter().cause_of(error).split()) or type(error).__name__
-            message = f"{self.path}: {self.runtime.title} {what}: {cause}"
-            raise Error(message, Code.UNSUPPORTED) from error
+    @functools.cached_property
+    def identity(self) -> str:
+        """What tells this model from any other."""
+        with self._refusals("cannot read it"):
+            return self.model.identity()
+
+    @property
+    def fingerprint(self) -> str:
+        """What tells this model at this size from any other."""
+        return hashlib.sha256(repr((self.identity, self.shapes)).encode()).hexdigest()[:16]
 
     @property
     def workload(self) -> str:
         """The default name: the file's, with the dimensions."""
         stem = Path(self.path.name.removesuffix(".gz")).stem
-        return " ".join([stem, *(f"{name}={n}" for name, n in sorted(self.dims.items()))])
+        dims = (f"{name}={extent}" for name, extent in sorted(self.dims.items()))
+        return " ".join(filter(None, [stem, self.model.part, *dims]))
 
     @property
     def feed(self) -> Feed:
         """The inputs of its runs."""
-        self.start()
+        if self._feed is None:
+            self.start()
         return self._feed or {}
 
     @property
@@ -104,36 +144,31 @@ class Runner:
         """The batch of a run: the first dimension of the first input."""
         return next((shape[0] for shape in self.shapes.values() if len(shape) > 1), 1)
 
-    def _open(self, shapes: Shapes, profiled: bool) -> Session:
-        with self._refusals("refuses it"):
-            return self.model.open(shapes, profiled)
+    def _make_feed(self, integer: int) -> Feed:
+        self._integer = integer
+        self._feed = model_inputs.make_feed(self.model.inputs, self.shapes, self._given, integer)
+        return self._feed
 
-    def _find_feed(self, session: Session, shapes: Shapes, given: Feed) -> Feed:
-        """Inputs on which the session has run once. An index may need to be 0, and a count 1."""
-
-        def attempt(integer: int) -> Feed:
-            feed = model_inputs.make_feed(self.model.inputs, shapes, given, integer)
-            session.bind(feed)
+    def _warm_up(self, session: Session, integer: int) -> None:
+        session.bind(self._make_feed(integer))
+        for _ in range(WARMUP_RUNS):
             session.run()
-            return feed
-
-        made_up = any(not v.optional and v.name not in given for v in self.model.inputs)
-        advice = "made-up inputs (check --dim, or give real ones with --inputs)"
-        with self._refusals(f"cannot run it on {advice if made_up else 'these inputs'}"):
-            with contextlib.suppress(Exception if made_up else ()):
-                return attempt(0)
-            return attempt(1)
 
     def start(self) -> Session:
         """Opens and warms up the session that has profiling off, unless that is done."""
-        if not self._plain:
-            session = self._open(self.shapes, profiled=False)
-            self._feed = self._find_feed(session, self.shapes, self._given)
-            with self._refusals("cannot run it"):
-                for _ in range(WARMUP_RUNS - 1):
-                    session.run()
-            self._plain = session
-        return self._plain
+        if self._plain:
+            return self._plain
+        with self._refusals("refuses it"):
+            session = self.model.open(self.shapes, profiled=False)
+        made_up = any(not v.optional and v.name not in self._given for v in self.model.inputs)
+        advice = "made-up inputs (check --dim, or give real ones with --inputs)"
+        with self._refusals(f"cannot run it on {advice if made_up else 'these inputs'}"):
+            try:
+                self._warm_up(session, 0)
+            except Exception:  # An index may need to be 0, and a count 1.
+                self._warm_up(session, 1)
+        self._plain = session
+        return session
 
     def run(self) -> RunTime:
         """One run with profiling off: its latency, and what the machine did to it."""
@@ -161,26 +196,47 @@ class Runner:
             self._profiled.run_profiled()
             return self._profiled.has_room()
 
-    def _add_ops(self, session: Session, workload: str, identity: str) -> Store:
-        settings = {self.runtime.name: self.model.version, "threads": self.model.setup.threads}
-        settings |= {**self.model.settings(), **self.variant.settings}
-        store = Store()
+    def at_another_size(self) -> Runner | None:
+        """A runner for `run_profiled` and `entries`, at a size that the model has taken; None if
+        no such size is found, or memory is short."""
+        feed = self.feed
+        for dims in model_inputs.other_sizes(self.dims) if _has_memory_for_a_session() else ():
+            with contextlib.suppress(Error), contextlib.ExitStack() as unless_it_runs:
+                other = Runner(replace(self.variant, dims=dims), model=self.model)
+                unless_it_runs.push(other)
+                with other._refusals("cannot resize its inputs"):
+                    other._given = model_inputs.resize(feed, self._given, other.shapes)
+                    other._make_feed(self._integer)
+                other.run_profiled()
+                unless_it_runs.pop_all()
+                return other
+        return None
+
+    def _take_ops(self, workload: str) -> Store:
+        if not self._profiled:
+            self.run_profiled()
+        session, self._profiled, store = self._profiled, None, Store()
+        assert session
         with self._refusals("cannot profile it"), contextlib.closing(session):
-            listed = ", ".join(f"{key}={value}" for key, value in sorted(settings.items()))
-            device = f"{session.device()} [{listed}]"
-            session.add_ops(store, Keeping(workload, identity, device, WARMUP_RUNS))
+            own = {self.runtime.name: self.model.version, "threads": self.model.setup.threads}
+            settings = {**own, **self.variant.settings, **self.model.settings()}
+            device = with_settings(session.device(), settings)
+            session.add_ops(store, Keeping(workload, self.identity, device, WARMUP_RUNS))
         return store
 
     def measured(self, times: Sequence[RunTime], workload: str | None = None) -> Store:
         """A store in memory with the ops of the profiled runs so far, and with these latencies."""
-        if not self._profiled:
-            self.run_profiled()
-        session, self._profiled = self._profiled, None
-        assert session
-        name, identity = self.workload if workload is None else workload, self.model.identity()
-        store = self._add_ops(session, name, identity)
-        backends = sorted({f"{row['backend']}@{row['device']}" for row in store.layers()})
-        add_runs(store, name, backends, model=identity, times=times)
+        name = self.workload if workload is None else workload
+        store = self._take_ops(name)
+        backends = {Device(row["backend"], row["device"]) for row in store.layers()}
+        size = Metric(SIZE_METRIC, 0, detail=self.fingerprint)
+        add_runs(store, name, backends, model=self.identity, times=times, metrics=[size])
+        return store
+
+    def entries(self) -> Store:
+        """The same with no workload."""
+        store = self._take_ops("")
+        store.forget_workload("")
         return store
 
     def graph(self) -> Graph:

@@ -9,6 +9,8 @@
 #include <exectime/estimate.h>
 #include <exectime/graph.h>
 
+#include <stdio.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -125,6 +127,13 @@ EXECTIME_API const exectime_step *exectime_plan_step(const exectime_plan *plan, 
 
 /* The step of one of the graph's nodes. */
 EXECTIME_API const exectime_step *exectime_plan_node_step(const exectime_plan *plan, size_t node);
+
+/* Plans, and writes what `exectime plan` prints: its table, with a terminal's colours or not, or
+ * its JSON. The options must name the backends. `unknown_ops` gets the summary's count. */
+EXECTIME_API exectime_status *exectime_plan_write(exectime_store *store,
+                                                  const exectime_graph *graph,
+                                                  const exectime_plan_options *options, bool json,
+                                                  bool colour, FILE *stream, size_t *unknown_ops);
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,8 @@
 #include <exectime/estimate.h>
 #include <exectime/graph.h>
 
+#include <stdio.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -87,6 +89,10 @@ EXECTIME_API const exectime_predicted_part *
 exectime_prediction_op(const exectime_prediction *prediction, size_t number);
 EXECTIME_API const exectime_predicted_part *
 exectime_prediction_block(const exectime_prediction *prediction, size_t number);
+
+/* What `exectime predict` prints: its table, with a terminal's colours or not, or its JSON. */
+EXECTIME_API exectime_status *exectime_prediction_write(const exectime_prediction *prediction,
+                                                        bool json, bool colour, FILE *stream);
 
 #ifdef __cplusplus
 }

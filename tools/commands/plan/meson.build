@@ -1,1 +1,1 @@
-command_sources += files('json.c', 'plan.c', 'stored.c', 'table.c')
+command_sources += files('plan.c', 'stored.c')

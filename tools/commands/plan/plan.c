@@ -2,9 +2,12 @@
 #include "libprofiler/base/arena.h"
 #include "tools/cli/bytes.h"
 #include "tools/cli/model.h"
+#include "tools/cli/table.h"
 #include "tools/commands/plan/stored.h"
-#include "tools/commands/plan/view.h"
 
+#include <exectime/plan.h>
+
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { BACKENDS = CLI_FIRST_KEY, CAPACITY, DIM, EXECUTOR, GUESS, HOST, PROFILING, FORMAT };
@@ -76,7 +79,6 @@ static exectime_status *parse_capacity(request *self, const char *text)
 static exectime_status *on_option(void *user, int key, const char *value)
 {
     request *self = user;
-    size_t choice;
     switch (key) {
     case BACKENDS:
         return parse_backends(self, value);
@@ -85,8 +87,7 @@ static exectime_status *on_option(void *user, int key, const char *value)
     case DIM:
         return cli_model_add_dim(&self->model, value);
     case EXECUTOR:
-        XT_TRY(cli_parse_choice(value, cli_executor_names, &choice));
-        self->options.executor = (exectime_executor)choice;
+        self->options.executor = (exectime_executor)cli_choice();
         return NULL;
     case GUESS:
         self->options.guess = true;
@@ -104,12 +105,11 @@ static exectime_status *on_option(void *user, int key, const char *value)
 
 static const cli_command command = {
     .name = "exectime plan",
-    .operands = "STORE MODEL.onnx",
+    .operands = "STORE MODEL",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "Place a model's ops on backends, and predict how long it will take.",
-    .details = "With one backend, this is a prediction for a model that need never have run there. "
-               "The exit status is 1 if some op's cost is unknown on every backend.",
+    .summary = "Choose a backend for each node of a model.",
+    .details = "The exit status is 1 if some op's cost is unknown on every backend.",
     .example = "exectime plan profile.db model.onnx --backends cpu,opencl --host cpu",
     .options =
         (const cli_option[]){
@@ -119,7 +119,7 @@ static const cli_command command = {
              "The most weights that a backend can hold, such as gpu=512MiB; may be repeated"},
             CLI_DIM_OPTION(DIM),
             CLI_CHOOSE_SETTING_OPTION,
-            {"executor", EXECUTOR, "KIND",
+            {"executor", EXECUTOR, "sequential|parallel",
              "sequential (the default): one step at a time; parallel: one op at a time on each "
              "backend, with transfers alongside"},
             {"guess", GUESS, NULL,
@@ -158,39 +158,24 @@ static exectime_status *choose_backends(request *self, const cli_stored_backends
     return NULL;
 }
 
-static exectime_status *plan_alone(exectime_store *store, cli_plan_view *view, size_t backend)
+/* The request as `_plan.py` reads it. */
+static void restate(const request *self, cli_words *words)
 {
-    cli_alone *alone = &view->alone[backend];
-    exectime_plan_options options = view->options;
-    for (size_t i = 0; i < options.capacity_count; i++)
-        if (cli_same_backend(options.capacities[i].backend, options.backends[backend]))
-            view->capacities[backend] = &options.capacities[i];
-    if (options.backend_count == 1 && !options.profiling) {
-        alone->summary = *exectime_plan_get_summary(view->plan);
-        return NULL;
-    }
-    options.backends += backend;
-    options.backend_count = 1;
-    options.capacities = view->capacities[backend];
-    options.capacity_count = options.capacities != NULL;
-    options.profiling = false;
-    exectime_plan *plan;
-    exectime_status *status = exectime_plan_new(store, view->graph, &options, &plan);
-    if (!status)
-        alone->summary = *exectime_plan_get_summary(plan);
-    else if (exectime_status_code(status) == EXECTIME_ERROR_UNSUPPORTED)
-        alone->obstacle = "an op is unsupported there";
-    else if (exectime_status_code(status) == EXECTIME_ERROR_LIMIT)
-        alone->obstacle = "the model does not fit there";
-    else
-        return status;
-    exectime_status_free(status);
-    exectime_plan_free(plan);
-    return NULL;
+    const exectime_plan_options *options = &self->options;
+    for (size_t i = 0; i < options->backend_count; i++)
+        cli_words_add(words, "--backend=%s", options->backends[i]);
+    for (size_t i = 0; i < options->capacity_count; i++)
+        cli_words_add(words, "--capacity=%s=%" PRIu64, options->capacities[i].backend,
+                      options->capacities[i].bytes);
+    if (options->host)
+        cli_words_add(words, "--host=%s", options->host);
+    cli_words_add(words, "--parallel=%d", options->executor == EXECTIME_EXECUTOR_PARALLEL);
+    cli_words_add(words, "--guess=%d", options->guess);
+    cli_words_add(words, "--profiling=%d", options->profiling);
+    cli_words_add(words, "--json=%d", self->json);
 }
 
-static exectime_status *show_plan(exectime_store *store, request *self, const char *path,
-                                  cli_plan_view *view)
+static exectime_status *show_plan(exectime_store *store, request *self, size_t *unknown_ops)
 {
     cli_stored_backends stored = {0};
     exectime_status *status = cli_stored_backends_find(store, &stored);
@@ -198,34 +183,31 @@ static exectime_status *show_plan(exectime_store *store, request *self, const ch
         status = choose_backends(self, &stored);
     cli_stored_backends_release(&stored);
     XT_TRY(status);
-    view->options = self->options;
-    /* Providers fuse nodes in different ways, so a plan across several has the model's own. */
-    if (self->options.backend_count == 1)
-        self->model.provider = cli_model_provider(self->backends[0]);
-    XT_TRY(cli_read_model(store, path, &self->model, &view->graph));
-    XT_TRY(xt_error_within(exectime_plan_new(store, view->graph, &view->options, &view->plan),
-                           "planning %s", path));
-    for (size_t backend = 0; backend < view->options.backend_count; backend++)
-        XT_TRY(plan_alone(store, view, backend));
-    return self->json ? cli_print_plan_json(view) : cli_print_plan_table(view);
+    /* Runtimes fuse nodes in different ways, so a plan across several has the model's own. */
+    self->model.backend = self->backends[0];
+    self->model.own_nodes = self->options.backend_count > 1;
+    restate(self, &self->model.request);
+    exectime_graph *graph;
+    XT_TRY(cli_read_model(store, &self->model, &graph));
+    status = exectime_plan_write(store, graph, &self->options, self->json, cli_wants_colour(),
+                                 stdout, unknown_ops);
+    exectime_graph_free(graph);
+    return xt_error_within(status, "planning %s", self->model.path);
 }
 
 int cli_plan(int argc, char **argv)
 {
     request self = {.options = {.struct_size = sizeof self.options,
                                 .backends = self.backends,
-                                .capacities = self.capacities},
-                    .model = {.as_it_stands = true}};
+                                .capacities = self.capacities}};
     char **paths = cli_parse(&command, argc, argv, &self).values;
     exectime_store *store = NULL;
-    cli_plan_view view = {0};
-    exectime_status *status = cli_open_read_only(paths[0], &store);
+    size_t unknown_ops = 0;
+    exectime_status *status = cli_model_start(&self.model, "plan", paths[0], paths[1], &store);
     if (!status)
-        status = show_plan(store, &self, paths[1], &view);
-    bool unknown = !status && exectime_plan_get_summary(view.plan)->unknown_ops;
-    exectime_plan_free(view.plan);
-    exectime_graph_free(view.graph);
+        status = show_plan(store, &self, &unknown_ops);
     exectime_store_free(store);
+    cli_words_release(&self.model.request);
     xt_arena_release(&self.texts);
-    return unknown ? CLI_FINDING : cli_fail(status);
+    return !status && unknown_ops ? CLI_FINDING : cli_fail(status);
 }

@@ -77,14 +77,19 @@ class Parser(argparse.ArgumentParser):
     def operands(self) -> str:
         forms = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
         return " ".join(
-            forms.get(str(action.nargs), "{}").format(action.metavar or action.dest.upper())
+            # While it reads the flags, parse_intermixed_args may have put `nargs` aside.
+            forms.get(str(getattr(action, "save_nargs", action.nargs)), "{}").format(
+                action.metavar or action.dest.upper()
+            )
             for action in self._actions
             if not action.option_strings
         )
 
     def format_usage(self) -> str:
         flags = [f"[{name}{'=' * bool(value)}{value}]" for name, value, _ in self.flags()]
-        return _fill(f"Usage: {self.prog} ", " ".join([*flags, self.operands()]), _USAGE_INDENT) + "\n"
+        return (
+            _fill(f"Usage: {self.prog} ", " ".join([*flags, self.operands()]), _USAGE_INDENT) + "\n"
+        )
 
     def format_help(self) -> str:
         lines = [f"Usage: {self.prog} [OPTION...] {self.operands()}"]
@@ -156,7 +161,9 @@ def several(kind: Callable[[str], Value]) -> Callable[[str], list[Value]]:
     return lambda given: [kind(part.strip()) for part in given.split(",")]
 
 
-def pair(kind: Callable[[str], Value], form: str = "KEY=VALUE") -> Callable[[str], tuple[str, Value]]:
+def pair(
+    kind: Callable[[str], Value], form: str = "KEY=VALUE"
+) -> Callable[[str], tuple[str, Value]]:
     def read(given: str) -> tuple[str, Value]:
         key, equals, value = given.partition("=")
         if not key or not equals:

@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 import time
+from typing import TextIO
 
 from .._native import Code, Error
 
@@ -27,6 +28,8 @@ def set_name(name: str) -> None:
 
 def keep_standard_output() -> None:
     """What a runtime or a worker prints is no part of the results, so it goes to standard error."""
+    if sys.stdout.isatty():  # The library's tables fit the terminal, which it is about to lose.
+        os.environ.setdefault("COLUMNS", str(os.get_terminal_size().columns))
     sys.stdout = open(os.dup(1), "w", encoding="utf-8", errors="replace")  # noqa: SIM115
     os.dup2(2, 1)
 
@@ -37,6 +40,14 @@ def escape(text: str) -> str:
         return f"\\u{code:04x}" if 0x80 <= code < 0xDC80 else f"\\x{code & 0xFF:02x}"
 
     return _UNSAFE.sub(spell, text)
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour() -> bool:
+    return _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
 
 
 def _erase_progress() -> None:
@@ -80,7 +91,7 @@ def progress(text: str) -> None:
     now, first = time.monotonic(), not _progress_due
     if now < _progress_due:
         return
-    on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    on_terminal = _is_terminal(sys.stderr)
     _progress_due = now + (_TERMINAL_PROGRESS_S if on_terminal else _LOGGED_PROGRESS_S)
     if on_terminal:
         # With wrapping off, since a line that wrapped could not be erased.

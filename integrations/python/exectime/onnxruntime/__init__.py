@@ -1,16 +1,14 @@
 """Profiling models in ONNX Runtime, and finding the graph that it would run."""
 
-import sys
+from .. import runtimes
+from .._native import Error
 
 try:
-    from .profiling import profile
-    from .session import Session
-    from .shapes import read_graph
-except ModuleNotFoundError as missing:
-    raise ModuleNotFoundError(
-        f"{sys.executable} has no {missing.name}: exectime[onnxruntime] needs "
-        '"pip install onnxruntime onnx" in the active virtual environment',
-        name=missing.name,
-    ) from None
+    runtimes.find("onnxruntime").adapter()
+except Error as missing:
+    raise ModuleNotFoundError(str(missing), name="onnxruntime") from None
+
+from .models import profile, read_graph
+from .session import Session
 
 __all__ = ["Session", "profile", "read_graph"]

@@ -12,8 +12,8 @@ from typing import Any
 import onnx
 
 from .._native import Error, StrPath
+from ..runtimes.onnxruntime import runtime
 from ..store import Store
-from . import runtime
 from .twins import WARMUP_RUNS, Twins
 
 _TURN_RUNS = 4

@@ -12,9 +12,10 @@ import onnx
 import onnxruntime
 
 from .._native import Code, Error
+from ..runtimes.onnx_model import without_weights
+from ..runtimes.onnxruntime import runtime
+from ..runtimes.onnxruntime.layers import Names
 from ..store import Store
-from . import runtime
-from .optimized import Names, without_weights
 
 # The second run of a session allocates the memory that it planned in the first.
 WARMUP_RUNS = 2

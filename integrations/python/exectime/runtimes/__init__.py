@@ -1,8 +1,9 @@
 """The runtimes that exectime can run a model in. A new one is a folder here, whose `Model` follows
-interface.py, and a line of the table. Nothing of a runtime is imported until it is used."""
+interface.py, and an entry of the table. Nothing of a runtime is imported until it is used."""
 
 from __future__ import annotations
 
+import fnmatch
 import importlib
 import importlib.util
 import re
@@ -22,6 +23,7 @@ class Runtime(NamedTuple):
     modules: tuple[str, ...]  # that the extra installs
     suffixes: tuple[str, ...]  # of the files that it takes
     start: bytes  # a pattern for the first bytes of such a file, whatever it is called
+    backends: str  # a shell pattern for its backends' ids; the C program is built with it too
 
     def is_installed(self) -> bool:
         return all(map(importlib.util.find_spec, self.modules))
@@ -45,10 +47,35 @@ class Runtime(NamedTuple):
 
 # Of those that take a file, the first that is installed runs it.
 RUNTIMES = [
-    Runtime("onnxruntime", "ONNX Runtime", ("onnxruntime", "onnx"), (".onnx", ".ort"), rb"\x08|\x1f\x8b|....ORTM"),
-    Runtime("litert", "LiteRT", ("ai_edge_litert",), (".tflite",), rb"....TFL3"),
-    Runtime("openvino", "OpenVINO", ("openvino",), (".onnx", ".xml"), rb"\x08|(\xef\xbb\xbf)?\s*<(\?xml|net)"),
-]  # fmt: skip
+    Runtime(
+        name="onnxruntime",
+        title="ONNX Runtime",
+        modules=("onnxruntime", "onnx"),
+        suffixes=(".onnx", ".ort"),
+        start=rb"\x08|\x1f\x8b|....ORTM",
+        backends="*ExecutionProvider",
+    ),
+    Runtime(
+        name="litert",
+        title="LiteRT",
+        modules=("ai_edge_litert",),
+        suffixes=(".tflite",),
+        start=rb"....TFL3",
+        backends="litert",
+    ),
+    Runtime(
+        name="openvino",
+        title="OpenVINO",
+        modules=("openvino", "onnx"),
+        suffixes=(".onnx", ".xml"),
+        start=rb"\x08|(\xef\xbb\xbf)?\s*<(\?xml|net)",
+        backends="openvino",
+    ),
+]
+
+
+def of_backend(backend: str) -> Runtime | None:
+    return next((r for r in RUNTIMES if fnmatch.fnmatchcase(backend, r.backends)), None)
 
 
 def find(name: str) -> Runtime:

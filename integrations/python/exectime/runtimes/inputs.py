@@ -6,7 +6,7 @@ import math
 import re
 import shlex
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -19,14 +19,14 @@ _MAX_SETTING_ELEMENTS = 4
 _PLACEHOLDERS = ("", "?", "None", "-1")
 
 
-def _open_dims(value: Input) -> Iterator[tuple[int, str]]:
+def open_dims(value: Input) -> Iterator[tuple[int, str]]:
     """Each open axis with its name. One that has none goes by its input, as in "image:0"."""
     for axis, dim in enumerate(value.shape or ()):
         if isinstance(dim, str):
             yield axis, f"{value.name}:{axis}" if dim in _PLACEHOLDERS else dim
 
 
-def _terms(name: str, dims: Mapping[str, int]) -> list[str]:
+def terms(name: str, dims: Mapping[str, int]) -> list[str]:
     """What must be set for this dimension: the terms of a sum or product, unless it is set whole."""
     if name in dims or not re.search(r"[+*]", name) or re.search(r"[(/:]|\*\*", name):
         return [name]
@@ -37,7 +37,7 @@ def _extent(name: str, dims: Mapping[str, int]) -> int | None:
     # Optimum names a decoder's mask for one new token, though it takes any number of them.
     if name == "past_sequence_length + 1" and name not in dims and "sequence_length" in dims:
         name = "past_sequence_length + sequence_length"
-    if name in dims or not all(term in dims for term in _terms(name, dims)):
+    if name in dims or not all(term in dims for term in terms(name, dims)):
         return dims.get(name)
     total = 0
     for sign, product in re.findall(r"([+-]?)([^+-]+)", name.replace(" ", "")):
@@ -48,8 +48,8 @@ def _extent(name: str, dims: Mapping[str, int]) -> int | None:
 
 def dim_names(inputs: Sequence[Input], dims: Mapping[str, int]) -> list[str]:
     """The dimensions that can be set."""
-    names = (name for value in inputs for _, name in _open_dims(value))
-    return list(dict.fromkeys(term for name in names for term in _terms(name, dims)))
+    names = (name for value in inputs for _, name in open_dims(value))
+    return list(dict.fromkeys(term for name in names for term in terms(name, dims)))
 
 
 def _as_flags(names: Sequence[str]) -> str:
@@ -57,7 +57,7 @@ def _as_flags(names: Sequence[str]) -> str:
 
 
 def settle_dims(inputs: Sequence[Input], dims: Mapping[str, int], given: Feed) -> dict[str, int]:
-    """The dimensions that are set, and those that the given arrays show."""
+    """The dimensions that are set, and those that the given arrays show, but for defaults."""
     by_name = {value.name: value for value in inputs}
     settled: dict[str, int] = {}
     for name, array in given.items():
@@ -65,7 +65,7 @@ def settle_dims(inputs: Sequence[Input], dims: Mapping[str, int], given: Feed) -
             needed = ", ".join(value.name for value in inputs if not value.optional)
             raise Error(f'it has no input "{name}": its inputs are {needed}')
         extents = numpy.shape(array) if by_name[name].shape else ()
-        settled |= {dim: extents[i] for i, dim in _open_dims(by_name[name]) if i < len(extents)}
+        settled |= {dim: extents[i] for i, dim in open_dims(by_name[name]) if i < len(extents)}
     known = dim_names(inputs, dims)
     for name, extent in dims.items():
         if name not in known:
@@ -75,7 +75,13 @@ def settle_dims(inputs: Sequence[Input], dims: Mapping[str, int], given: Feed) -
             raise Error(f"{name} is set to {extent}, which is negative")
         if settled.setdefault(name, extent) != extent:
             raise Error(f"{name} is set to {extent}, but it is {settled[name]} in the given inputs")
-    return settled
+    defaults = {
+        (name, value.default_shape[axis])
+        for value in inputs
+        if value.default_shape
+        for axis, name in open_dims(value)
+    }
+    return dict(pair for pair in settled.items() if pair not in defaults)
 
 
 def find_shapes(inputs: Sequence[Input], dims: Mapping[str, int]) -> Shapes:
@@ -87,12 +93,12 @@ def find_shapes(inputs: Sequence[Input], dims: Mapping[str, int]) -> Shapes:
         if value.shape is None or value.optional:
             continue
         shape = list(value.shape)
-        for axis, name in _open_dims(value):
+        for axis, name in open_dims(value):
             extent = _extent(name, dims)
             if extent is None and value.default_shape:
                 extent = value.default_shape[axis]
             if extent is None:
-                unset += [term for term in _terms(name, dims) if term not in dims] or [name]
+                unset += [term for term in terms(name, dims) if term not in dims] or [name]
             shape[axis] = name if extent is None else extent
         if unset:
             example = example or f"{value.name}[{','.join(map(str, shape))}]"
@@ -103,6 +109,25 @@ def find_shapes(inputs: Sequence[Input], dims: Mapping[str, int]) -> Shapes:
         message = f"its inputs have dimensions that are not set, as in {example}: add {flags}"
         raise Error(message, Code.FORMAT)
     return shapes
+
+
+def other_sizes(dims: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    """A few to try, the best first. A model may need an image of some size, or one dimension as it
+    is. Only where nothing can shrink does the first dimension grow."""
+    large = sorted((name for name in dims if dims[name] > 1), key=lambda name: -dims[name])
+    tried = [dict(dims)]
+    for names, parts in (large, 8), (large, 2), (large[:1], 8), (large[1:], 8):
+        smaller = {**dims, **{name: max(dims[name] // parts, 1) for name in names}}
+        if smaller not in tried:
+            tried.append(smaller)
+            yield smaller
+    if dims and not large:
+        yield {**dims, next(iter(dims)): 2}
+
+
+def resize(feed: Feed, names: Iterable[str], shapes: Shapes) -> Feed:
+    """These inputs, cut or repeated to the shapes."""
+    return {n: numpy.resize(feed[n], shapes[n]) if n in shapes else feed[n] for n in names}
 
 
 def takes_cache(name: str, shapes: Shapes) -> bool:
@@ -170,13 +195,19 @@ def make_feed(inputs: Sequence[Input], shapes: Shapes, given: Feed, integer: int
 
 
 def load(path: StrPath) -> Feed:
-    """The arrays that numpy.savez wrote."""
+    """The arrays that numpy.savez wrote. Those named NAME[0], NAME[1] and so on are a sequence."""
+    feed: Feed = {}
     try:
         with numpy.load(path) as arrays:
-            return dict(arrays.items())
+            for name, array in arrays.items():
+                if found := re.fullmatch(r"(.+)\[\d+\]", name):
+                    feed.setdefault(found[1], []).append(array)
+                else:
+                    feed[name] = array
+        return feed
     except OSError as error:
         raise Error(f"{path}: {error.strerror or error}", Code.IO) from None
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+    except (ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
         raise Error(
             f"{path}: not a file of plain arrays, as numpy.savez(FILE, NAME=ARRAY) writes"
         ) from None

@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import collections
 import hashlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._native import StrPath
+from ..device import Device
 from ..graph import Graph
 from ..op import Op
 from ..profiler import Backend
@@ -24,12 +27,34 @@ Feed = dict[str, Any]  # NumPy arrays by input name
 Tell = Callable[[str], object]
 
 
+def count_cores() -> int:
+    """The physical cores that this process may use."""
+
+    def core(cpu: int) -> str:
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        return siblings.read_text() if siblings.exists() else str(cpu)
+
+    return len({core(cpu) for cpu in os.sched_getaffinity(0)})
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def hash_file(path: StrPath) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 class Input(NamedTuple):
     name: str
     type: str  # NumPy's name, such as "float32" or "bfloat16"; "object" for text; "" for no tensor
     # A text is an open dimension: its name, or "" if it has none. None if the rank is unknown.
     shape: tuple[int | str, ...] | None
-    default_shape: tuple[int, ...] | None = None  # gives the open dimensions that are not set
+    default_shape: tuple[int | None, ...] | None = None  # for open dimensions that are not set
     rows: int = 0  # if it holds indices into a table, how many rows that has
     optional: bool = False  # it is fed only if the user gives it
 
@@ -108,10 +133,10 @@ class Session(ABC):
         runs = self._runs[keeping.warmup_runs :]
         counted = collections.Counter(timed for run in runs for timed in run)
         samples = [
-            Sample(f"{backend}@{keeping.device}", op, ns, nested_ns, count=count)
+            Sample(Device(backend, keeping.device), op, ns, nested_ns, count=count)
             for (backend, op, ns, nested_ns), count in counted.items()
         ]
-        backends = sorted({sample.backend for sample in samples})
+        backends = {sample.backend for sample in samples}
         add_runs(
             store,
             keeping.workload,
@@ -128,6 +153,9 @@ class Model(ABC):
 
     inputs: Sequence[Input]
     version: str  # of the runtime
+    part: str = (
+        ""  # which of several in the file, such as a signature; it joins the workload's name
+    )
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -156,8 +184,4 @@ class Model(ABC):
 
     def identity(self) -> str:
         """A text that tells this model from any other."""
-        digest = hashlib.sha256()
-        with self.setup.path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-        return digest.hexdigest()
+        return hash_file(self.setup.path)

@@ -84,7 +84,7 @@ def test_a_gzipped_model_and_one_too_large_for_one_file(tmp_path, monkeypatch):
     model, dims = networks.convnet(tmp_path / "m.onnx"), {"batch": 2, "side": 8}
     expected = results(read_graph(model, dims))
     model.write_bytes(gzip.compress(model.read_bytes()))
-    monkeypatch.setattr(exectime.onnxruntime.runtime, "MAX_INLINE_ELEMENTS", 0)
+    monkeypatch.setattr(exectime.runtimes.onnxruntime.runtime, "MAX_INLINE_ELEMENTS", 0)
     assert results(read_graph(model, dims)) == expected
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import gzip
+import hashlib
 import math
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,69 +17,69 @@ from typing import Any
 import onnx
 import onnxruntime
 
-from .._native import Code, Error
-from ..profiler import Backend
+from ..._native import Code, Error
+from ...profiler import Backend
+from ..interface import count_cores, hash_file
 
 CPU = "CPUExecutionProvider"
 MAX_INLINE_ELEMENTS = 250_000_000
 _FATAL_ONLY = 4
+_ORT_MARK = b"ORTM"
+
+
+def cause_of(error: Exception) -> str:
+    """ONNX Runtime's messages run over many lines, and name its source files."""
+    cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+    cause = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:", "", cause)
+    cause = re.sub(r"/\S+\.(cc|h):\d+ [^(]*\(.*?\)( const)?( \[with .*?\])? ", "", cause)
+    return re.sub(r"\b\w+\.(cc|h):\d+ \w+ ", "", cause).strip() or type(error).__name__
 
 
 @contextlib.contextmanager
 def refusals(what: str) -> Iterator[None]:
-    """ONNX Runtime's exceptions have no common base, and their messages run over many lines."""
+    """ONNX Runtime's exceptions have no common base."""
     try:
         yield
     except Error:
         raise
     except Exception as error:
-        cause = (
-            " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
-        )
-        cause = re.sub(
-            r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:", "", cause
-        )
-        cause = re.sub(r"/\S+\.(cc|h):\d+ [^(]*\(.*?\)( const)?( \[with .*?\])? ", "", cause)
-        cause = re.sub(r"\b\w+\.(cc|h):\d+ \w+ ", "", cause)
-        raise Error(f"{what}: {cause.strip()}", Code.UNSUPPORTED) from error
+        raise Error(f"{what}: {cause_of(error)}", Code.UNSUPPORTED) from error
 
 
 def source(path: Path) -> str | bytes:
-    """What to give a session: the path, beside which it finds weights, unless that is gzipped."""
+    """What to give a session: the path, beside which it finds weights, or else the content. A path
+    does not do for a gzipped file, nor for one in the ORT format under another name."""
     with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
-    return gzip.decompress(path.read_bytes()) if zipped else str(path)
+        head = file.read(8)
+    if head.startswith(b"\x1f\x8b"):
+        return gzip.decompress(path.read_bytes())
+    return path.read_bytes() if head[4:] == _ORT_MARK else str(path)
+
+
+def identity(model: str | bytes) -> str:
+    """Of a path or a content, which give the same."""
+    return hash_file(model) if isinstance(model, str) else hashlib.sha256(model).hexdigest()
+
+
+def parse(content: bytes) -> onnx.ModelProto:
+    """Only ONNX Runtime reads the ORT format, but it can save such a model as ONNX."""
+    if content[4:8] == _ORT_MARK:
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as saved:
+            options = quiet_options(1)
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.optimized_model_filepath = saved.name
+            onnxruntime.InferenceSession(content, options, providers=[CPU])
+            content = Path(saved.name).read_bytes()
+    model = onnx.load_model_from_string(content)
+    if not model.HasField("graph"):
+        raise ValueError("it has no graph")
+    return model
 
 
 def load(path: Path) -> onnx.ModelProto:
     with refusals(f"{path}: cannot read it as an ONNX model"):
         found = source(path)
-        model = onnx.load_model_from_string(path.read_bytes() if isinstance(found, str) else found)
-        if not model.HasField("graph"):
-            raise ValueError("it has no graph")
-        return model
-
-
-def find_provider(name: str) -> str:
-    """The full name of an installed provider, from "cuda" or the like."""
-    installed: list[str] = onnxruntime.get_available_providers()
-    for provider in installed:
-        if provider.lower() in (name.lower(), f"{name.lower()}executionprovider"):
-            return provider
-    raise Error(
-        f'this ONNX Runtime has no provider "{name}": it has {", ".join(installed)}',
-        Code.UNSUPPORTED,
-    )
-
-
-def count_cores() -> int:
-    """ONNX Runtime's default is a thread for each physical core."""
-
-    def core(cpu: int) -> str:
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        return siblings.read_text() if siblings.exists() else str(cpu)
-
-    return len({core(cpu) for cpu in os.sched_getaffinity(0)})
+        return parse(path.read_bytes() if isinstance(found, str) else found)
 
 
 def quiet_options(threads: int) -> Any:
@@ -85,14 +87,6 @@ def quiet_options(threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = _FATAL_ONLY
     return options
-
-
-def open_session(path: Path, options: Any, provider: str) -> Any:
-    with refusals(f"{path}: ONNX Runtime refuses it"):
-        session = onnxruntime.InferenceSession(source(path), options, providers=[provider])
-    if provider not in session.get_providers():
-        raise Error(f"{provider} is installed, but did not start", Code.UNSUPPORTED)
-    return session
 
 
 @contextlib.contextmanager
@@ -141,7 +135,9 @@ def name_device(session: Any) -> str:
 
 def describe_settings(options: Any) -> dict[str, object]:
     settings: dict[str, object] = {"onnxruntime": onnxruntime.__version__}
-    settings["threads"] = options.intra_op_num_threads or count_cores()
+    asked = os.environ.get("ORT_INTRA_OP_NUM_THREADS", "")
+    default = int(asked) if asked.isdecimal() else 0
+    settings["threads"] = options.intra_op_num_threads or default or count_cores()
     usual = onnxruntime.SessionOptions()
     for name in ("graph_optimization_level", "execution_mode"):
         if getattr(options, name) != getattr(usual, name):

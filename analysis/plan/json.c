@@ -1,6 +1,5 @@
+#include "analysis/plan/view.h"
 #include "libprofiler/base/json_put.h"
-#include "tools/cli/cli.h"
-#include "tools/commands/plan/view.h"
 
 static void put_count(json_object **object, const char *name, uint64_t count, bool present)
 {
@@ -23,7 +22,7 @@ static void put_times(json_object **object, const exectime_step *step)
     xt_json_put_integer(object, "high_ns", estimate->high_ns > floor ? estimate->high_ns : floor);
 }
 
-static json_object *nodes_json(const cli_plan_view *view)
+static json_object *nodes_json(const xt_plan_view *view)
 {
     json_object *array = json_object_new_array();
     for (size_t node = 0; node < exectime_graph_node_count(view->graph); node++) {
@@ -40,7 +39,7 @@ static json_object *nodes_json(const cli_plan_view *view)
     return array;
 }
 
-static json_object *transfers_json(const cli_plan_view *view)
+static json_object *transfers_json(const xt_plan_view *view)
 {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < exectime_plan_step_count(view->plan); i++) {
@@ -60,11 +59,11 @@ static json_object *transfers_json(const cli_plan_view *view)
     return array;
 }
 
-static json_object *alone_json(const cli_plan_view *view)
+static json_object *alone_json(const xt_plan_view *view)
 {
     json_object *array = json_object_new_array();
     for (size_t backend = 0; backend < view->options.backend_count; backend++) {
-        const cli_alone *alone = &view->alone[backend];
+        const xt_alone *alone = &view->alone[backend];
         json_object *object = json_object_new_object();
         xt_json_put_text(&object, "backend", exectime_plan_backend(view->plan, backend));
         put_count(&object, "makespan_ns", (uint64_t)alone->summary.makespan_ns, !alone->obstacle);
@@ -74,7 +73,7 @@ static json_object *alone_json(const cli_plan_view *view)
     return array;
 }
 
-static json_object *memory_json(const cli_plan_view *view)
+static json_object *memory_json(const xt_plan_view *view)
 {
     json_object *array = json_object_new_array();
     for (size_t backend = 0; backend < view->options.backend_count; backend++) {
@@ -88,13 +87,13 @@ static json_object *memory_json(const cli_plan_view *view)
     return array;
 }
 
-exectime_status *cli_print_plan_json(const cli_plan_view *view)
+void xt_write_plan_json(const xt_plan_view *view)
 {
     const exectime_plan_summary *summary = exectime_plan_get_summary(view->plan);
-    cli_plan_shares shares = cli_plan_find_shares(view->plan);
+    xt_plan_shares shares = xt_plan_find_shares(view->plan);
     json_object *object = json_object_new_object();
     xt_json_put_integer(&object, "makespan_ns", summary->makespan_ns);
-    xt_json_put_text(&object, "executor", cli_executor_names[view->options.executor]);
+    xt_json_put_text(&object, "executor", xt_executor_names[view->options.executor]);
     xt_json_put_text(&object, "host", view->options.host);
     xt_json_put_integer(&object, "measured_ns", shares.measured_ns);
     xt_json_put_integer(&object, "estimated_ns", shares.estimated_ns);
@@ -108,5 +107,5 @@ exectime_status *cli_print_plan_json(const cli_plan_view *view)
     xt_json_put(&object, "nodes", nodes_json(view));
     xt_json_put(&object, "transfers", transfers_json(view));
     xt_json_put(&object, "memory", memory_json(view));
-    return cli_print_json(object);
+    xt_output_json(view->output, object);
 }

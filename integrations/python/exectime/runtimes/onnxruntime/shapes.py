@@ -7,64 +7,58 @@ Runtime infers the first and folds the second, and tells the shape of any tensor
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
 import onnxruntime
 
-from .._native import StrPath
-from ..graph import Graph
-from . import inputs, runtime
-from .optimized import Names, graphs, is_weight, without_weights
+from ...graph import Graph
+from ..inputs import takes_cache
+from ..interface import Shapes
+from ..onnx_model import graphs, is_weight, without_weights
+from . import runtime
+from .configuration import Configuration
+from .layers import Names
 
 _MAX_PASSES = 32
 
 
-def read_graph(
-    model: StrPath, dims: Mapping[str, int] | None = None, provider: str | None = runtime.CPU
-) -> Graph:
-    """The graph that ONNX Runtime would run on a provider, or with None the model's own nodes.
-    Nodes whose shapes depend on the data are `unshaped`."""
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(with_shapes(Path(model), dims or {}, provider))
-        return Graph.read_onnx(file.name, partial=True)
-
-
-def with_shapes(path: Path, dims: Mapping[str, int], provider: str | None) -> bytes:
-    """The same as an ONNX file without weights."""
-    provider = provider and runtime.find_provider(provider)
+def find_graph(path: Path, shapes: Shapes, configuration: Configuration | None) -> Graph:
+    """The graph that a session would run, or with None the model's own nodes. Nodes whose shapes
+    depend on the data are `unshaped`."""
     model = runtime.load(path)
-    shapes = inputs.find_shapes(path, model, dims)
     with tempfile.TemporaryDirectory(prefix="exectime-") as scratch:
         folder = Path(scratch)
-        if provider:
+        saved = folder / "saved.onnx"
+        if configuration:
             # With the dimensions still open, as in a user's session: fixed ones fuse otherwise.
             names = Names(model)
-            with runtime.saving(runtime.quiet_options(1), model, folder / "saved.onnx") as options:
-                runtime.open_session(path, options, provider)
-            model = runtime.load(folder / "saved.onnx")
+            with runtime.saving(configuration.options(), model, saved) as options:
+                configuration.open(runtime.source(path), options)
+            model = runtime.load(saved)
             names.note_in(model)
             _take_branches(model.graph, shapes)
-        with runtime.refusals(f"{path}: ONNX Runtime cannot work out its shapes at this size"):
-            _load_constants(model, [folder, path.parent])
-            _fix_inputs(model, shapes)
-            types = _infer(_as_probe(model), folder, provider or runtime.CPU)
-    graph = model.graph
+        _load_constants(model, [folder, path.parent])
+        _fix_inputs(model, shapes)
+        _declare(model.graph, _infer(_as_probe(model), folder, configuration))
+        saved.write_bytes(without_weights(model))
+        return Graph.read_onnx(saved, partial=True)
+
+
+def _declare(graph: onnx.GraphProto, types: dict[str, onnx.TypeProto]) -> None:
     for value in graph.output:
         value.type.CopyFrom(types.pop(value.name, value.type))
     graph.value_info.extend(onnx.ValueInfoProto(name=n, type=kind) for n, kind in types.items())
-    return without_weights(model)
 
 
-def _take_branches(graph: onnx.GraphProto, shapes: inputs.Shapes) -> None:
+def _take_branches(graph: onnx.GraphProto, shapes: Shapes) -> None:
     """Replaces each If that a flag among the inputs decides by the branch that would run."""
     nodes = []
     for node in graph.node:
         if node.op_type != "If" or node.input[0] not in shapes:
             nodes.append(node)
             continue
-        taken = "then_branch" if inputs.takes_cache(node.input[0], shapes) else "else_branch"
+        taken = "then_branch" if takes_cache(node.input[0], shapes) else "else_branch"
         branch = onnx.helper.get_node_attr_value(node, taken)
         written = {name for inner in branch.node for name in inner.output}
         renamed: dict[str, str] = {}
@@ -102,9 +96,10 @@ def _load_constants(model: onnx.ModelProto, folders: list[Path]) -> None:
             tensor.ClearField("external_data")
 
 
-def _fix_inputs(model: onnx.ModelProto, shapes: inputs.Shapes) -> None:
+def _fix_inputs(model: onnx.ModelProto, shapes: Shapes) -> None:
     """Declared shapes go, since they may date from another size."""
-    kept = inputs.required(model)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    kept = [value for value in model.graph.input if value.name not in weights]
     for value in kept:
         for dim, extent in zip(
             value.type.tensor_type.shape.dim, shapes.get(value.name, ()), strict=False
@@ -171,7 +166,9 @@ def _is_whole(kind: onnx.TypeProto) -> bool:
     return tensor.HasField("shape") and all(dim.HasField("dim_value") for dim in tensor.shape.dim)
 
 
-def _infer(probe: onnx.ModelProto, folder: Path, provider: str) -> dict[str, onnx.TypeProto]:
+def _infer(
+    probe: onnx.ModelProto, folder: Path, configuration: Configuration | None
+) -> dict[str, onnx.TypeProto]:
     """A session folds only so many steps, so each pass goes on from what the last one saved."""
     types: dict[str, onnx.TypeProto] = {}
     for number in range(_MAX_PASSES):
@@ -182,10 +179,13 @@ def _infer(probe: onnx.ModelProto, folder: Path, provider: str) -> dict[str, onn
         )
         probe.graph.node.append(onnx.helper.make_node("Not", [bait], [folded]))
         probe.graph.output.add(name=folded)
-        options = runtime.quiet_options(1)
+        options = configuration.options() if configuration else runtime.quiet_options(1)
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folder / "probe.onnx")
-        onnxruntime.InferenceSession(probe.SerializeToString(), options, providers=[provider])
+        if configuration:
+            configuration.open(probe.SerializeToString(), options)
+        else:
+            onnxruntime.InferenceSession(probe.SerializeToString(), options, [runtime.CPU])
         probe = runtime.load(folder / "probe.onnx")
         del probe.graph.output[-1]
         known = len(types)

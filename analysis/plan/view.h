@@ -1,37 +1,39 @@
 /* The two forms of what `exectime plan` prints. */
-#ifndef CLI_PLAN_VIEW_H
-#define CLI_PLAN_VIEW_H
+#ifndef XT_PLAN_VIEW_H
+#define XT_PLAN_VIEW_H
 
+#include "analysis/shared/output.h"
 #include "libprofiler/base/saturate.h"
 
 #include <exectime/plan.h>
 
-/* By exectime_executor, ending in NULL. */
-static const char *const cli_executor_names[] = {"sequential", "parallel", NULL};
+/* By exectime_executor. */
+static const char *const xt_executor_names[] = {"sequential", "parallel"};
 
-typedef struct cli_alone {
+typedef struct xt_alone {
     const char *obstacle; /* why it cannot run the model, or NULL */
     exectime_plan_summary summary;
-} cli_alone;
+} xt_alone;
 
-typedef struct cli_plan_view {
-    exectime_graph *graph;
+typedef struct xt_plan_view {
+    xt_output *output;
+    const exectime_graph *graph;
     exectime_plan *plan;
     exectime_plan_options options;
-    cli_alone alone[EXECTIME_PLAN_MAX_BACKENDS];
+    xt_alone alone[EXECTIME_PLAN_MAX_BACKENDS];
     const exectime_capacity *capacities[EXECTIME_PLAN_MAX_BACKENDS]; /* by backend; NULL for none */
-} cli_plan_view;
+} xt_plan_view;
 
 /* The steps' times added up, by what they rest on. */
-typedef struct cli_plan_shares {
+typedef struct xt_plan_shares {
     int64_t measured_ns;
     int64_t estimated_ns;
     int64_t default_ns;
-} cli_plan_shares;
+} xt_plan_shares;
 
-static inline cli_plan_shares cli_plan_find_shares(const exectime_plan *plan)
+static inline xt_plan_shares xt_plan_find_shares(const exectime_plan *plan)
 {
-    cli_plan_shares shares = {0};
+    xt_plan_shares shares = {0};
     for (size_t i = 0; i < exectime_plan_step_count(plan); i++) {
         const exectime_step *step = exectime_plan_step(plan, i);
         exectime_basis basis = step->estimate->basis;
@@ -43,7 +45,7 @@ static inline cli_plan_shares cli_plan_find_shares(const exectime_plan *plan)
     return shares;
 }
 
-exectime_status *cli_print_plan_table(const cli_plan_view *view);
-exectime_status *cli_print_plan_json(const cli_plan_view *view);
+exectime_status *xt_write_plan_table(const xt_plan_view *view);
+void xt_write_plan_json(const xt_plan_view *view);
 
 #endif

@@ -3,9 +3,10 @@
 #include "libprofiler/base/input.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/model.h"
-#include "tools/commands/predict/view.h"
+#include "tools/cli/table.h"
 
 #include <exectime/import.h>
+#include <exectime/predict.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +19,6 @@ typedef struct request {
     cli_model model;
     const char *profiled_model;
     char threads[32]; /* as a setting */
-    char *provider;   /* the store's, for free() */
     bool json;
 } request;
 
@@ -52,7 +52,7 @@ static exectime_status *on_option(void *user, int key, const char *value)
 
 static const cli_command command = {
     .name = "exectime predict",
-    .operands = "STORE (MODEL.onnx | PROFILE)",
+    .operands = "STORE (MODEL | PROFILE)",
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Say how long one run of a model will take, without running it.",
@@ -74,45 +74,27 @@ static const cli_command command = {
     .on_option = on_option,
 };
 
-static exectime_status *open_store(const request *self, const char *path, exectime_store **store)
+static exectime_status *choose_threads(request *self, exectime_store **store)
 {
-    XT_TRY(cli_open_read_only(path, store));
-    if (!self->threads[0])
-        return NULL;
     exectime_store *whole = *store;
-    const exectime_selection selection = {.struct_size = sizeof selection,
-                                          .settings = &(const char *){self->threads},
-                                          .setting_count = 1};
+    const exectime_selection selection = EXECTIME_STRUCT(
+        exectime_selection, .settings = &(const char *){self->threads}, .setting_count = 1);
     exectime_status *status = exectime_store_select(whole, &selection, store);
     exectime_store_free(whole);
+    cli_words_add(&self->model.request, "--setting=%s", self->threads);
     return status;
 }
 
-/* Each of ONNX Runtime's providers runs a graph of its own, so one must be chosen first. */
-static exectime_status *find_provider(void *user, const exectime_entry *entry)
+static exectime_status *read_model(request *self, exectime_store *store, exectime_graph **graph)
 {
-    request *self = user;
-    if (!entry->op || !cli_model_provider(entry->backend))
-        return NULL;
-    if (!self->provider)
-        self->provider = strdup(entry->backend);
-    if (!self->provider)
-        return xt_no_memory();
-    if (strcmp(self->provider, entry->backend) != 0)
-        return xt_error(EXECTIME_ERROR_AMBIGUOUS, "say --backend %s or --backend %s",
-                        self->provider, entry->backend);
-    return NULL;
-}
-
-static exectime_status *read_model(request *self, exectime_store *store, const char *path,
-                                   exectime_graph **graph)
-{
-    if (!self->options.backend) {
-        XT_TRY(exectime_store_visit(store, find_provider, self));
-        self->options.backend = self->provider;
-    }
-    self->model.provider = cli_model_provider(self->options.backend);
-    return cli_read_model(store, path, &self->model, graph);
+    cli_words *words = &self->model.request;
+    if (self->options.backend)
+        cli_words_add(words, "--backend=%s", self->options.backend);
+    cli_words_add(words, "--depth=%zu", self->options.depth);
+    cli_words_add(words, "--guess=%d", !self->options.no_guesses);
+    cli_words_add(words, "--json=%d", self->json);
+    self->model.backend = self->options.backend;
+    return cli_read_model(store, &self->model, graph);
 }
 
 static void show_warning(void *unused, const char *message)
@@ -145,7 +127,7 @@ static exectime_status *read_ops(request *self, exectime_store *store, const cha
         self->profiled_model || xt_is_standard_input(path))
         return status;
     exectime_status_free(status);
-    return read_model(self, store, path, graph);
+    return read_model(self, store, graph);
 }
 
 int cli_predict(int argc, char **argv)
@@ -155,16 +137,18 @@ int cli_predict(int argc, char **argv)
     exectime_store *store = NULL;
     exectime_graph *graph = NULL;
     exectime_prediction *prediction = NULL;
-    exectime_status *status = open_store(&self, paths[0], &store);
+    exectime_status *status = cli_model_start(&self.model, "predict", paths[0], paths[1], &store);
+    if (!status && self.threads[0])
+        status = choose_threads(&self, &store);
     if (!status)
         status = read_ops(&self, store, paths[1], &graph);
     if (!status)
         status = exectime_prediction_new(store, graph, &self.options, &prediction);
     if (!status)
-        status = (self.json ? cli_print_prediction_json : cli_print_prediction_table)(prediction);
+        status = exectime_prediction_write(prediction, self.json, cli_wants_colour(), stdout);
     exectime_prediction_free(prediction);
     exectime_graph_free(graph);
     exectime_store_free(store);
-    free(self.provider);
+    cli_words_release(&self.model.request);
     return cli_fail(status);
 }

@@ -1,14 +1,12 @@
-#include "tools/cli/table.h"
+#include "analysis/plan/view.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/units.h"
-#include "tools/cli/cli.h"
-#include "tools/commands/plan/view.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void add_step(xt_text_table *table, const cli_plan_view *view, const exectime_step *step)
+static void add_step(xt_text_table *table, const xt_plan_view *view, const exectime_step *step)
 {
     const char *backend = exectime_plan_backend(view->plan, step->backend);
     bool transfer = step->kind == EXECTIME_STEP_TRANSFER;
@@ -32,7 +30,7 @@ static void add_step(xt_text_table *table, const cli_plan_view *view, const exec
     }
 }
 
-static exectime_status *print_steps(const cli_plan_view *view)
+static void print_steps(const xt_plan_view *view)
 {
     static const xt_column columns[] = {{"Start", XT_RIGHT}, {"Time", XT_RIGHT},
                                         {"Basis", XT_LEFT},  {"Backend", XT_LEFT},
@@ -41,7 +39,7 @@ static exectime_status *print_steps(const cli_plan_view *view)
     for (size_t i = 0; i < exectime_plan_step_count(view->plan); i++)
         if (exectime_plan_step(view->plan, i)->kind != EXECTIME_STEP_CONSTANT)
             add_step(&table, view, exectime_plan_step(view->plan, i));
-    return cli_table_print(&table);
+    xt_output_table(view->output, &table);
 }
 
 static void add_total(xt_text_table *table, const exectime_plan_summary *summary)
@@ -49,17 +47,17 @@ static void add_total(xt_text_table *table, const exectime_plan_summary *summary
     xt_text_table_add(table, "%s", xt_duration_text(summary->makespan_ns).text);
     if (summary->unknown_ops)
         xt_text_table_add(table, "without %zu unknown op%s", summary->unknown_ops,
-                          cli_plural(summary->unknown_ops));
+                          xt_plural(summary->unknown_ops));
     else
         xt_text_table_add(table, "%s", "");
 }
 
-static exectime_status *print_totals(const cli_plan_view *view)
+static void print_totals(const xt_plan_view *view)
 {
     static const xt_column columns[] = {
         {"Placement", XT_LEFT}, {"Total", XT_RIGHT}, {"Note", XT_PROSE}};
     xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
-    xt_text_table_add(&table, "this plan (%s)", cli_executor_names[view->options.executor]);
+    xt_text_table_add(&table, "this plan (%s)", xt_executor_names[view->options.executor]);
     xt_text_table_style(&table, XT_BOLD);
     add_total(&table, exectime_plan_get_summary(view->plan));
     for (size_t backend = 0; backend < view->options.backend_count; backend++) {
@@ -71,10 +69,10 @@ static exectime_status *print_totals(const cli_plan_view *view)
             xt_text_table_add(&table, "%s", view->alone[backend].obstacle);
         }
     }
-    return cli_table_print(&table);
+    xt_output_table(view->output, &table);
 }
 
-static exectime_status *print_memory(const cli_plan_view *view)
+static void print_memory(const xt_plan_view *view)
 {
     static const xt_column columns[] = {
         {"Backend", XT_LEFT}, {"Weights", XT_RIGHT}, {"Capacity", XT_RIGHT}};
@@ -86,30 +84,32 @@ static exectime_status *print_memory(const cli_plan_view *view)
                           xt_size_text(exectime_plan_bytes_used(view->plan, backend)).text);
         xt_text_table_add(&table, "%s", capacity ? xt_size_text(capacity->bytes).text : "-");
     }
-    XT_TRY(cli_table_print(&table));
-    cli_print("%s", "");
-    return NULL;
+    xt_output_table(view->output, &table);
+    xt_output_line(view->output, "%s", "");
 }
 
-static void print_shares(const cli_plan_view *view)
+static void print_shares(const xt_plan_view *view)
 {
-    cli_plan_shares shares = cli_plan_find_shares(view->plan);
+    xt_plan_shares shares = xt_plan_find_shares(view->plan);
     double whole =
         (double)shares.measured_ns + (double)shares.estimated_ns + (double)shares.default_ns;
     if (whole > 0)
-        cli_print("Of the steps' time, %s (%s) is measured and %s (%s) is estimated.",
-                  xt_share_text((double)shares.measured_ns, whole).text,
-                  xt_duration_text(shares.measured_ns).text,
-                  xt_share_text((double)shares.estimated_ns, whole).text,
-                  xt_duration_text(shares.estimated_ns).text);
+        xt_output_line(view->output,
+                       "Of the steps' time, %s (%s) is measured and %s (%s) is estimated.",
+                       xt_share_text((double)shares.measured_ns, whole).text,
+                       xt_duration_text(shares.measured_ns).text,
+                       xt_share_text((double)shares.estimated_ns, whole).text,
+                       xt_duration_text(shares.estimated_ns).text);
     size_t count = exectime_plan_get_summary(view->plan)->default_transfers;
     if (count)
-        cli_print("%s (%s) is for %zu unmeasured transfer%s, at the default of %s plus 1 ns for "
-                  "every %d bytes.",
-                  xt_share_text((double)shares.default_ns, whole).text,
-                  xt_duration_text(shares.default_ns).text, count, cli_plural(count),
-                  xt_duration_text(EXECTIME_DEFAULT_TRANSFER_NS).text,
-                  EXECTIME_DEFAULT_TRANSFER_BYTES_PER_NS);
+        xt_output_line(
+            view->output,
+            "%s (%s) is for %zu unmeasured transfer%s, at the default of %s plus 1 ns for "
+            "every %d bytes.",
+            xt_share_text((double)shares.default_ns, whole).text,
+            xt_duration_text(shares.default_ns).text, count, xt_plural(count),
+            xt_duration_text(EXECTIME_DEFAULT_TRANSFER_NS).text,
+            EXECTIME_DEFAULT_TRANSFER_BYTES_PER_NS);
 }
 
 static int compare_ops(const void *left, const void *right)
@@ -120,7 +120,7 @@ static int compare_ops(const void *left, const void *right)
     return order ? order : a->quantized - b->quantized;
 }
 
-static exectime_status *print_unknown(const cli_plan_view *view, size_t count)
+static exectime_status *print_unknown(const xt_plan_view *view, size_t count)
 {
     const exectime_op **ops = calloc(count, sizeof *ops);
     if (!ops)
@@ -129,31 +129,33 @@ static exectime_status *print_unknown(const cli_plan_view *view, size_t count)
         if (exectime_plan_node_step(view->plan, node)->estimate->basis == EXECTIME_BASIS_UNKNOWN)
             ops[found++] = exectime_graph_node(view->graph, node)->op;
     qsort(ops, count, sizeof *ops, compare_ops);
-    cli_print("These ops' costs are unknown where they are placed, and count as 0:");
+    xt_output_line(view->output,
+                   "These ops' costs are unknown where they are placed, and count as 0:");
     for (size_t first = 0, next = 0; first < count; first = next) {
         while (next < count && compare_ops(&ops[first], &ops[next]) == 0)
             next++;
-        cli_print("  %s%s: %zu node%s", ops[first]->name,
-                  ops[first]->quantized ? " (quantized)" : "", next - first,
-                  cli_plural(next - first));
+        xt_output_line(view->output, "  %s%s: %zu node%s", ops[first]->name,
+                       ops[first]->quantized ? " (quantized)" : "", next - first,
+                       xt_plural(next - first));
     }
     free(ops);
     return NULL;
 }
 
-exectime_status *cli_print_plan_table(const cli_plan_view *view)
+exectime_status *xt_write_plan_table(const xt_plan_view *view)
 {
     const exectime_plan_summary *summary = exectime_plan_get_summary(view->plan);
-    XT_TRY(print_steps(view));
-    cli_print("%s", "");
-    XT_TRY(print_totals(view));
-    cli_print("%s", "");
+    print_steps(view);
+    xt_output_line(view->output, "%s", "");
+    print_totals(view);
+    xt_output_line(view->output, "%s", "");
     if (view->options.capacity_count)
-        XT_TRY(print_memory(view));
+        print_memory(view);
     print_shares(view);
     if (view->options.profiling)
-        cli_print("Unmeasured before this plan runs: %zu op%s and %zu transfer%s.",
-                  summary->unmeasured_ops, cli_plural(summary->unmeasured_ops),
-                  summary->unmeasured_transfers, cli_plural(summary->unmeasured_transfers));
+        xt_output_line(view->output,
+                       "Unmeasured before this plan runs: %zu op%s and %zu transfer%s.",
+                       summary->unmeasured_ops, xt_plural(summary->unmeasured_ops),
+                       summary->unmeasured_transfers, xt_plural(summary->unmeasured_transfers));
     return summary->unknown_ops ? print_unknown(view, summary->unknown_ops) : NULL;
 }

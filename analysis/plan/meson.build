@@ -1,0 +1,1 @@
+core_sources += files('json.c', 'table.c', 'write.c')

@@ -1,0 +1,124 @@
+"""ONNX Runtime behind the interface of all runtimes."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import Any
+
+import numpy
+import onnx
+import onnxruntime
+
+from ...graph import Graph
+from ...store import Store
+from .. import interface
+from ..interface import Feed, Keeping, Setup, Shapes
+from ..onnx_model import describe_inputs, without_weights
+from . import configuration, runtime
+from .recording import Recording
+from .shapes import find_graph
+
+# NumPy has no such types of its own, so they pass as ONNX Runtime's values.
+_FOREIGN_TYPES = ("bfloat16", "float8", "float4", "int4", "int2")
+# Or the threads of a profiled session would spin into the turn of the one that gives the latency.
+_STOP_SPINNING = "session.force_spinning_stop"
+
+
+def _to_value(array: Any) -> Any:
+    if isinstance(array, onnxruntime.OrtValue):
+        return array
+    kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+    plain = numpy.asarray(array, order="C").view(f"u{array.itemsize}")
+    return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(plain, kind)
+
+
+def _to_array(value: Any) -> Any:
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
+    return numpy.frombuffer(content, dtype).reshape(value.shape())
+
+
+class Session(interface.Session):
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._names = [value.name for value in session.get_outputs()]
+        self._sequences = {v.name for v in session.get_inputs() if v.type.startswith("seq")}
+        self._by_values = any(
+            kind in value.type
+            for value in (*session.get_inputs(), *session.get_outputs())
+            for kind in _FOREIGN_TYPES
+        )
+        self._feed: Feed = {}
+        self._results: list[Any] = []
+
+    def bind(self, feed: Feed) -> None:
+        self._feed = {
+            name: list(value) if name in self._sequences else value for name, value in feed.items()
+        }
+        if self._by_values:
+            self._feed = {name: _to_value(value) for name, value in self._feed.items()}
+
+    def run(self) -> None:
+        run = self._session.run_with_ort_values if self._by_values else self._session.run
+        self._results = run(self._names, self._feed)
+
+    def outputs(self) -> dict[str, Any]:
+        arrays = map(_to_array, self._results) if self._by_values else self._results
+        return dict(zip(self._names, arrays, strict=True))
+
+    def device(self) -> str:
+        return runtime.name_device(self._session)
+
+    def close(self) -> None:
+        self._session, self._results = None, []
+
+
+class ProfiledSession(Session):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__(recording.session)
+        self._recording = recording
+        self._run_count = 0
+
+    def run_profiled(self) -> None:
+        self.run()
+        self._run_count += 1
+
+    def has_room(self) -> bool:
+        return self._recording.has_room(self._run_count)
+
+    def add_ops(self, store: Store, keeping: Keeping) -> None:
+        super().close()
+        self._recording.add_ops(store, keeping)
+
+    def close(self) -> None:
+        super().close()
+        self._recording.close()
+
+
+class Model(interface.Model):
+    version = onnxruntime.__version__
+    is_option = staticmethod(configuration.is_session_option)
+    cause_of = staticmethod(runtime.cause_of)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._configuration = configuration.Configuration(setup)
+        # A copy, since a message keeps the memory of all that it ever held.
+        self._outline = onnx.load_model_from_string(without_weights(runtime.load(setup.path)))
+        self.inputs = describe_inputs(self._outline.graph)
+
+    def identity(self) -> str:
+        return runtime.identity(runtime.source(self.setup.path))
+
+    def open(self, shapes: Shapes, profiled: bool) -> Session:
+        open_session = functools.partial(self._configuration.open, runtime.source(self.setup.path))
+        options = self._configuration.options()
+        if not profiled:
+            return Session(open_session(options))
+        if _STOP_SPINNING not in self.setup.options:
+            options.add_session_config_entry(_STOP_SPINNING, "1")
+        return ProfiledSession(Recording(open_session, options, self._outline, self.setup.warn))
+
+    def graph(self, shapes: Shapes) -> Graph:
+        return find_graph(self.setup.path, shapes, self._configuration)

@@ -1,1 +1,0 @@
-command_sources += files('json.c', 'predict.c', 'table.c')
