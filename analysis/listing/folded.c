@@ -59,11 +59,12 @@ static exectime_status *write_workload(xt_listing *listing, size_t at)
     exectime_status *status = xt_listed_layers(listing, &listing->workloads[at], &rows);
     for (size_t i = 0; !status && i < rows.count && !xt_output_failed(&listing->output); i++) {
         xt_block *block;
-        status = xt_blocks_add(&rows.blocks, rows.items[i].label, listing->depth, 0, &block);
+        status = xt_blocks_add(&rows.blocks, rows.items[i].layer.label, listing->layers.depth, 0,
+                               &block);
         if (!status) {
             write_root(listing, at);
             write_path(&listing->output, block);
-            end_line(listing, rows.items[i].self_ns);
+            end_line(listing, rows.items[i].layer.self_ns);
         }
     }
     xt_layer_rows_release(&rows);

@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 #define BY(kind) (1U << XT_BY_##kind)
-#define ANY_ROWS (BY(ENTRY) | BY(OP) | BY(WORKLOAD) | BY(LAYER))
+#define ANY_ROWS (BY(ENTRY) | BY(OP) | BY(WORKLOAD) | BY(LAYER) | BY(KERNEL))
 
 typedef struct format {
     const char *name;
@@ -41,28 +41,35 @@ static exectime_status *choose_rows(const char *by, xt_listing *listing)
     static const char *const names[] = {[XT_BY_ENTRY] = "entry",
                                         [XT_BY_OP] = "op",
                                         [XT_BY_WORKLOAD] = "workload",
-                                        [XT_BY_LAYER] = "layer"};
+                                        [XT_BY_LAYER] = "layer",
+                                        [XT_BY_KERNEL] = "kernel"};
     if (strcmp(by, "block") == 0) {
         listing->by = XT_BY_LAYER;
-        listing->depth = listing->depth ? listing->depth : XT_MAIN_BLOCKS;
+        listing->layers.depth = listing->layers.depth ? listing->layers.depth : XT_MAIN_BLOCKS;
         return NULL;
     }
     for (listing->by = 0; listing->by < XT_LENGTH(names); listing->by++)
         if (strcmp(by, names[listing->by]) == 0)
             return NULL;
     return xt_error(EXECTIME_ERROR_ARGUMENT,
-                    "a row is an entry, op, workload, layer or block, and not \"%s\"", by);
+                    "a row is an entry, op, workload, layer, block or kernel, and not \"%s\"", by);
 }
 
 static exectime_status *read_options(const exectime_list_options *options, xt_listing *listing,
                                      const format **chosen)
 {
     XT_TRY(choose_format(options->format, chosen));
+    bool for_people = (*chosen)->write == xt_write_tables;
+    const xt_filter filter = {.backend = options->backend, .op = options->op};
     *listing = (xt_listing){
-        .by = options->depth ? XT_BY_LAYER : (*chosen)->usual,
-        .filter = {.backend = options->backend, .op = options->op},
+        .by = options->depth || options->fold ? XT_BY_LAYER : (*chosen)->usual,
+        .filter = filter,
         .of_workload = options->workload,
-        .depth = options->depth < XT_MAX_LABEL_PARTS ? options->depth : XT_MAX_LABEL_PARTS,
+        .layers = {filter,
+                   options->depth < XT_MAX_LABEL_PARTS ? options->depth : XT_MAX_LABEL_PARTS,
+                   .fold = options->fold || (for_people && !options->unfold),
+                   .waits = (*chosen)->write != xt_write_folded},
+        .hides_wrappers = for_people && !options->op,
         .top = options->top ? options->top : SIZE_MAX,
         .output = {.colour = options->colour, .note = options->warn, .user = options->user},
     };
@@ -76,6 +83,8 @@ static exectime_status *read_options(const exectime_list_options *options, xt_li
                         "the %s format holds all of the time, so it takes no top", (*chosen)->name);
     if (options->depth && listing->by != XT_BY_LAYER)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "a depth applies only to a listing by layer");
+    if (options->fold && options->unfold)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "layers cannot be both folded and not");
     if (options->op && listing->by == XT_BY_WORKLOAD)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "a listing by workload takes no op");
     return NULL;
@@ -110,8 +119,17 @@ static exectime_status *choose_workloads(xt_listing *listing)
 exectime_status *xt_listed_layers(xt_listing *listing, const xt_workload_row *workload,
                                   xt_layer_rows *rows)
 {
-    XT_TRY(xt_layer_rows_of(workload->source, &listing->filter, listing->depth, rows));
-    rows->count = rows->count < listing->top ? rows->count : listing->top;
+    XT_TRY((listing->by == XT_BY_KERNEL ? xt_kernel_rows_of : xt_layer_rows_of)(
+        workload->source, &listing->layers, rows));
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count && kept < listing->top; i++) {
+        const xt_layer_row *row = &rows->items[i];
+        if (!listing->hides_wrappers || row->idle_ns > 0 || row->sync_ns > 0 ||
+            !xt_is_idle_wrapper((double)row->layer.self_ns, (double)row->layer.total_ns,
+                                (double)workload->self_ns))
+            rows->items[kept++] = *row;
+    }
+    rows->count = kept;
     listing->written += rows->count;
     return NULL;
 }

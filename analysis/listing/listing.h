@@ -6,14 +6,21 @@
 #include "analysis/shared/sums.h"
 #include "analysis/shared/workloads.h"
 
-typedef enum xt_row_kind { XT_BY_ENTRY, XT_BY_OP, XT_BY_WORKLOAD, XT_BY_LAYER } xt_row_kind;
+typedef enum xt_row_kind {
+    XT_BY_ENTRY,
+    XT_BY_OP,
+    XT_BY_WORKLOAD,
+    XT_BY_LAYER,
+    XT_BY_KERNEL
+} xt_row_kind;
 
 typedef struct xt_listing {
     const xt_table *table;
     xt_row_kind by;
     xt_filter filter;
     bool of_workload; /* one was chosen by name, and the table has no others */
-    size_t depth;
+    xt_layer_choice layers;
+    bool hides_wrappers;
     size_t top;                 /* SIZE_MAX for all */
     xt_workload_row *workloads; /* those on the filter's backend */
     size_t workload_count;
@@ -27,8 +34,9 @@ exectime_status *xt_write_csv_records(xt_listing *listing);
 exectime_status *xt_write_folded(xt_listing *listing);
 exectime_status *xt_write_prometheus(xt_listing *listing);
 
-/* The part of xt_write_tables that lists entries or ops. */
+/* The parts of xt_write_tables that list entries or ops, and layers, blocks or kernels. */
 exectime_status *xt_write_op_table(xt_listing *listing);
+exectime_status *xt_write_layer_tables(xt_listing *listing, const xt_workload_row *workload);
 
 /* Per second; -1 where it is not known. */
 typedef struct xt_rates {
@@ -61,10 +69,11 @@ typedef struct xt_op_rows {
 exectime_status *xt_op_rows_of(xt_listing *listing, xt_op_rows *rows);
 void xt_op_rows_release(xt_op_rows *rows);
 
-/* For qsort: by falling total time, and then by key. */
-int xt_op_row_compare_totals(const void *left, const void *right);
+/* For qsort: by falling self time, and then by key. */
+int xt_op_row_compare_times(const void *left, const void *right);
 
-/* A workload's layers or blocks that the listing asks for. Release them, after a failure too. */
+/* A workload's layers, blocks or kernels that the listing asks for. Release them, after a failure
+ * too. */
 exectime_status *xt_listed_layers(xt_listing *listing, const xt_workload_row *workload,
                                   xt_layer_rows *rows);
 

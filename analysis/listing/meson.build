@@ -1,5 +1,6 @@
 core_sources += files(
   'folded.c',
+  'layer_table.c',
   'list.c',
   'op_rows.c',
   'op_table.c',

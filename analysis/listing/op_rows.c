@@ -1,5 +1,6 @@
 /* Entries and ops as rows, with their rates and their time per run. */
 #include "analysis/listing/listing.h"
+#include "analysis/shared/op_kinds.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
@@ -14,9 +15,10 @@ static int64_t per_second(double amount, double ns)
 
 xt_rates xt_layer_rates(const exectime_layer *layer)
 {
-    double ns = (double)layer->total_ns;
+    double ns = xt_has_own_amounts(layer->self_ns, layer->total_ns) ? (double)layer->total_ns : 0;
+    double work = !layer->op || xt_op_computes(layer->op) ? (double)layer->work : 0;
     bool copies = layer->op && strcmp(layer->op, XT_TRANSFER_OP) == 0;
-    return (xt_rates){per_second(FLOP_PER_WORK * (double)layer->work, ns),
+    return (xt_rates){per_second(FLOP_PER_WORK * work, ns),
                       per_second((double)layer->bytes / (copies ? 2 : 1), ns)};
 }
 
@@ -27,13 +29,15 @@ static xt_rates rates_of(const xt_series *series, const xt_entry *only)
     for (const xt_entry *entry = only ? only : series->entries; entry;
          entry = only ? NULL : entry->hh.next) {
         work += (double)entry->work * (double)entry->stats.count;
-        bytes += (double)entry->size * (double)entry->stats.count;
+        bytes += (double)xt_entry_bytes(entry) * (double)entry->stats.count;
         work_ns += entry->work ? (double)entry->stats.total_ns : 0;
-        bytes_ns += entry->size ? (double)entry->stats.total_ns : 0;
+        bytes_ns += xt_entry_bytes(entry) ? (double)entry->stats.total_ns : 0;
     }
     /* A transfer's size counts each byte twice. */
-    return (xt_rates){per_second(FLOP_PER_WORK * work, work_ns),
-                      per_second(bytes / (series->key.transfer ? 2 : 1), bytes_ns)};
+    bool copies = series->key.transfer || strcmp(series->key.name, XT_TRANSFER_OP) == 0;
+    return (xt_rates){
+        per_second(xt_op_computes(series->key.name) ? FLOP_PER_WORK * work : 0, work_ns),
+        per_second(bytes / (copies ? 2 : 1), bytes_ns)};
 }
 
 /* In thousands of millions, and with no help from the locale. */
@@ -77,16 +81,18 @@ static int64_t op_per_run_ns(const xt_op_rows *rows, const xt_op_row *op)
         return -1;
     double both = self_ns_of(&rows->sums, key, false) + self_ns_of(&rows->sums, key, true);
     double part = both > 0 ? (double)op->row.entry->stats.self_ns / both : 0;
-    return xt_per_run_ns(op->whole->workload,
-                         xt_ns_from_double(part * self_ns_of(&rows->layers, key, false)));
+    const xt_layer of_op = {.key = {"", key.name, key.backend, key.device}};
+    uint64_t runs = xt_layer_timed_runs(op->whole->workload, &of_op);
+    return runs ? xt_ns_from_double(part * self_ns_of(&rows->layers, key, false)) / (int64_t)runs
+                : -1;
 }
 
-int xt_op_row_compare_totals(const void *left, const void *right)
+int xt_op_row_compare_times(const void *left, const void *right)
 {
     const xt_row *a = &((const xt_op_row *)left)->row;
     const xt_row *b = &((const xt_op_row *)right)->row;
-    int64_t a_ns = a->entry ? a->entry->stats.total_ns : -1;
-    int64_t b_ns = b->entry ? b->entry->stats.total_ns : -1;
+    int64_t a_ns = a->entry ? a->entry->stats.self_ns : -1;
+    int64_t b_ns = b->entry ? b->entry->stats.self_ns : -1;
     int order = (a_ns < b_ns) - (a_ns > b_ns);
     return order ? order : xt_row_compare_keys(a, b);
 }
@@ -98,15 +104,41 @@ static bool is_listed(const xt_listing *listing, const xt_op_rows *rows, xt_seri
            (!listing->of_workload || xt_table_find(&rows->layers, &key));
 }
 
+static uint64_t count_of(const xt_series *series)
+{
+    uint64_t count = 0;
+    for (const xt_entry *entry = series ? series->entries : NULL; entry; entry = entry->hh.next)
+        count = xt_add_count(count, entry->stats.count);
+    return count;
+}
+
+/* A wrapper's layers lack the work of the ops inside it, which only its real entries have. Those
+ * serve wherever no other workload has added to them. */
+static xt_rates op_rates(const xt_listing *listing, const xt_table *entries, xt_row row)
+{
+    const xt_series *real = xt_table_find(listing->table, &row.series->key);
+    const xt_series *chosen = xt_table_find(entries, &row.series->key);
+    if (real && count_of(real) == count_of(chosen))
+        return rates_of(real, NULL);
+    const xt_stats *sum = &row.entry->stats;
+    return xt_has_own_amounts(sum->self_ns, sum->total_ns) ? rates_of(chosen, NULL)
+                                                           : (xt_rates){-1, -1};
+}
+
 static void add_row(const xt_listing *listing, const xt_table *entries, xt_row row,
                     xt_op_rows *rows)
 {
+    const xt_device_total *whole = xt_device_total_of(rows->wholes, row.series);
+    if (listing->hides_wrappers && row.entry &&
+        xt_is_idle_wrapper((double)row.entry->stats.self_ns, (double)row.entry->stats.total_ns,
+                           whole->self_ns))
+        return;
     xt_op_row *item = &rows->items[rows->count++];
-    *item = (xt_op_row){row, xt_device_total_of(rows->wholes, row.series), .per_run_ns = -1};
+    *item = (xt_op_row){row, whole, .per_run_ns = -1};
     if (listing->by == XT_BY_ENTRY) {
         item->rates = rates_of(row.series, row.entry);
     } else {
-        item->rates = rates_of(xt_table_find(entries, &row.series->key), NULL);
+        item->rates = op_rates(listing, entries, row);
         item->per_run_ns = op_per_run_ns(rows, item);
     }
 }
@@ -136,7 +168,7 @@ exectime_status *xt_op_rows_of(xt_listing *listing, xt_op_rows *rows)
     if (!rows->items)
         return xt_no_memory();
     if (listing->top != SIZE_MAX)
-        qsort(rows->items, rows->count, sizeof *rows->items, xt_op_row_compare_totals);
+        qsort(rows->items, rows->count, sizeof *rows->items, xt_op_row_compare_times);
     rows->count = rows->count < listing->top ? rows->count : listing->top;
     listing->written += rows->count;
     return NULL;

@@ -1,4 +1,4 @@
-/* The table of ops or entries: by device and by total time, with their shares. */
+/* The table of ops or entries: by device and by self time, with their shares. */
 #include "analysis/listing/listing.h"
 #include "analysis/shared/key_text.h"
 #include "libprofiler/base/array.h"
@@ -6,10 +6,20 @@
 #include <inttypes.h>
 
 static const xt_column columns[] = {
-    {"Backend", XT_LEFT}, {"Op", XT_LEFT},    {"Size", XT_RIGHT},    {"Per run", XT_RIGHT},
-    {"Total", XT_RIGHT},  {"Self", XT_RIGHT}, {"Share", XT_RIGHT},   {"Count", XT_RIGHT},
-    {"Median", XT_RIGHT}, {"p90", XT_RIGHT},  {"GFLOP/s", XT_RIGHT}, {"GB/s", XT_RIGHT},
-    {"", XT_LEFT},        {"Shape", XT_LEFT},
+    {"Backend", XT_LEFT},
+    {"Op", XT_LEFT},
+    {"Size", XT_RIGHT},
+    {"Per run", XT_RIGHT},
+    {"Total", XT_RIGHT},
+    {"Self", XT_RIGHT_OPTIONAL},
+    {"Share", XT_RIGHT},
+    {"Count", XT_RIGHT_OPTIONAL},
+    {"Median", XT_RIGHT},
+    {"p90", XT_RIGHT_OPTIONAL},
+    {"GFLOP/s", XT_RIGHT_OPTIONAL},
+    {"GB/s", XT_RIGHT_OPTIONAL},
+    {"", XT_LEFT},
+    {"Shape", XT_LEFT},
 };
 
 static int compare_ranks(const void *left, const void *right)
@@ -18,7 +28,7 @@ static int compare_ranks(const void *left, const void *right)
     const xt_op_row *b = right;
     if (a->whole != b->whole)
         return a->whole->rank < b->whole->rank ? -1 : 1;
-    return xt_op_row_compare_totals(a, b);
+    return xt_op_row_compare_times(a, b);
 }
 
 static void add_if(xt_text_table *cells, bool shown, xt_short_text value)

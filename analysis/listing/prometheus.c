@@ -166,7 +166,7 @@ static exectime_status *write_ops(xt_listing *listing, total totals[KINDS])
     xt_op_rows rows;
     exectime_status *status = xt_op_rows_of(listing, &rows);
     if (!status)
-        qsort(rows.items, rows.count, sizeof *rows.items, xt_op_row_compare_totals);
+        qsort(rows.items, rows.count, sizeof *rows.items, xt_op_row_compare_times);
     for (size_t i = 0; !status && i < XT_LENGTH(counters); i++) {
         write_heading(listing->output.stream, counters[i].name, "counter", counters[i].help);
         totals[counters[i].transfers ? TRANSFERS : OPS] = write_counter(

@@ -1,8 +1,11 @@
 #include "analysis/shared/typical.h"
 
+#include "store/conditions.h"
+
 #include <math.h>
 
 #define STALLED_FACTOR 1.25
+#define TIME_SLICE_NS 1e6
 
 /* A run may call a layer several times, at different sizes. So the sorted samples are cut into one
  * group for each call, and each group gives its own percentile. */
@@ -28,27 +31,64 @@ double xt_typical_ns(const xt_stats *times, uint64_t runs, unsigned percent)
 double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, unsigned percent)
 {
     const xt_stats *times = &layer->stats.times;
-    double typical = xt_typical_ns(times, workload->timed_runs, percent);
+    uint64_t runs = xt_layer_timed_runs(workload, layer);
+    double typical = xt_typical_ns(times, runs, percent);
     if (times->self_ns == times->total_ns)
         return typical;
     /* Only the sum of the self times is kept. Stalls too long to be in it were in nested ops. */
-    double runs = workload->timed_runs ? (double)workload->timed_runs : 1;
-    double self = (double)times->self_ns / runs, total = (double)times->total_ns / runs;
+    double divisor = runs ? (double)runs : 1;
+    double self = (double)times->self_ns / divisor, total = (double)times->total_ns / divisor;
     double stalls = total - typical;
     if (stalls <= 0)
         return self * typical / total;
     return stalls <= self ? self - stalls : fmin(self, typical);
 }
 
+static double mean_self_ns(const xt_workload *workload, const xt_layer *layer)
+{
+    return (double)layer->stats.times.self_ns /
+           fmax(1, (double)xt_layer_timed_runs(workload, layer));
+}
+
+static bool is_long(const xt_layer *layer)
+{
+    return (double)layer->stats.times.min_ns > TIME_SLICE_NS;
+}
+
+xt_stalls xt_stalls_of(const xt_workload *workload)
+{
+    xt_conditions conditions = xt_workload_conditions(workload);
+    if (conditions.gauged && !conditions.busy)
+        return (xt_stalls){1};
+    double mean = 0, quiet = 0;
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
+        mean += is_long(layer) ? 0 : mean_self_ns(workload, layer);
+        quiet += is_long(layer) ? 0 : xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+    }
+    double factor = fmax(quiet > 0 ? mean / quiet : 1, 1 / fmax(1 - conditions.waited_share, 0.01));
+    return (xt_stalls){factor > STALLED_FACTOR ? factor : 1};
+}
+
+double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls, const xt_layer *layer)
+{
+    double quiet = xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+    const xt_stats *times = &layer->stats.times;
+    if (!is_long(layer) || stalls->factor <= 1)
+        return quiet;
+    /* A call that ran through one slice took at least that long. */
+    double least = quiet * TIME_SLICE_NS / (double)times->min_ns;
+    return fmin(quiet, fmax(least, mean_self_ns(workload, layer) / stalls->factor));
+}
+
 xt_median_run xt_median_run_of(const xt_workload *workload)
 {
     const xt_median_run plain = {XT_MEDIAN_RUN, 1};
-    const xt_stats *latency = &workload->latency;
+    const xt_stats *latency = xt_workload_latency(workload);
     if (!workload->timed_runs || !latency->count)
         return plain;
     double mean_ops = 0, median_ops = 0, quiet_ops = 0;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-        mean_ops += (double)layer->stats.times.self_ns / (double)workload->timed_runs;
+        mean_ops += mean_self_ns(workload, layer);
         median_ops += xt_typical_self_ns(workload, layer, XT_MEDIAN_RUN);
         quiet_ops += xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
     }

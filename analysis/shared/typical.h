@@ -15,6 +15,19 @@ double xt_typical_ns(const xt_stats *times, uint64_t runs, unsigned percent);
 /* A layer's self time in such a run. Where the runs are not known, in all of them. */
 double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, unsigned percent);
 
+/* How many times longer ops took because the machine was busy, as its short ops or its gauge show.
+ */
+typedef struct xt_stalls {
+    double factor;
+} xt_stalls;
+
+xt_stalls xt_stalls_of(const xt_workload *workload);
+
+/* A layer's self time in a run that nothing disturbs. An op that lasts longer than the system's
+ * time slices has no such sample on a busy machine, so its time is worked out from the stalls. */
+double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls,
+                        const xt_layer *layer);
+
 /* How to get a layer's part of a median run: its time at `percent`, times `stretch`. Where nearly
  * every run stalled somewhere, medians add up to less than a run, and a long op's is chance. Then
  * the stalls are spread over all layers, in proportion to their quiet times. */

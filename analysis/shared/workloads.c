@@ -5,6 +5,9 @@
 #include "libprofiler/base/json_put.h"
 #include "store/store.h"
 
+/* So that fractions which add up to a whole number give that number. */
+#define ROUNDING 1e-3
+
 exectime_status *xt_private_copy(exectime_store *store, const char *workload, exectime_store **copy)
 {
     const exectime_selection selection = {.struct_size = sizeof selection, .workload = workload};
@@ -23,16 +26,21 @@ static int64_t percentile(const xt_stats *stats, unsigned percent)
 
 static xt_workload_row describe_workload(const xt_workload *workload)
 {
-    xt_workload_row row = {.source = workload};
+    xt_workload_row row = {.source = workload,
+                           .peak_bytes =
+                               percentile(xt_workload_values(workload, "peak_bytes"), 100),
+                           .conditions = xt_workload_conditions(workload)};
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_stats *times = &layer->stats.times;
         row.self_ns = xt_add_ns(row.self_ns, times->self_ns);
+        uint64_t runs = xt_layer_timed_runs(workload, layer);
+        row.ops_ns += (double)times->self_ns / (double)(runs ? runs : 1);
         if (!layer->key.label[0])
             row.unlabelled_ns = xt_add_ns(row.unlabelled_ns, times->self_ns);
         if (strcmp(layer->key.label, XT_FOLDED_LABEL) == 0)
             row.folded_samples = xt_add_count(row.folded_samples, times->count);
     }
-    const xt_stats *latency = &workload->latency;
+    const xt_stats *latency = xt_workload_latency(workload);
     row.about = (exectime_workload){
         .struct_size = sizeof row.about,
         .name = workload->key.name,
@@ -45,7 +53,7 @@ static xt_workload_row describe_workload(const xt_workload *workload)
         .min_ns = percentile(latency, 0),
         .max_ns = percentile(latency, 100),
         .mean_ns = latency->count ? latency->total_ns / (int64_t)latency->count : -1,
-        .ops_ns = xt_per_run_ns(workload, row.self_ns),
+        .ops_ns = workload->timed_runs ? xt_ns_from_double(row.ops_ns + ROUNDING) : -1,
     };
     /* Ops that overlap, or were timed in other runs, can add up to more than a run. */
     bool known = row.about.ops_ns >= 0 && row.about.mean_ns >= row.about.ops_ns;
@@ -71,6 +79,73 @@ exectime_status *xt_workload_rows(const xt_table *table, xt_workload_row **rows,
     return NULL;
 }
 
+bool xt_workload_remark(const xt_workload_row *row, xt_remark remark, char text[XT_REMARK_SIZE])
+{
+    const xt_conditions *conditions = &row->conditions;
+    if (remark == XT_WAS_SLOWED) {
+        stpcpy(text, "The latency includes the cost of timing the ops.");
+        return conditions->slowed;
+    }
+    if (remark == XT_HAS_MEANS) {
+        stpcpy(text, "Only mean times are known, not how they scatter.");
+        return conditions->means;
+    }
+    bool known = conditions->unwaited_ns >= 0;
+    snprintf(
+        text, XT_REMARK_SIZE, "The machine was busy: runs waited for a core %s of the time%s%s.",
+        xt_share_text(conditions->waited_share, 1).text, known ? ", and without that take " : "",
+        xt_known_duration_text(conditions->unwaited_ns).text);
+    return conditions->busy;
+}
+
+static int compare_contexts(const void *left, const void *right)
+{
+    const xt_token_time *a = left;
+    const xt_token_time *b = right;
+    return (a->context > b->context) - (a->context < b->context);
+}
+
+size_t xt_token_times(const xt_workload *workload, xt_token_time times[XT_MOST_CONTEXTS])
+{
+    size_t count = 0;
+    for (const xt_metric *metric = workload->metrics; metric && count < XT_MOST_CONTEXTS;
+         metric = metric->hh.next)
+        if (strcmp(metric->key.name, "token") == 0)
+            times[count++] = (xt_token_time){strtoll(metric->key.detail, NULL, 10),
+                                             percentile(&metric->values, 50), metric->values.count};
+    qsort(times, count, sizeof *times, compare_contexts);
+    return count;
+}
+
+static json_object *tokens_json(const xt_workload *workload)
+{
+    xt_token_time times[XT_MOST_CONTEXTS];
+    size_t count = xt_token_times(workload, times);
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < count; i++) {
+        json_object *object = json_object_new_object();
+        xt_json_put_integer(&object, "context", times[i].context);
+        xt_json_put_integer(&object, "median_ns", times[i].median_ns);
+        xt_json_put_integer(&object, "count", (int64_t)times[i].count);
+        xt_json_put(&array, NULL, object);
+    }
+    return array;
+}
+
+static void put_conditions(json_object **object, const xt_conditions *conditions)
+{
+    xt_json_put_bool(object, "busy", conditions->busy);
+    if (conditions->gauged)
+        xt_json_put(object, "waited_share", xt_json_fraction(conditions->waited_share));
+    else
+        xt_json_put_null(object, "waited_share");
+    xt_json_put_known(object, "unwaited_ns", conditions->unwaited_ns);
+    xt_json_put_known(object, "reference_ns", conditions->reference_ns);
+    xt_json_put_bool(object, "slowed", conditions->slowed);
+    xt_json_put_bool(object, "means", conditions->means);
+    xt_json_put_integer(object, "skipped_runs", (int64_t)conditions->skipped_runs);
+}
+
 json_object *xt_workload_to_json(const xt_workload_row *row)
 {
     const exectime_workload *about = &row->about;
@@ -88,118 +163,11 @@ json_object *xt_workload_to_json(const xt_workload_row *row)
     xt_json_put_integer(&object, "timed_runs", (int64_t)about->timed_runs);
     xt_json_put_integer(&object, "folded_samples", (int64_t)row->folded_samples);
     xt_json_put_text(&object, "devices", about->devices);
+    put_conditions(&object, &row->conditions);
+    xt_json_put_known(&object, "peak_bytes", row->peak_bytes);
+    xt_json_put_known(&object, "items", percentile(xt_workload_values(row->source, "items"), 50));
+    xt_json_put(&object, "tokens", tokens_json(row->source));
     return object;
-}
-
-static exectime_layer describe_layer(const xt_layer *layer)
-{
-    const xt_stats *times = &layer->stats.times;
-    return (exectime_layer){.struct_size = sizeof(exectime_layer),
-                            .label = layer->key.label,
-                            .op = layer->key.op,
-                            .backend = layer->key.backend,
-                            .device = layer->key.device,
-                            .count = times->count,
-                            .work = layer->stats.work,
-                            .bytes = layer->stats.bytes,
-                            .total_ns = times->total_ns,
-                            .self_ns = times->self_ns,
-                            .median_ns = xt_stats_percentile(times, 50)};
-}
-
-static const char *if_same(const char *text, const char *other)
-{
-    return text && strcmp(text, other) == 0 ? text : NULL;
-}
-
-/* A block's total and median are sums of self times, so that nested layers count once. */
-static void add_to_block(exectime_layer *block, const exectime_layer *layer)
-{
-    if (!block->count)
-        *block = (exectime_layer){.struct_size = sizeof *block,
-                                  .op = layer->op,
-                                  .backend = layer->backend,
-                                  .device = layer->device};
-    block->op = if_same(block->op, layer->op);
-    block->backend = if_same(block->backend, layer->backend);
-    block->device = if_same(block->device, layer->device);
-    block->count = xt_add_count(block->count, layer->count);
-    block->work = xt_add_count(block->work, layer->work);
-    block->bytes = xt_add_count(block->bytes, layer->bytes);
-    block->total_ns = block->self_ns = xt_add_ns(block->self_ns, layer->self_ns);
-    double own = layer->total_ns ? (double)layer->self_ns / (double)layer->total_ns : 1;
-    block->median_ns =
-        xt_add_ns(block->median_ns, xt_ns_from_double(own * (double)layer->median_ns));
-}
-
-static exectime_status *roll_up(xt_layer_rows *rows, size_t depth)
-{
-    xt_blocks *blocks = &rows->blocks;
-    xt_block **places;
-    if (!XT_ARENA_NEW(&blocks->arena, places, rows->count))
-        return xt_no_memory();
-    for (size_t i = 0; i < rows->count; i++)
-        XT_TRY(xt_blocks_add(blocks, rows->items[i].label, depth, (double)rows->items[i].self_ns,
-                             &places[i]));
-    size_t *positions; /* of each block's row, from 1 */
-    if (!XT_ARENA_NEW(&blocks->arena, positions, blocks->count))
-        return xt_no_memory();
-    size_t count = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        const xt_block *block =
-            depth == XT_MAIN_BLOCKS ? xt_main_block(blocks, places[i]) : places[i];
-        exectime_layer layer = rows->items[i];
-        if (!positions[block->index]) {
-            rows->items[count] = (exectime_layer){0};
-            positions[block->index] = ++count;
-        }
-        exectime_layer *row = &rows->items[positions[block->index] - 1];
-        add_to_block(row, &layer);
-        if (!row->label && !(row->label = xt_block_name(blocks, block)))
-            return xt_no_memory();
-    }
-    rows->count = count;
-    return NULL;
-}
-
-static int compare_texts(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "");
-}
-
-static int compare_layers(const void *left, const void *right)
-{
-    const exectime_layer *a = left;
-    const exectime_layer *b = right;
-    int order = (a->self_ns < b->self_ns) - (a->self_ns > b->self_ns);
-    order = order ? order : strcmp(a->label, b->label);
-    order = order ? order : compare_texts(a->op, b->op);
-    order = order ? order : compare_texts(a->backend, b->backend);
-    return order ? order : compare_texts(a->device, b->device);
-}
-
-exectime_status *xt_layer_rows_of(const xt_workload *workload, const xt_filter *filter,
-                                  size_t depth, xt_layer_rows *rows)
-{
-    *rows = (xt_layer_rows){.items = calloc(HASH_COUNT(workload->layers) + 1, sizeof *rows->items)};
-    if (!rows->items)
-        return xt_no_memory();
-    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
-        if (layer->key.label[0] && xt_filter_matches_layer(filter, &layer->key))
-            rows->items[rows->count++] = describe_layer(layer);
-    if (depth != XT_WHOLE_LABELS)
-        XT_TRY(roll_up(rows, depth));
-    for (size_t i = 0; i < rows->count; i++)
-        rows->items[i].per_run_ns = xt_per_run_ns(workload, rows->items[i].self_ns);
-    qsort(rows->items, rows->count, sizeof *rows->items, compare_layers);
-    return NULL;
-}
-
-void xt_layer_rows_release(xt_layer_rows *rows)
-{
-    free(rows->items);
-    xt_blocks_release(&rows->blocks);
-    *rows = (xt_layer_rows){0};
 }
 
 static exectime_status *visit_workload(const xt_workload_row *row, exectime_workload_fn visit,
@@ -207,10 +175,9 @@ static exectime_status *visit_workload(const xt_workload_row *row, exectime_work
 {
     XT_TRY(visit(user, &row->about, NULL));
     xt_layer_rows layers;
-    exectime_status *status =
-        xt_layer_rows_of(row->source, &(xt_filter){0}, XT_WHOLE_LABELS, &layers);
+    exectime_status *status = xt_layer_rows_of(row->source, &(xt_layer_choice){0}, &layers);
     for (size_t i = 0; !status && i < layers.count; i++)
-        status = visit(user, &row->about, &layers.items[i]);
+        status = visit(user, &row->about, &layers.items[i].layer);
     xt_layer_rows_release(&layers);
     return status;
 }

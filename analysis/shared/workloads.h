@@ -1,8 +1,9 @@
-/* Workloads and their layers as rows. */
+/* Workloads as rows. */
 #ifndef XT_WORKLOAD_ROWS_H
 #define XT_WORKLOAD_ROWS_H
 
-#include "analysis/blocks/blocks.h"
+#include "analysis/shared/layer_rows.h"
+#include "store/conditions.h"
 #include "store/table.h"
 
 #include <exectime/analysis.h>
@@ -21,6 +22,9 @@ typedef struct xt_workload_row {
     int64_t unlabelled_ns;
     uint64_t folded_samples; /* of the labels past the cap */
     int64_t outside_ns;      /* the mean of a run that is in no op; -1 if unknown */
+    double ops_ns;           /* what shares are of: its ops in a mean run, or else in all runs */
+    int64_t peak_bytes;      /* -1 if unknown */
+    xt_conditions conditions;
 } xt_workload_row;
 
 /* By name and devices: an array for free(), valid until the table changes. */
@@ -31,20 +35,21 @@ json_object *xt_workload_to_json(const xt_workload_row *row);
 /* -1 if the workload's runs are not known. */
 int64_t xt_per_run_ns(const xt_workload *workload, int64_t total_ns);
 
-/* Depths that are no number of parts. */
-#define XT_WHOLE_LABELS 0
-#define XT_MAIN_BLOCKS SIZE_MAX
+typedef enum xt_remark { XT_WAS_BUSY, XT_WAS_SLOWED, XT_HAS_MEANS, XT_REMARKS } xt_remark;
+#define XT_REMARK_SIZE 160
 
-/* For a block, the op, backend and device are NULL unless its layers agree on them. */
-typedef struct xt_layer_rows {
-    exectime_layer *items; /* the heaviest first */
-    size_t count;
-    xt_blocks blocks;
-} xt_layer_rows;
+/* Whether a reader should know this of the workload's numbers, and if so in which words. */
+bool xt_workload_remark(const xt_workload_row *row, xt_remark remark, char text[XT_REMARK_SIZE]);
 
-/* Those with a label that match the filter. Release them, after a failure too. */
-exectime_status *xt_layer_rows_of(const xt_workload *workload, const xt_filter *filter,
-                                  size_t depth, xt_layer_rows *rows);
-void xt_layer_rows_release(xt_layer_rows *rows);
+typedef struct xt_token_time {
+    int64_t context; /* of up to this many tokens */
+    int64_t median_ns;
+    uint64_t count;
+} xt_token_time;
+
+#define XT_MOST_CONTEXTS 64
+
+/* By rising context. Returns how many there are. */
+size_t xt_token_times(const xt_workload *workload, xt_token_time times[XT_MOST_CONTEXTS]);
 
 #endif

@@ -15,7 +15,7 @@ enum {
     /* A longer cell pushes the rest of its own row along, and does not widen every other. */
     WIDEST_COLUMN = 72,
     /* Optional columns go before names are cut to less than this. */
-    READABLE_NAME = 40,
+    READABLE_NAME = 32,
     NARROWEST_NAME = 9,
     WIDTH_WITHOUT_TERMINAL = 200,
 };

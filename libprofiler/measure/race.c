@@ -85,7 +85,8 @@ exectime_status *exectime_race_new(size_t count, const exectime_race_options *op
                   count_cores()},
         .max_ns = given.max_ns ? given.max_ns : DEFAULT_MAX_NS,
         .restart_ns = given.restart_ns,
-        .random = {(unsigned short)(seed >> 32), (unsigned short)seed, (unsigned short)(seed >> 16)},
+        .random = {(unsigned short)(seed >> 32), (unsigned short)seed,
+                   (unsigned short)(seed >> 16)},
         .entrants = calloc(count, sizeof *made->entrants),
         .waiting = calloc(count, sizeof *made->waiting),
     };

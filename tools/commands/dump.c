@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { FORMAT = CLI_FIRST_KEY, BACKEND, OP, TOP, BY, DEPTH };
+enum { FORMAT = CLI_FIRST_KEY, BACKEND, OP, TOP, BY, DEPTH, FOLD, NO_FOLD };
 
 static exectime_status *parse_size(const char *text, size_t *size)
 {
@@ -32,6 +32,10 @@ static exectime_status *on_option(void *user, int key, const char *value)
         return parse_size(value, &options->top);
     case DEPTH:
         return parse_size(value, &options->depth);
+    case FOLD:
+    case NO_FOLD:
+        *(key == FOLD ? &options->fold : &options->unfold) = true;
+        return NULL;
     default:
         *(key == FORMAT ? &options->format : &options->by) = value;
         return NULL;
@@ -50,10 +54,9 @@ static exectime_status *check(void *user)
     if (!is(options->format, "onert"))
         return exectime_store_list(NULL, options, NULL, NULL);
     if ((options->by && !is(options->by, "entry")) || options->top || options->depth ||
-        options->workload)
-        return xt_error(
-            EXECTIME_ERROR_ARGUMENT,
-            "onert's format holds every entry, so it takes no --by, --top, --depth or --workload");
+        options->workload || options->fold)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "onert's format holds every entry, so it takes no "
+                                                 "--by, --top, --depth, --fold or --workload");
     return NULL;
 }
 
@@ -69,14 +72,16 @@ static const cli_command command = {
     .example = "exectime-dump profile.db --by block --top 10",
     .options =
         (const cli_option[]){
-            {"format", FORMAT, "FORMAT",
-             "table (the default), csv, json, folded, prometheus or onert"},
+            {"by", BY, "op|entry|workload|layer|block|kernel",
+             "What a row is (default: op for a table, and else entry)"},
+            {"top", TOP, "N", "Only the N rows with the most self time"},
+            {"depth", DEPTH, "N", "Add up the layers whose labels share their first N parts"},
+            {"fold", FOLD, NULL, "One row for repeated layers, in JSON and CSV too"},
+            {"no-fold", NO_FOLD, NULL, "A row for each layer, in a table too"},
+            {"format", FORMAT, "table|csv|json|folded|prometheus|onert",
+             "folded is stacks for a flame graph (default: table)"},
             {"backend", BACKEND, "B", "Only this backend and its transfers: ID or ID@DEVICE"},
             {"op", OP, "OP", "Only this op"},
-            {"top", TOP, "N", "Only the N heaviest rows"},
-            {"by", BY, "ROW",
-             "A row for each op (the table's default), entry, workload, layer or block"},
-            {"depth", DEPTH, "N", "Add up the layers whose labels share their first N parts"},
             CLI_WORKLOAD_OPTION("Only the workloads of this name"),
             CLI_CHOOSE_SETTING_OPTION,
             {0},

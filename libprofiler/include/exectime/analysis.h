@@ -18,8 +18,8 @@ extern "C" {
 typedef struct exectime_list_options {
     size_t struct_size;
     const char *format; /* "table" (the default), "json", "csv", "folded" or "prometheus" */
-    /* What a row is: "entry", "op", "workload", "layer" or "block". The default is "op" for a
-     * table, and "entry" for JSON and CSV. */
+    /* What a row is: "entry", "op", "workload", "layer", "block" or "kernel". The default is "op"
+     * for a table, and "entry" for JSON and CSV. */
     const char *by;
     const char *workload; /* these three keep only what matches; NULL matches any */
     const char *backend;  /* "id" or "id@device" */
@@ -29,6 +29,10 @@ typedef struct exectime_list_options {
     bool colour;  /* a table may use a terminal's escape sequences */
     void *user;
     void (*warn)(void *user, const char *message); /* what a reader should know; may be NULL */
+    /* Repeated layers, such as "layers.0.mlp" and "layers.1.mlp", become one row. A table folds
+     * them unless `unfold` is set, and the other formats only if `fold` is. */
+    bool fold;
+    bool unfold;
 } exectime_list_options;
 
 /* `rows`, if not NULL, gets how many were written. With a NULL store and stream, it only checks
