@@ -11,7 +11,7 @@
 /* A race looks many times and stops when it likes what it sees. So a look is at 98% at first, and
  * stricter as the heats add up, which leaves the last one above 95%: race_test.c checks that. */
 #define FIRST_QUANTILE 2.33
-#define QUANTILE_GROWTH 0.25
+#define QUANTILE_GROWTH 0.17
 
 typedef struct heat {
     size_t count;
