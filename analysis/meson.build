@@ -1,6 +1,7 @@
 subdir('blocks')
 subdir('shared')
 subdir('align')
+subdir('explain')
 subdir('listing')
 subdir('compare')
 subdir('report')

@@ -4,8 +4,6 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
-#include <inttypes.h>
-
 #define FLOP_PER_WORK 2 /* a multiply and an add */
 
 static int64_t per_second(double amount, double ns)
@@ -40,19 +38,13 @@ static xt_rates rates_of(const xt_series *series, const xt_entry *only)
         per_second(bytes / (copies ? 2 : 1), bytes_ns)};
 }
 
-/* In thousands of millions, and with no help from the locale. */
 static void add_rate_cell(xt_text_table *cells, int64_t rate)
 {
-    int64_t hundredths = (rate / 5000000 + 1) / 2;
-    int64_t tenths = (rate / 50000000 + 1) / 2;
-    if (rate < 0 || !hundredths)
-        xt_text_table_add(cells, "%s", rate < 0 ? "" : "<0.01");
-    else if (hundredths < 1000)
-        xt_text_table_add(cells, "%" PRId64 ".%02" PRId64, hundredths / 100, hundredths % 100);
-    else if (tenths < 1000)
-        xt_text_table_add(cells, "%" PRId64 ".%" PRId64, tenths / 10, tenths % 10);
-    else
-        xt_text_table_add(cells, "%" PRId64, (rate / 500000000 + 1) / 2);
+    double giga = (double)rate / 1e9;
+    xt_text_table_add(cells, "%s",
+                      rate < 0       ? ""
+                      : giga < 0.005 ? "<0.01"
+                                     : xt_number_text(giga).text);
 }
 
 void xt_add_rate_cells(xt_text_table *cells, xt_rates rates)

@@ -111,9 +111,19 @@ static xt_short_text decimal_text(double number, int decimals, const char *unit)
     return result;
 }
 
+static int decimals_for(double number)
+{
+    return number < 9.995 ? 2 : number < 99.95 ? 1 : 0;
+}
+
+xt_short_text xt_number_text(double number)
+{
+    return decimal_text(number, decimals_for(number), "");
+}
+
 xt_short_text xt_factor_text(double factor)
 {
-    return decimal_text(factor, factor < 9.995 ? 2 : factor < 99.95 ? 1 : 0, "×");
+    return decimal_text(factor, decimals_for(factor), "×");
 }
 
 json_object *xt_json_fraction(double number)

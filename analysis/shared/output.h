@@ -46,7 +46,8 @@ void xt_json_put_known(json_object **parent, const char *name, int64_t number);
 /* Empty for a time that is not known. */
 xt_short_text xt_known_duration_text(int64_t ns);
 
-/* "0.42×", "3.10×" or "120×", in any locale. */
+/* "0.42", "31.0" or "120", in any locale; the second with "×" after it. */
+xt_short_text xt_number_text(double number);
 xt_short_text xt_factor_text(double factor);
 
 /* A number that is not negative, with four decimals. NULL without memory. */

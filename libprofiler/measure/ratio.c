@@ -91,6 +91,7 @@ bool xt_estimate_difference(xt_pair *pairs, size_t count, double heat_spread,
     /* Satterthwaite's degrees of freedom, from the share of the variance that is within heats. */
     double within = (1 - heat_spread * heat_spread * squared_weights / weights) / excess;
     double total_freedom = 1 / (within * within / freedom + pow(1 - within, 2) / heat_freedom);
-    *difference = (xt_difference){centre, quantile(heats, total_freedom) * sqrt(excess / weights), heats};
+    *difference =
+        (xt_difference){centre, quantile(heats, total_freedom) * sqrt(excess / weights), heats};
     return true;
 }

@@ -20,6 +20,7 @@ int cli_import(int argc, char **argv);
 int cli_plan(int argc, char **argv);
 int cli_record(int argc, char **argv);
 int cli_diff(int argc, char **argv);
+int cli_explain(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_forget(int argc, char **argv);
 int cli_doctor(int argc, char **argv);

@@ -69,7 +69,7 @@ static const cli_command command = {
                "program.",
     .details = "A share is a row's self time over that of all ops on its device, or of its "
                "workload for a layer.",
-    .example = "exectime-dump profile.db --by block --top 10",
+    .example = "exectime dump profile.db --by block --top 10",
     .options =
         (const cli_option[]){
             {"by", BY, "op|entry|workload|layer|block|kernel",

@@ -17,6 +17,7 @@ static const struct {
     {.name = "profile"},
     {.name = "compare"},
     {.name = "tune"},
+    {"explain", cli_explain, "Say why a model is slow, and what to try"},
     {"dump", cli_dump, "List a store's workloads, layers or ops"},
     {"report", cli_report, "Write a store as one HTML page"},
     {"diff", cli_diff, "Find what got slower or faster between two stores"},

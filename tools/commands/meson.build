@@ -2,6 +2,7 @@ command_sources += files(
   'diff.c',
   'doctor.c',
   'dump.c',
+  'explain.c',
   'forget.c',
   'import.c',
   'main.c',

@@ -84,6 +84,20 @@ EXECTIME_API exectime_status *
 exectime_store_side_by_side(exectime_store *old_store, exectime_store *new_store,
                             const exectime_side_by_side_options *options, FILE *stream);
 
+typedef struct exectime_explain_options {
+    size_t struct_size;
+    const char *format;   /* "table" (the default) or "json" */
+    const char *workload; /* only the workloads of this name, and their phases; may be NULL */
+    size_t top;           /* at most this many findings; 0 for five */
+    bool colour;
+} exectime_explain_options;
+
+/* Says what makes workloads slow and what to try, by the time to gain. Without a finding, a table
+ * is empty. `count` gets how many there are; either it or `stream` may be NULL. */
+EXECTIME_API exectime_status *exectime_store_explain(exectime_store *store,
+                                                     const exectime_explain_options *options,
+                                                     FILE *stream, size_t *count);
+
 typedef struct exectime_report_options {
     size_t struct_size;
     const char *name;         /* the page's title, such as the store's file name */

@@ -1,0 +1,1 @@
+core_sources += files('evidence.c', 'explain.c', 'findings.c', 'rules.c')
