@@ -1,0 +1,5 @@
+"""The adapter for LiteRT."""
+
+from .adapter import Model
+
+__all__ = ["Model"]

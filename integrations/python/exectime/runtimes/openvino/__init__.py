@@ -1,0 +1,5 @@
+"""The adapter for OpenVINO."""
+
+from .adapter import Model
+
+__all__ = ["Model"]
