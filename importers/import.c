@@ -86,6 +86,18 @@ static exectime_status *add_to_file(void *user, const xt_format *format, void *t
     return NULL;
 }
 
+static void note_renaming(xt_incoming_file *incoming, const xt_table *target)
+{
+    for (const xt_workload *each = incoming->table.workloads; each; each = each->hh.next) {
+        char room[XT_MAX_NAME_BYTES + 1];
+        const char *name = xt_workloads_place(target->workloads, &each->key, room).name;
+        if (strlen(name) > strlen(each->key.name)) {
+            stpcpy(incoming->renamed, name);
+            incoming->result.renamed = incoming->renamed;
+        }
+    }
+}
+
 static exectime_status *add_to_memory(importing *self)
 {
     exectime_store *store = self->store;
@@ -99,6 +111,7 @@ static exectime_status *add_to_memory(importing *self)
         if (incoming->result.skipped)
             continue;
         XT_TRY(xt_sources_merge(&store->sources, incoming->sources));
+        note_renaming(incoming, &store->table);
         XT_TRY(xt_table_move(&store->table, &incoming->table));
     }
     return NULL;

@@ -8,6 +8,7 @@
 typedef struct xt_incoming_file {
     exectime_import_result result; /* `skipped` is set by judging */
     char added_setting[XT_ADDED_SETTING_SIZE];
+    char renamed[XT_MAX_NAME_BYTES + 1];
     xt_table table;
     xt_source *sources;
     bool matches_target; /* it is the file of the store that imports it, or has the same content */

@@ -1,5 +1,6 @@
 #include "importers/chrome/catalog.h"
 
+#include "importers/reader/identity.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/op.h"
@@ -64,7 +65,7 @@ const xt_trace_op *xt_chrome_catalog_recall(xt_chrome_catalog *catalog, const ch
 static exectime_status *keep_op(xt_chrome_catalog *catalog, const exectime_op *op,
                                 const char *shape, const xt_trace_op **kept)
 {
-    const uint64_t numbers[] = {op->size, op->work, op->quantized};
+    const uint64_t numbers[] = {op->size, op->work, op->bytes, op->quantized};
     const size_t start = catalog->signature_length;
     XT_TRY(xt_key_check(&(xt_key){{"any", "", op->name, "", false, false}, op->size, shape, 0}));
     XT_TRY(xt_chrome_catalog_sign_text(catalog, op->name));
@@ -77,7 +78,7 @@ static exectime_status *keep_op(xt_chrome_catalog *catalog, const exectime_op *o
     if (found->op.name)
         return NULL;
     found->op = (xt_trace_op){found->key,    strchr(found->key, '\0') + 1,
-                              op->size,      op->work,
+                              op->size,      op->work, op->bytes,
                               op->quantized, catalog->keeps_tensors ? xt_op_copy(op) : NULL};
     return found->op.whole || !catalog->keeps_tensors ? NULL : xt_no_memory();
 }
@@ -144,6 +145,16 @@ exectime_status *xt_chrome_catalog_path(xt_chrome_catalog *catalog, const char *
     return keep_text(&catalog->paths, path, label);
 }
 
+exectime_status *xt_chrome_catalog_note_part(xt_chrome_catalog *catalog, const char *text)
+{
+    const unsigned known = HASH_COUNT(catalog->parts);
+    const char *kept;
+    XT_TRY(keep_text(&catalog->parts, text, &kept));
+    if (HASH_COUNT(catalog->parts) > known)
+        catalog->model_hash += xt_hash_part(kept);
+    return NULL;
+}
+
 exectime_status *xt_chrome_catalog_device(xt_chrome_catalog *catalog, const char *backend,
                                           int64_t number, xt_trace_device **device)
 {
@@ -155,7 +166,8 @@ exectime_status *xt_chrome_catalog_device(xt_chrome_catalog *catalog, const char
     *device = &found->device;
     if (found->device.backend)
         return NULL;
-    found->device = (xt_trace_device){.backend = found->key + sizeof number, .name = ""};
+    found->device = (xt_trace_device){.backend = found->key + sizeof number, .name = "", .number = number, .previous = catalog->last_device};
+    catalog->last_device = &found->device;
     return xt_backend_id_check(backend);
 }
 
@@ -176,6 +188,7 @@ void xt_chrome_catalog_release(xt_chrome_catalog *catalog)
     XT_HASH_FREE(catalog->ops, free_op);
     XT_HASH_FREE(catalog->labels, free);
     XT_HASH_FREE(catalog->paths, free);
+    XT_HASH_FREE(catalog->parts, free);
     XT_HASH_FREE(catalog->devices, free);
     XT_HASH_FREE(catalog->device_names, free);
     XT_HASH_FREE(catalog->recent, free);

@@ -12,6 +12,7 @@ typedef struct xt_trace_op {
     const char *shape;
     uint64_t size;
     uint64_t work;
+    uint64_t bytes; /* as in exectime_op */
     bool quantized;
     exectime_op *whole; /* with its tensors, if the catalog keeps those */
 } xt_trace_op;
@@ -21,11 +22,16 @@ typedef struct xt_trace_device {
     const char *backend;
     const char *name;
     bool has_kernels; /* the trace has the device's own times */
+    int64_t number;
+    struct xt_trace_device *previous;
 } xt_trace_device;
 
 /* All zero is empty. */
 typedef struct xt_chrome_catalog {
     bool keeps_tensors;
+    xt_trace_device *last_device; /* follow `previous` for the others */
+    uint64_t model_hash;          /* of the parts that were noted; 0 if none */
+    struct xt_chrome_catalog_item *parts;
     struct xt_chrome_catalog_item *ops;
     struct xt_chrome_catalog_item *labels;
     struct xt_chrome_catalog_item *paths;
@@ -37,8 +43,8 @@ typedef struct xt_chrome_catalog {
     size_t signature_capacity;
 } xt_chrome_catalog;
 
-/* Describing an op is slow, so a reader first signs with all that the description depends on, and
- * asks for the op that had this signature. Only if that is NULL does it add one, with its label. */
+/* Describing an op is slow, so descriptions are cached. A reader passes `sign` all that its
+ * description depends on, and calls `recall`. If that gives NULL, it describes the op and adds it. */
 exectime_status *xt_chrome_catalog_sign(xt_chrome_catalog *catalog, const void *bytes,
                                         size_t length);
 const xt_trace_op *xt_chrome_catalog_recall(xt_chrome_catalog *catalog, const char **label);
@@ -56,6 +62,9 @@ exectime_status *xt_chrome_catalog_label(xt_chrome_catalog *catalog, const char 
                                          const char **label);
 exectime_status *xt_chrome_catalog_path(xt_chrome_catalog *catalog, const char *outer,
                                         const char *inner, const char **label);
+
+/* Notes something that tells this model from others. Their order and repeats do not matter. */
+exectime_status *xt_chrome_catalog_note_part(xt_chrome_catalog *catalog, const char *text);
 
 /* A new one has the name "". */
 exectime_status *xt_chrome_catalog_device(xt_chrome_catalog *catalog, const char *backend,

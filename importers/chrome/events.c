@@ -51,7 +51,7 @@ static exectime_status *walk_members(walk *self)
 static exectime_status *walk_file(walk *self)
 {
     int byte;
-    self->stream->allow_trailing_comma = true;
+    self->stream->lenient = true;
     XT_TRY(xt_json_peek(self->stream, &byte));
     return byte == '{' ? walk_members(self) : walk_events(self);
 }

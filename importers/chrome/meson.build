@@ -1,6 +1,7 @@
 core_sources += files(
   'catalog.c',
   'events.c',
+  'find_runs.c',
   'samples.c',
   'sorter.c',
   'timeline.c',

@@ -1,10 +1,11 @@
 #include "importers/chrome/handover.h"
 
+#include "importers/reader/identity.h"
 #include "libprofiler/base/error.h"
 
 #include <inttypes.h>
 
-/* Its name and its devices are given later, by xt_add_named. */
+/* Its name, devices and model are given later, by xt_add_named. */
 static const xt_workload_key workload = {"", "", 0};
 
 typedef struct samples {
@@ -25,20 +26,34 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
     xt_key key = {{span->device->backend, span->device->name, to ? to->backend : op->name,
                    to ? to->name : "", to != NULL, op->quantized},
                   op->size,
-                  op->shape,
-                  0};
+                  op->shape, op->bytes};
     bool cold = timed->run ? timed->run <= self->warmup : timed->runs_begun < self->warmup;
     self->cold_samples += cold;
     xt_table *table = cold ? &self->cold : self->kept;
     XT_TRY(xt_table_add_sample(table, &key, op->work, &timed->sample));
     /* What ran between runs would spoil the time per run. */
-    if ((!timed->run && self->run_count) || (span->is_bookkeeping && span->device_ns < 0))
+    if ((!timed->run && self->run_count) || span->was_queued_before || (span->is_bookkeeping && span->device_ns < 0))
         return NULL;
     xt_layer_key layer = {span->label, to ? XT_TRANSFER_OP : op->name, key.series.backend,
                           key.series.device};
     return xt_workloads_add_sample(&table->workloads, &workload, &layer, &timed->sample,
                                    timed->is_wrapper ? 0 : op->work,
-                                   timed->is_wrapper ? 0 : op->size);
+                                   timed->is_wrapper ? 0 : xt_key_bytes(&key));
+}
+
+static exectime_status *add_command(void *user, const xt_timed_op *timed, const xt_trace_op *op)
+{
+    samples *self = user;
+    const xt_trace_span *span = &timed->span;
+    xt_workload **workloads = &self->kept->workloads;
+    if (timed->run <= self->warmup)
+        return NULL;
+    if (span->idle_ns)
+        XT_TRY(xt_workloads_add_value(workloads, &workload, &(xt_metric_key){"idle", span->label, "", ""}, span->idle_ns, 1));
+    if (span->destination)
+        return NULL;
+    const xt_metric_key kernel = {"kernel", span->label, op->name, span->op->name};
+    return xt_workloads_add_value(workloads, &workload, &kernel, span->device_ns, 1);
 }
 
 static exectime_status *add_run(void *user, const xt_timed_run *run)
@@ -108,6 +123,16 @@ static void warn_of_folding(const xt_table *table, const xt_file_reading *readin
                 XT_MAX_LAYERS, folded, XT_FOLDED_LABEL);
 }
 
+/* Names of nodes can change from one process to the next, but not how many each op has. */
+static uint64_t hash_nodes(const xt_table *table)
+{
+    uint64_t sum = 0;
+    for (const xt_layer *layer = table->workloads ? table->workloads->layers : NULL; layer;
+         layer = layer->hh.next)
+        sum += xt_hash_part(layer->key.op);
+    return sum;
+}
+
 exectime_status *xt_hand_over_samples(xt_chrome_timeline *timeline, const xt_run_rules *rules,
                                       uint64_t run_count, xt_file_reading *reading)
 {
@@ -115,11 +140,12 @@ exectime_status *xt_hand_over_samples(xt_chrome_timeline *timeline, const xt_run
     samples self = {rules, run_count, .kept = &reading->contents.table};
     self.warmup = !chosen ? rules->first_is_cold : chosen == EXECTIME_NO_WARMUP ? 0 : chosen;
     exectime_status *status =
-        xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){add_op, add_run, &self});
+        xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){add_op, add_run, &self, add_command});
     if (!status)
         status = leave_out_warmup(&self, reading);
     if (!status)
         warn_of_folding(self.kept, reading);
+    reading->model_hash = timeline->catalog.model_hash + (rules->layers_are_nodes ? hash_nodes(self.kept) : 0);
     xt_table_release(&self.cold);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "importers/chrome/trace.h"
 
+#include "importers/chrome/find_runs.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 
@@ -15,6 +16,7 @@ xt_chrome_trace xt_chrome_trace_start(xt_file_reading *reading, const xt_runtime
         .timeline = {.slack_ns = runtime->has_fractions ? 0 : XT_MICROSECOND,
                      .parents_join_device = runtime->parents_join_device,
                      .spans = XT_SPANS_BY_TIME,
+.found_runs = XT_SPANS_BY_TIME,
                      .catalog.keeps_tensors = reading->typical_run != NULL},
     };
 }
@@ -71,10 +73,18 @@ exectime_status *xt_chrome_trace_read_span(xt_chrome_trace *trace, json_object *
         .kind = kind,
         .encloses = true,
     };
-    XT_TRY(xt_chrome_time(event, "dur", runtime->has_fractions, &span->end_ns));
+    exectime_status *status = xt_chrome_time(event, "dur", runtime->has_fractions, &span->end_ns);
+    /* A device's clock can give a negative or a huge duration. That costs only this command. */
+    if (status && (kind != XT_SPAN_COMMAND || !xt_json_is_files_fault(status)))
+        return status;
+    if (status)
+        span->end_ns = 0;
+    else if (kind == XT_SPAN_COMMAND)
+        span->device_ns = span->end_ns;
+    exectime_status_free(status);
     XT_TRY(xt_chrome_time(event, "ts", runtime->has_fractions, &span->start_ns));
     span->end_ns += span->start_ns;
-    if (!trace->reading->beginning && (kind == XT_SPAN_OP || kind == XT_SPAN_COMMAND))
+    if (!trace->reading->beginning && xt_trace_span_is_sample(span))
         trace->reading->beginning = hash_of_first_op(event, span);
     return NULL;
 }
@@ -82,8 +92,23 @@ exectime_status *xt_chrome_trace_read_span(xt_chrome_trace *trace, json_object *
 exectime_status *xt_chrome_trace_add(xt_chrome_trace *trace, const xt_trace_span *span)
 {
     trace->runs += span->kind == XT_SPAN_RUN;
-    trace->samples += span->kind == XT_SPAN_OP || span->kind == XT_SPAN_COMMAND;
+    trace->samples += xt_trace_span_is_sample(span);
     return xt_sorter_add(&trace->timeline.spans, span);
+}
+
+static exectime_status *find_runs(xt_chrome_trace *trace)
+{
+    xt_found_runs found;
+    XT_TRY(xt_chrome_find_runs(&trace->timeline, &found));
+    trace->runs = found.count;
+    const char *event = trace->runtime->runs.event;
+    if (found.range)
+        xt_warn(trace->reading, "it has no %s, so each range like \"%s\" is taken for a run", event,
+                found.range);
+    else if (found.count)
+        xt_warn(trace->reading, "it has no %s, so the %" PRIu64 " repeats of its ops are taken for runs",
+                event, found.count);
+    return NULL;
 }
 
 exectime_status *xt_chrome_trace_finish(xt_chrome_trace *trace)
@@ -93,6 +118,8 @@ exectime_status *xt_chrome_trace_finish(xt_chrome_trace *trace)
         return xt_error(EXECTIME_ERROR_FORMAT, "the profile has no ops: %s",
                         reading->ends_early ? "the file ends early, before the first"
                                             : "no model ran while the profiler was on");
+    if (!trace->runs && trace->runtime->may_mark_no_runs)
+        XT_TRY(find_runs(trace));
     if (reading->typical_run)
         return xt_hand_over_typical_run(&trace->timeline, &trace->runtime->runs, reading);
     return xt_hand_over_samples(&trace->timeline, &trace->runtime->runs, trace->runs, reading);
@@ -101,5 +128,6 @@ exectime_status *xt_chrome_trace_finish(xt_chrome_trace *trace)
 void xt_chrome_trace_release(xt_chrome_trace *trace)
 {
     xt_sorter_release(&trace->timeline.spans);
+    xt_sorter_release(&trace->timeline.found_runs);
     xt_chrome_catalog_release(&trace->timeline.catalog);
 }

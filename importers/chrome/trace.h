@@ -2,10 +2,8 @@
  * order, and this does the rest: nesting, runs, labels, the warm-up and samples. Spans wait in a
  * temporary file, so memory grows only with the number of different ops and labels.
  *
- *     xt_chrome_trace trace = xt_chrome_trace_start(reading, &runtime);
- *     xt_chrome_trace_read(&trace, &visitor);    calls xt_chrome_trace_read_span and
- * xt_chrome_trace_add for events xt_chrome_trace_finish(&trace); xt_chrome_trace_release(&trace);
- */
+ * A reader calls start, read, finish and release. For each event, its visitor calls read_span and
+ * add. */
 #ifndef XT_CHROME_TRACE_H
 #define XT_CHROME_TRACE_H
 
@@ -17,6 +15,7 @@ typedef struct xt_runtime {
     bool has_fractions;        /* of microseconds; else times were cut to whole ones */
     bool writes_parents_last;  /* after the ops in them */
     bool parents_join_device;  /* as in xt_chrome_timeline */
+    bool may_mark_no_runs;     /* so that they have to be found */
     const char *syntax_advice; /* follows an error in the JSON; may be NULL */
     xt_run_rules runs;
 } xt_runtime;

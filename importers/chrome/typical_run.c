@@ -4,7 +4,7 @@
 
 typedef struct choice {
     xt_timed_run run; /* number 0 stands for the ops outside runs */
-    uint64_t lead;    /* of the runs with its number of ops over the others */
+    uint64_t lead;    /* its votes, less those for other runs */
     bool has_device_times;
     bool wants_host;
     exectime_graph *graph;
@@ -36,7 +36,7 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
 {
     const choice *self = user;
     const xt_trace_span *span = &timed->span;
-    if (timed->run != self->run.number || span->destination)
+    if (timed->run != self->run.number || span->destination || span->was_queued_before)
         return NULL;
     if (self->has_device_times && !(self->wants_host ? span->device_ns < 0 : span->device_ns > 0))
         return NULL;
@@ -64,9 +64,9 @@ exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt
     const char *backend = reading->typical_run_backend;
     choice self = {.graph = reading->typical_run};
     self.wants_host = backend && (has_id(backend, reading->host_backend) || has_id(backend, "cpu"));
-    XT_TRY(xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){note_op, vote, &self}));
+    XT_TRY(xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){note_op, vote, &self, NULL}));
     if (!self.run.number)
         xt_warn(reading, "it has no %s event, so all of it counts as one run", rules->event);
     return xt_chrome_timeline_visit(timeline,
-                                    &(xt_chrome_timeline_visitor){add_op, skip_run, &self});
+                                    &(xt_chrome_timeline_visitor){add_op, skip_run, &self, NULL});
 }

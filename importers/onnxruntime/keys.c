@@ -6,6 +6,9 @@
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/op.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 /* Nodes with equal events differ only in a model, so only then does the name count. */
 static exectime_status *sign(xt_chrome_catalog *catalog, const xt_ort_node *ran, bool with_name)
 {
@@ -50,6 +53,19 @@ static void describe_alone(const xt_ort_node *ran, exectime_op *op, xt_onnx_vari
     xt_onnx_describe(NULL, op, variant);
 }
 
+/* A layer's width tells models apart, and does not change with their inputs. */
+static exectime_status *note_width(xt_chrome_catalog *catalog, const xt_ort_node *ran)
+{
+    const exectime_tensor *output = ran->output_count ? &ran->tensors[ran->input_count] : NULL;
+    const bool has_weight = strcmp(ran->op, "MatMul") == 0 && (ran->input_count == 1 || ran->parameter_size);
+    if (!output || output->rank < 2 ||
+        !(has_weight || xt_is_one_of(ran->op, (const char *[]){"Conv", "FusedConv", "Gemm", "FusedGemm", NULL})))
+        return NULL;
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, output->dims[has_weight ? output->rank - 1 : 1]);
+    return xt_chrome_catalog_note_part(catalog, text);
+}
+
 static exectime_status *add_op(xt_chrome_catalog *catalog, xt_ort_matcher *matcher,
                                const xt_ort_node *ran, xt_trace_span *span)
 {
@@ -61,6 +77,7 @@ static exectime_status *add_op(xt_chrome_catalog *catalog, xt_ort_matcher *match
     else
         describe_alone(ran, &given, &variant);
     XT_TRY(xt_op_read(&given, &op));
+    XT_TRY(note_width(catalog, ran));
     if (!xt_op_has_shape(&op))
         op.quantized = takes_quantized_input(ran->op);
     if (span->destination)

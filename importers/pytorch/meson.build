@@ -1,2 +1,2 @@
-core_sources += files('kernels.c', 'ops.c', 'trace.c')
+core_sources += files('devices.c', 'kernels.c', 'ops.c', 'trace.c')
 subdir('describe')

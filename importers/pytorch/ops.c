@@ -1,10 +1,13 @@
 #include "importers/pytorch/ops.h"
 
 #include "importers/chrome/events.h"
+#include "importers/pytorch/describe/call.h"
+#include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static size_t length_of(json_object *array)
@@ -105,13 +108,42 @@ static void repair(const char *given, char name[XT_MAX_NAME_BYTES + 1])
         stpcpy(name, "(no name)");
 }
 
+/* The shapes of a model's weights do not change with its inputs, its precision or its device. */
+static exectime_status *note_weight(xt_chrome_catalog *catalog, const exectime_op *op)
+{
+    const bool is_table = strcmp(op->name, "aten::embedding") == 0;
+    if (op->input_count < 2 ||
+        !(is_table || xt_is_one_of(op->name, (const char *[]){"aten::linear", "aten::convolution", NULL})))
+        return NULL;
+    const exectime_tensor *weight = &op->inputs[!is_table];
+    char text[(XT_MAX_RANK + 1) * 21];
+    char *end = stpcpy(text, op->name);
+    for (size_t axis = 0; axis < weight->rank; axis++)
+        end += snprintf(end, (size_t)(text + sizeof text - end), " %" PRId64, weight->dims[axis]);
+    return xt_chrome_catalog_note_part(catalog, text);
+}
+
 exectime_status *xt_pytorch_read_op(xt_chrome_catalog *catalog, xt_pytorch_inputs *room,
                                     json_object *event, const xt_trace_op **op)
 {
     const char *given;
     const char *label;
     XT_TRY(xt_json_get_text(event, "name", &given));
-    XT_TRY(read_inputs(room, xt_json_find(event, "args")));
+    json_object *args = xt_json_find(event, "args");
+    XT_TRY(read_inputs(room, args));
+    char collective[128];
+    char group[24];
+    if (strcmp(given, XT_TORCH_ANY_COLLECTIVE) == 0) {
+        const char *kind = xt_chrome_text(args, "Collective name");
+        snprintf(collective, sizeof collective, XT_TORCH_COLLECTIVE "%s", kind);
+        given = kind[0] ? collective : given;
+        /* Its other numbers, such as a sequence number, do not change its cost. */
+        for (size_t i = 0; i < room->count; i++)
+            room->inputs[i].value = "";
+        snprintf(group, sizeof group, "%" PRIu64, xt_chrome_id(args, "Group size"));
+        if (kind[0])
+            XT_TRY(add_input(room, (exectime_pytorch_input){EXECTIME_PYTORCH_EXTRA, "Scalar", .value = group}, NULL, NULL));
+    }
     XT_TRY(sign(catalog, given, room));
     *op = xt_chrome_catalog_recall(catalog, &label);
     if (*op)
@@ -121,6 +153,8 @@ exectime_status *xt_pytorch_read_op(xt_chrome_catalog *catalog, xt_pytorch_input
     exectime_op *described;
     XT_TRY(exectime_pytorch_op_new(name, room->inputs, room->count, &described));
     exectime_status *status = xt_chrome_catalog_add_op(catalog, described, op, &label);
+    if (!status)
+        status = note_weight(catalog, described);
     exectime_op_free(described);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "importers/pytorch/pytorch.h"
 
+#include "importers/pytorch/describe/call.h"
+#include "importers/pytorch/devices.h"
 #include "importers/pytorch/kernels.h"
 #include "importers/pytorch/ops.h"
 #include "importers/reader/words.h"
@@ -7,135 +9,137 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_get.h"
 
-#define HOST "cpu"
-#define GPU "cuda"
+#include <inttypes.h>
+
 #define STEP_PREFIX "ProfilerStep#"
 #define MODULE_PREFIX "nn.Module: "
 
 /* A profiler's schedule has a warm-up of its own, and its last step is often an empty one. */
 static const xt_runtime pytorch = {
-    .host_backend = HOST,
+    .host_backend = XT_PYTORCH_HOST,
     .has_fractions = true,
     .parents_join_device = true,
+    .may_mark_no_runs = true,
     .runs = {.event = "ProfilerStep"},
 };
 
-/* Those with a capital are of PyTorch 1. */
-static const struct {
+typedef struct category {
     const char *name;
     xt_trace_span_kind kind;
-} categories[] = {
-    {"cpu_op", XT_SPAN_OP},          {"cuda_runtime", XT_SPAN_CALL},
-    {"kernel", XT_SPAN_COMMAND},     {"python_function", XT_SPAN_MODULE},
-    {"cuda_driver", XT_SPAN_CALL},   {"user_annotation", XT_SPAN_ANNOTATION},
-    {"gpu_memcpy", XT_SPAN_COMMAND}, {"gpu_memset", XT_SPAN_COMMAND},
-    {"Operator", XT_SPAN_OP},        {"Runtime", XT_SPAN_CALL},
-    {"Kernel", XT_SPAN_COMMAND},     {"Memcpy", XT_SPAN_COMMAND},
-    {"Memset", XT_SPAN_COMMAND},
+    const char *backend; /* if it shows that the device is neither CUDA's nor ROCm's */
+} category;
+
+/* Those with a capital are of PyTorch 1. */
+static const category categories[] = {
+    {"cpu_op", XT_SPAN_OP, NULL},
+    {"python_function", XT_SPAN_MODULE, NULL},
+    {"user_annotation", XT_SPAN_ANNOTATION, NULL},
+    {"cuda_runtime", XT_SPAN_CALL, NULL},
+    {"cuda_driver", XT_SPAN_CALL, NULL},
+    {"kernel", XT_SPAN_COMMAND, NULL},
+    {"gpu_memcpy", XT_SPAN_COMMAND, NULL},
+    {"gpu_memset", XT_SPAN_COMMAND, NULL},
+    {"xpu_runtime", XT_SPAN_CALL, "xpu"},
+    {"xpu_driver", XT_SPAN_CALL, "xpu"},
+    {"mtia_runtime", XT_SPAN_CALL, "mtia"},
+    {"mtia_ccp_events", XT_SPAN_COMMAND, "mtia"},
+    {"privateuse1_runtime", XT_SPAN_CALL, "privateuse1"},
+    {"privateuse1_driver", XT_SPAN_CALL, "privateuse1"},
+    {"Operator", XT_SPAN_OP, NULL},
+    {"Runtime", XT_SPAN_CALL, NULL},
+    {"Kernel", XT_SPAN_COMMAND, NULL},
+    {"Memcpy", XT_SPAN_COMMAND, NULL},
+    {"Memset", XT_SPAN_COMMAND, NULL},
 };
 
 typedef struct reader {
     xt_chrome_trace trace;
     xt_chrome_catalog *catalog;
+    xt_pytorch_devices devices;
     xt_pytorch_kernels kernels;
     xt_pytorch_inputs inputs;
-    xt_trace_device *host;
     bool has_ops;
     bool has_shapes;
     bool has_launches;
 } reader;
 
 /* False for an event that is not needed. */
-static bool find_kind(json_object *event, xt_trace_span_kind *kind)
+static bool find_kind(reader *file, json_object *event, xt_trace_span_kind *kind)
 {
     if (strcmp(xt_chrome_text(event, "ph"), "X") != 0)
         return false;
-    const char *category = xt_chrome_text(event, "cat");
+    const char *given = xt_chrome_text(event, "cat");
     const char *name = xt_chrome_text(event, "name");
-    for (size_t i = 0; i < XT_LENGTH(categories); i++) {
-        if (strcmp(category, categories[i].name) != 0)
-            continue;
-        *kind = categories[i].kind;
-        if ((*kind == XT_SPAN_OP || *kind == XT_SPAN_ANNOTATION) &&
-            xt_begins_with(name, STEP_PREFIX))
-            *kind = XT_SPAN_RUN;
-        return *kind != XT_SPAN_MODULE || xt_begins_with(name, MODULE_PREFIX);
+    const category *found = categories;
+    while (found < categories + XT_LENGTH(categories) && strcmp(given, found->name) != 0)
+        found++;
+    if (found == categories + XT_LENGTH(categories)) {
+        /* An accelerator that is not known here. */
+        file->has_launches |= strstr(given, "_runtime") != NULL;
+        return false;
     }
-    return false;
-}
-
-static exectime_status *find_gpu(reader *file, json_object *args, const char *key,
-                                 xt_trace_device **gpu)
-{
-    XT_TRY(xt_chrome_catalog_device(file->catalog, GPU, (int64_t)xt_chrome_id(args, key), gpu));
-    (*gpu)->has_kernels = true;
-    return NULL;
-}
-
-static exectime_status *read_command(reader *file, json_object *event, xt_trace_span *span)
-{
-    json_object *args = xt_json_find(event, "args");
-    const char *name = xt_chrome_text(event, "name");
-    span->device_ns = span->end_ns - span->start_ns;
-    XT_TRY(find_gpu(file, args, xt_json_find(args, "fromDevice") ? "fromDevice" : "device",
-                    &span->device));
-    if (xt_begins_with(name, "Memcpy HtoD")) {
-        span->destination = span->device;
-        span->device = file->host;
-    } else if (xt_begins_with(name, "Memcpy DtoH")) {
-        span->destination = file->host;
-    } else if (xt_begins_with(name, "Memcpy PtoP")) {
-        XT_TRY(find_gpu(file, args, "toDevice", &span->destination));
+    if (found->backend) {
+        file->devices.backend = found->backend;
+        file->has_launches = true;
     }
-    int64_t bytes = 0;
-    if (xt_json_find(args, "bytes"))
-        XT_TRY(xt_json_get_integer(args, "bytes", INT64_MAX / 2, &bytes));
-    /* A size is of inputs and outputs together. */
-    bytes *= xt_begins_with(name, "Memcpy") ? 2 : 1;
-    return xt_pytorch_plain_op(file->catalog, name, (uint64_t)bytes, &span->op);
+    *kind = found->kind;
+    if ((*kind == XT_SPAN_OP || *kind == XT_SPAN_ANNOTATION) && xt_begins_with(name, STEP_PREFIX))
+        *kind = XT_SPAN_RUN;
+    /* MTIA lists a stream's waits among its kernels. */
+    if (*kind == XT_SPAN_COMMAND && found->backend)
+        return !xt_begins_with(name, "event_");
+    return *kind != XT_SPAN_MODULE || xt_begins_with(name, MODULE_PREFIX);
 }
 
 static exectime_status *read_span(reader *file, json_object *event, xt_trace_span_kind kind)
 {
-    json_object *args = xt_json_find(event, "args");
     const char *name = xt_chrome_text(event, "name");
-    xt_pytorch_span read = {.id = xt_chrome_id(args, "External id"),
-                            .launch_id = xt_chrome_id(args, "correlation")};
-    read.id = read.id ? read.id : xt_chrome_id(args, "external id");
-    XT_TRY(xt_chrome_trace_read_span(&file->trace, event, kind, &read.span));
+    xt_trace_span span;
+    XT_TRY(xt_chrome_trace_read_span(&file->trace, event, kind, &span));
     switch (kind) {
     case XT_SPAN_OP:
-        read.span.device = file->host;
-        XT_TRY(xt_pytorch_read_op(file->catalog, &file->inputs, event, &read.span.op));
+        span.device = file->devices.host;
+        XT_TRY(xt_pytorch_read_op(file->catalog, &file->inputs, event, &span.op));
+        span.is_bookkeeping = xt_torch_is_bookkeeping(name);
+        span.has_vague_name = strcmp(span.op->name, XT_TORCH_ANY_COLLECTIVE) == 0;
         file->has_ops |= xt_begins_with(name, "aten::");
         file->has_shapes |= file->inputs.count != 0;
         break;
     case XT_SPAN_COMMAND:
-        XT_TRY(read_command(file, event, &read.span));
+        XT_TRY(xt_pytorch_read_command(&file->devices, event, &span));
         break;
     case XT_SPAN_CALL:
-        read.id = read.launch_id;
+        span.encloses = false;
         file->has_launches |= strstr(name, "Launch") != NULL;
+        file->devices.is_rocm |= xt_begins_with(name, "hip");
         break;
     case XT_SPAN_MODULE:
-        read.id = 0;
-        XT_TRY(
-            xt_chrome_catalog_label(file->catalog, name + strlen(MODULE_PREFIX), &read.span.label));
+        XT_TRY(xt_chrome_catalog_label(file->catalog, name + strlen(MODULE_PREFIX), &span.label));
+        XT_TRY(xt_chrome_catalog_note_part(file->catalog, span.label));
         break;
     case XT_SPAN_ANNOTATION:
-        XT_TRY(xt_chrome_catalog_label(file->catalog, name, &read.span.label));
+        XT_TRY(xt_chrome_catalog_label(file->catalog, name, &span.label));
         break;
     case XT_SPAN_RUN:
         break;
     }
-    return xt_pytorch_kernels_add(&file->kernels, &read);
+    return xt_pytorch_kernels_add(&file->kernels, event, &span);
+}
+
+static bool is_legacy(json_object *event)
+{
+    return strcmp(xt_chrome_text(event, "pid"), "CPU functions") == 0;
 }
 
 static exectime_status *read_event(void *user, json_object *event)
 {
     XT_TRY(xt_json_check_type(event, "an event", json_type_object));
+    if (is_legacy(event))
+        return xt_error(EXECTIME_ERROR_UNSUPPORTED,
+                        "this is the old format of PyTorch's legacy profiler, "
+                        "torch.autograd.profiler: use torch.profiler.profile");
     xt_trace_span_kind kind;
-    if (!find_kind(event, &kind))
+    if (!find_kind(user, event, &kind))
         return NULL;
     return xt_error_within(read_span(user, event, kind), "\"%.200s\"",
                            xt_chrome_text(event, "name"));
@@ -146,22 +150,34 @@ static exectime_status *read_member(void *user, const char *name, xt_json_stream
     reader *file = user;
     if (strcmp(name, "deviceProperties") != 0)
         return xt_json_skip(stream);
-    json_object *gpus;
-    XT_TRY(xt_json_read(stream, &gpus));
-    XT_TRY(xt_json_check_type(gpus, "deviceProperties", json_type_array));
-    for (size_t i = 0; i < json_object_array_length(gpus); i++) {
-        json_object *properties = json_object_array_get_idx(gpus, i);
-        xt_trace_device *gpu;
-        XT_TRY(find_gpu(file, properties, "id", &gpu));
-        XT_TRY(
-            xt_chrome_catalog_name_device(file->catalog, gpu, xt_chrome_text(properties, "name")));
-    }
-    return NULL;
+    return xt_pytorch_read_devices(&file->devices, stream);
+}
+
+static void warn_of_kernels(const reader *file, const xt_file_reading *reading)
+{
+    const xt_pytorch_kernels *kernels = &file->kernels;
+    if (file->has_launches && !kernels->commands)
+        xt_warn(reading, "it has no kernels, so its times are launch times, not the device's");
+    else if (file->has_launches && reading->ends_early)
+        xt_warn(reading, "ops whose kernels were cut off have only their times on the host");
+    if (kernels->impossible)
+        xt_warn(reading,
+                "left out %" PRIu64 " of its kernels, whose durations are impossible: negative, "
+                "or lasting past the next kernel on their stream",
+                kernels->impossible);
+    if (kernels->queued)
+        xt_warn(reading, "%" PRIu64 " of its kernels were queued before it began, and are in no run",
+                kernels->queued);
+    if (kernels->empty_graphs)
+        xt_warn(reading, "%" PRIu64 " graph launches have no kernels in it, so their time is in no op",
+                kernels->empty_graphs);
 }
 
 static exectime_status *finish(reader *file, xt_file_reading *reading)
 {
+    XT_TRY(xt_pytorch_name_devices(&file->devices, reading));
     XT_TRY(xt_pytorch_kernels_finish(&file->kernels));
+    warn_of_kernels(file, reading);
     if (!file->trace.samples && !reading->ends_early)
         return xt_error(EXECTIME_ERROR_FORMAT,
                         "the trace has no ops: if the profiler had a schedule, give it repeat=1, "
@@ -171,16 +187,12 @@ static exectime_status *finish(reader *file, xt_file_reading *reading)
     if (file->has_ops && !file->has_shapes)
         xt_warn(reading, "it has no shapes, so all calls of an op share one entry: profile with "
                          "record_shapes=True");
-    if (file->has_launches && !file->kernels.has_commands)
-        xt_warn(reading, "it has no kernels, so its times are launch times, not the device's");
-    else if (file->has_launches && reading->ends_early)
-        xt_warn(reading, "ops whose kernels were cut off have only their times on the host");
     return xt_chrome_trace_finish(&file->trace);
 }
 
 static exectime_status *read_all(reader *file, xt_file_reading *reading)
 {
-    XT_TRY(xt_chrome_catalog_device(file->catalog, HOST, 0, &file->host));
+    XT_TRY(xt_chrome_catalog_device(file->catalog, XT_PYTORCH_HOST, 0, &file->devices.host));
     XT_TRY(xt_chrome_trace_read(&file->trace, &(xt_chrome_visitor){read_event, read_member, file}));
     return xt_error_within(finish(file, reading), "%s", reading->file.path);
 }
@@ -188,7 +200,7 @@ static exectime_status *read_all(reader *file, xt_file_reading *reading)
 static exectime_status *read_trace(xt_file_reading *reading)
 {
     reader file = {.trace = xt_chrome_trace_start(reading, &pytorch)};
-    file.catalog = &file.trace.timeline.catalog;
+    file.catalog = file.devices.catalog = &file.trace.timeline.catalog;
     file.kernels = xt_pytorch_kernels_start(&file.trace);
     exectime_status *status = read_all(&file, reading);
     xt_pytorch_kernels_release(&file.kernels);
@@ -200,9 +212,9 @@ static exectime_status *read_trace(xt_file_reading *reading)
 /* ONNX Runtime has a category Kernel too. */
 static bool is_telling(json_object *event)
 {
-    static const char *const own[] = {"cpu_op",       "user_annotation", "python_function",
-                                      "cuda_runtime", "Operator",        NULL};
-    return xt_is_one_of(xt_chrome_text(event, "cat"), own) && xt_json_find(event, "ts");
+    static const char *const own[] = {"cpu_op", "user_annotation", "python_function", "cuda_runtime",
+        "kernel", "mtia_ccp_events", "Operator", "Runtime", NULL};
+    return (xt_is_one_of(xt_chrome_text(event, "cat"), own) || is_legacy(event)) && xt_json_find(event, "ts");
 }
 
 static exectime_status *probe(xt_opened_file *file, bool *recognised)

@@ -3,6 +3,7 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/settings.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 typedef char device_name[XT_MAX_NAME_BYTES + 1];
@@ -11,6 +12,7 @@ typedef struct naming {
     const exectime_import_options *options;
     const char *renamed; /* the backend that takes the options' id; may be NULL */
     bool without_latency;
+    uint32_t model; /* for a workload that has none */
 } naming;
 
 static exectime_status *add_settings(const exectime_import_options *options, const char *own,
@@ -83,7 +85,7 @@ static exectime_status *add_workload(const xt_table *from, const xt_workload *wo
     char devices[XT_MAX_DEVICES_BYTES + 1] = "";
     XT_TRY(list_devices(from, self, workload->key.devices, devices));
     xt_workload_key key = {workload->key.name[0] || !name ? workload->key.name : name, devices,
-                           workload->key.model};
+                           workload->key.model ? workload->key.model : self->model};
     const xt_stats none = {0};
     XT_TRY(xt_workloads_add_runs(&into->workloads, &key,
                                  self->without_latency ? &none : &workload->latency,
@@ -122,11 +124,20 @@ static exectime_status *choose_renamed(const xt_file_reading *reading, const cha
     return NULL;
 }
 
+static uint32_t model_of(const xt_file_reading *reading)
+{
+    if (reading->options->model_identity)
+        return xt_model_id(reading->options->model_identity);
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIx64, reading->model_hash);
+    return reading->model_hash ? xt_model_id(text) : 0;
+}
+
 exectime_status *xt_add_named(const xt_file_reading *reading, xt_table *into)
 {
     const xt_table *from = &reading->contents.table;
     const bool is_profile = reading->host_backend;
-    naming self = {reading->options, NULL, is_profile && reading->options->without_latency};
+    naming self = {reading->options, NULL, is_profile && reading->options->without_latency, is_profile ? model_of(reading) : 0};
     if (is_profile && reading->options->backend)
         XT_TRY(choose_renamed(reading, &self.renamed));
     for (const xt_series *series = from->series; series; series = series->hh.next)

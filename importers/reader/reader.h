@@ -20,10 +20,11 @@ typedef struct xt_file_reading {
      * the file gives them. */
     xt_contents contents;
     const char *host_backend; /* of a profile: the id under which it has the CPU's ops */
+    uint64_t model_hash; /* of a profile: see identity.h; 0 if it does not show its model */
     uint64_t warmup_runs;     /* that were left out */
     uint64_t warmup_samples;
-    char added_setting[XT_ADDED_SETTING_SIZE]; /* one that the file shows and the user did not give,
-                                                  or "" */
+    /* One that the file shows and the user did not give, or "". */
+    char added_setting[XT_ADDED_SETTING_SIZE];
     uint64_t beginning; /* a hash that stays the same while the file grows; 0 if none */
     bool ends_early;
 } xt_file_reading;

@@ -32,7 +32,7 @@ static inline bool xt_is_standard_input(const char *path)
     return strcmp(path, XT_STANDARD_INPUT) == 0;
 }
 
-/* Refuses UTF-16 by name. The options may be NULL. */
+/* Refuses UTF-16, zstd, xz and bzip2 by name. The options may be NULL. */
 exectime_status *xt_input_open(const char *path, const xt_input_options *options, xt_input **input);
 void xt_input_close(xt_input *input);
 

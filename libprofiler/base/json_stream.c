@@ -115,7 +115,7 @@ static exectime_status *next_item(xt_json_stream *stream, int closer, bool *more
     if (!first && byte != closer) {
         XT_TRY(pass(stream, ',', closer == ']' ? "',' or ']'" : "',' or '}'"));
         XT_TRY(xt_json_peek(stream, &byte));
-        if (byte == closer && !(closer == ']' && stream->allow_trailing_comma)) {
+        if (byte == closer && !(closer == ']' && stream->lenient)) {
             stream->place = xt_input_position(stream->input);
             return xt_error(EXECTIME_ERROR_FORMAT, "JSON allows no ',' before '%c'", closer);
         }
@@ -141,7 +141,7 @@ static exectime_status *parse(xt_json_stream *stream, json_object **value)
     XT_TRY(xt_json_peek(stream, &first));
     stream->place = xt_input_position(stream->input);
     exectime_status *status = xt_json_parse_value(
-        stream->input, stream->tokener, stream->allow_trailing_comma, value, &stream->ended_early);
+        stream->input, stream->tokener, stream->lenient, value, &stream->ended_early);
     if (status)
         stream->place = xt_input_position(stream->input);
     return status;

@@ -19,7 +19,9 @@ typedef struct xt_json_stream {
     const char *path; /* borrowed */
     xt_input *input;
     xt_position place;         /* of the last name or value, or of the syntax error */
-    bool allow_trailing_comma; /* in arrays; the caller may set it */
+    /* The caller may set this, to read what profilers write: a comma at an array's end, and a member
+     * whose value is missing, inf or nan, which becomes null. */
+    bool lenient;
     bool ended_early;          /* the last error was that the file ends too soon */
 
     bool just_entered;

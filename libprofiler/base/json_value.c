@@ -10,7 +10,7 @@
 typedef struct parser {
     xt_input *input;
     json_tokener *tokener;
-    bool allow_trailing_comma;
+    bool lenient;
     bool ended_early;
     const char *start, *at, *end; /* the input's bytes in hand */
     size_t room;                  /* for the value, from `start` on */
@@ -134,6 +134,24 @@ static exectime_status *parse_scalar(parser *self, json_object **value)
     return *value ? NULL : xt_no_memory();
 }
 
+/* Passes what PyTorch's profiler writes where it has no value: nothing, inf or nan. */
+static exectime_status *parse_broken_value(parser *self, json_object **value)
+{
+    if (*self->at == ',' || *self->at == '}')
+        return NULL;
+    exectime_status *status = decode(self, value);
+    if (exectime_status_code(status) != EXECTIME_ERROR_FORMAT || self->ended_early)
+        return status;
+    exectime_status_free(status);
+    for (;; self->at++) {
+        XT_TRY(skip_blanks(self));
+        if (*self->at == ',' || *self->at == '}')
+            return NULL;
+        if (!memchr("infa", *self->at, 4))
+            return invalid("expected a value");
+    }
+}
+
 /* NOLINTBEGIN(misc-no-recursion): the depth is limited */
 static exectime_status *parse(parser *self, int depth, json_object **value);
 
@@ -145,9 +163,12 @@ static exectime_status *parse_into(parser *self, int depth, json_object *parent,
         if (*self->at != ':')
             return invalid("expected ':'");
         self->at++;
+        XT_TRY(skip_blanks(self));
     }
     json_object *child = NULL;
-    exectime_status *status = parse(self, depth, &child);
+    const bool may_be_broken = name && self->lenient && memchr(",}in-", *self->at, 5);
+    exectime_status *status =
+        may_be_broken ? parse_broken_value(self, &child) : parse(self, depth, &child);
     if (!status && (name ? json_object_object_add(parent, name, child)
                          : json_object_array_add(parent, child)) != 0)
         status = xt_no_memory();
@@ -160,12 +181,12 @@ static exectime_status *parse_member(parser *self, int depth, json_object *paren
 {
     if (*self->at != '"')
         return invalid("expected a name in double quotes");
-    char usual[48];
+    char short_name[48];
     const char *end = end_of_plain_string(self);
-    if (end && (size_t)(end - self->at) <= sizeof usual) {
-        *(char *)mempcpy(usual, self->at + 1, (size_t)(end - self->at - 1)) = '\0';
+    if (end && (size_t)(end - self->at) <= sizeof short_name) {
+        *(char *)mempcpy(short_name, self->at + 1, (size_t)(end - self->at - 1)) = '\0';
         self->at = end + 1;
-        return parse_into(self, depth, parent, usual);
+        return parse_into(self, depth, parent, short_name);
     }
     json_object *name = NULL;
     exectime_status *status = parse_scalar(self, &name);
@@ -188,7 +209,7 @@ static exectime_status *parse_items(parser *self, int depth, json_object *parent
             return invalid(closer == ']' ? "expected ',' or ']'" : "expected ',' or '}'");
         self->at++;
         XT_TRY(skip_blanks(self));
-        if (*self->at == closer && !(closer == ']' && self->allow_trailing_comma))
+        if (*self->at == closer && !(closer == ']' && self->lenient))
             return invalid("a ',' has nothing after it");
     }
     self->at++;
@@ -211,10 +232,10 @@ static exectime_status *parse(parser *self, int depth, json_object **value)
 /* NOLINTEND(misc-no-recursion) */
 
 exectime_status *xt_json_parse_value(xt_input *input, json_tokener *tokener,
-                                     bool allow_trailing_comma, json_object **value,
+                                     bool lenient, json_object **value,
                                      bool *ended_early)
 {
-    parser self = {input, tokener, allow_trailing_comma, .room = XT_MAX_JSON_VALUE_BYTES};
+    parser self = {input, tokener, lenient, .room = XT_MAX_JSON_VALUE_BYTES};
     *value = NULL;
     exectime_status *status = parse(&self, 0, value);
     catch_up(&self);

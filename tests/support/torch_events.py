@@ -28,3 +28,13 @@ def kernel(dur, external=None, name="k", category="kernel", device=0, **args):
 
 def as_trace(events):
     return json.dumps({"schemaVersion": 1, "deviceProperties": GPUS, "traceEvents": events})
+
+
+def launch(number, ts, start, dur, name="k", tid=1, device=0, **args):
+    """A launch, and its kernel. `args` may replace their categories and the call's name."""
+    runtime, call = args.pop("runtime", "cuda_runtime"), args.pop("call", "cudaLaunchKernel")
+    category, stream = args.pop("category", "kernel"), args.pop("stream", 7)
+    return [
+        event(runtime, call, ts, 2, tid, args.get("external"), correlation=number),
+        event(category, name, start, dur, stream, device=device, correlation=number, **args),
+    ]

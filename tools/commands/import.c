@@ -95,6 +95,9 @@ static void show_result(void *unused, const exectime_import_result *result)
     cli_print("%s: imported %" PRIu64 " sample%s in %" PRIu64 " %s%s%s", result->path,
               result->samples, cli_plural(result->samples), result->entries,
               result->entries == 1 ? "entry" : "entries", runs, warmup);
+    if (result->renamed)
+        cli_note("%s: another model has that workload's name, so this one is \"%s\"", result->path,
+                 result->renamed);
     if (result->added_setting)
         cli_note("%s: it ran on a pool of threads, so the CPU's device has the setting %s",
                  result->path, result->added_setting);

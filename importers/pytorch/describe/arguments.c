@@ -1,5 +1,7 @@
 #include "importers/pytorch/describe/call.h"
 
+#include "libprofiler/base/saturate.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -33,9 +35,11 @@ static size_t position_of(const xt_torch_call *call, const char *name)
 {
     size_t length = strlen(name);
     size_t position = 0;
-    for (const char *at = call->signature; at; at = strchr(at, ' '), at += at != NULL, position++)
+    for (const char *at = call->signature; at; at = strchr(at, ' '), at += at != NULL) {
         if (strncmp(at, name, length) == 0 && strchr(" =", at[length]))
             return position;
+        position = *at == '|' ? EXECTIME_PYTORCH_EXTRA : position + 1;
+    }
     return SIZE_MAX;
 }
 
@@ -48,10 +52,19 @@ xt_torch_ints xt_torch_ints_named(const xt_torch_call *call, const char *name)
     return (xt_torch_ints){0};
 }
 
-int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t usual)
+int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t fallback)
 {
     xt_torch_ints ints = xt_torch_ints_named(call, name);
-    return ints.count ? ints.at[axis < ints.count ? axis : 0] : usual;
+    return ints.count ? ints.at[axis < ints.count ? axis : 0] : fallback;
+}
+
+bool xt_torch_lacks_value(const xt_torch_call *call, const char *name)
+{
+    size_t position = position_of(call, name);
+    for (size_t i = 0; i < call->argument_count; i++)
+        if (call->arguments[i].position == position)
+            return !xt_torch_parse_ints(call->arguments[i].value).count;
+    return false;
 }
 
 const xt_torch_tensor *xt_torch_tensor_named(const xt_torch_call *call, const char *name,
@@ -104,6 +117,15 @@ static size_t order_axes(const xt_torch_tensor *tensor, size_t *order)
         order[place] = axis;
     }
     return count;
+}
+
+uint64_t xt_torch_stored_bytes(const xt_torch_tensor *tensor)
+{
+    uint64_t bits = tensor->bits;
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++)
+        if (!tensor->strides || tensor->strides[axis] || !tensor->shape.dims[axis])
+            bits = xt_multiply_count(bits, (uint64_t)tensor->shape.dims[axis]);
+    return tensor->bits && bits < INT64_MAX ? (bits + 7) / 8 : EXECTIME_UNKNOWN_BYTES;
 }
 
 bool xt_torch_is_dense(const xt_torch_tensor *tensor)

@@ -11,6 +11,10 @@
 #define XT_TORCH_MAX_LIST 30
 #define XT_TORCH_MAX_OUTPUTS 3
 
+/* PyTorch has one op for all collectives. Where a trace names one, it becomes "collective::NAME". */
+#define XT_TORCH_ANY_COLLECTIVE "record_param_comms"
+#define XT_TORCH_COLLECTIVE "collective::"
+
 typedef struct xt_torch_ints {
     size_t count;
     int64_t at[XT_TORCH_MAX_LIST];
@@ -20,14 +24,16 @@ typedef struct xt_torch_tensor {
     exectime_tensor shape;
     const int64_t *strides; /* NULL if unknown */
     size_t position;
+    unsigned bits; /* of one element; 0 if not known */
 } xt_torch_tensor;
 
 typedef struct xt_torch_call {
     const exectime_pytorch_input *arguments;
     size_t argument_count;
-    /* The arguments' names, with spaces between them. "_" has no name. "NAME=USUAL" is an
-     * attribute, which joins the variant unless it is USUAL. Tensors past the last name are the
-     * `out` arguments. NULL for an op without a rule. */
+    /* The arguments' names, with spaces between them, or NULL for an op without a rule. "_" has no
+     * name. "NAME=DEFAULT" is an attribute, which joins the variant unless it has that value. Names
+     * after "|" are at EXECTIME_PYTORCH_EXTRA and on. Tensors past the last name are `out`
+     * arguments. */
     const char *signature;
     xt_torch_tensor *tensors;
     size_t tensor_count;
@@ -36,7 +42,8 @@ typedef struct xt_torch_call {
     int64_t output_dims[XT_TORCH_MAX_OUTPUTS][XT_MAX_RANK];
     size_t output_count;
     char variant[XT_MAX_NAME_BYTES + 1];
-    uint64_t work;
+    uint64_t work;  /* 0 if it is not known, and then neither are the bytes */
+    uint64_t bytes; /* as in exectime_op; 0 for all of its tensors */
 } xt_torch_call;
 
 /* Adds a call's outputs, work and kind, as far as its arguments make sense. It has a tensor. */
@@ -52,8 +59,10 @@ bool xt_torch_is_bookkeeping(const char *name);
 /* Whole numbers and booleans, alone or in a list. None if `value` is anything else. */
 xt_torch_ints xt_torch_parse_ints(const char *value);
 xt_torch_ints xt_torch_ints_named(const xt_torch_call *call, const char *name);
-/* One number stands for every axis, and none for `usual`. */
-int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t usual);
+/* One number stands for every axis, and none for `fallback`. */
+int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t fallback);
+/* Whether it was passed but its value not recorded, as in the traces of PyTorch 2.0 and older. */
+bool xt_torch_lacks_value(const xt_torch_call *call, const char *name);
 /* NULL if there is none of at least that rank. */
 const xt_torch_tensor *xt_torch_tensor_named(const xt_torch_call *call, const char *name,
                                              size_t least_rank);
@@ -64,6 +73,8 @@ void xt_torch_add_word(xt_torch_call *call, const char *format, ...) EXECTIME_PR
 void xt_torch_add_ints(xt_torch_call *call, const char *name, int length, const int64_t *ints,
                        size_t count);
 
+/* The bytes of its different elements, or EXECTIME_UNKNOWN_BYTES. */
+uint64_t xt_torch_stored_bytes(const xt_torch_tensor *tensor);
 /* Whether its elements lie side by side, in some order of its axes. */
 bool xt_torch_is_dense(const xt_torch_tensor *tensor);
 /* "channels-last", "transposed" and so on; NULL if it is contiguous or its strides are unknown. */
@@ -72,10 +83,10 @@ const char *xt_torch_layout(const xt_torch_tensor *tensor);
 /* elementwise.c */
 xt_torch_rule xt_torch_elementwise, xt_torch_power, xt_torch_comparison, xt_torch_copy,
     xt_torch_like_first, xt_torch_along_axis, xt_torch_reduction, xt_torch_concatenation,
-    xt_torch_gather, xt_torch_selection, xt_torch_embedding;
+    xt_torch_fill, xt_torch_gather, xt_torch_selection, xt_torch_embedding, xt_torch_embedding_bag;
 
 /* products.c */
-xt_torch_rule xt_torch_product, xt_torch_linear, xt_torch_attention, xt_torch_attention_backward;
+xt_torch_rule xt_torch_product, xt_torch_linear, xt_torch_recurrence, xt_torch_recurrent_layer, xt_torch_attention, xt_torch_attention_backward;
 
 /* windows.c */
 xt_torch_rule xt_torch_convolution, xt_torch_depthwise, xt_torch_transposed_convolution,

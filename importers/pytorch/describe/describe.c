@@ -53,6 +53,14 @@ static const struct {
     {"c10::Float8_e8m0fnu", "float8e8m0"},
 };
 
+static const char *type_named(const char *traced)
+{
+    for (size_t i = 0; traced && i < XT_LENGTH(types); i++)
+        if (strcmp(traced, types[i].traced) == 0)
+            return types[i].type;
+    return NULL;
+}
+
 /* NULL for an argument that is no tensor. */
 static const char *element_type(const exectime_pytorch_input *input)
 {
@@ -64,10 +72,8 @@ static const char *element_type(const exectime_pytorch_input *input)
     /* An empty list, or one too long to show, looks like a member of rank 0. */
     if (strcmp(input->type, "TensorList") == 0 && !input->rank)
         return NULL;
-    for (size_t i = 0; i < XT_LENGTH(types); i++)
-        if (strcmp(input->type, types[i].traced) == 0)
-            return types[i].type;
-    return input->rank ? "unknown" : NULL;
+    const char *type = type_named(input->type);
+    return type || !input->rank ? type : "unknown";
 }
 
 static void gather_tensors(xt_torch_call *call)
@@ -78,9 +84,12 @@ static void gather_tensors(xt_torch_call *call)
     for (size_t i = 0; i < call->argument_count && call->tensor_count < MAX_TENSORS; i++) {
         const exectime_pytorch_input *input = &call->arguments[i];
         const char *type = element_type(input);
-        if (type && input->position < named)
-            call->tensors[call->tensor_count++] = (xt_torch_tensor){
-                {type, input->dims, input->rank}, input->strides, input->position};
+        if (!type || input->position >= named)
+            continue;
+        const char *member_type = type_named(input->value);
+        call->tensors[call->tensor_count++] =
+            (xt_torch_tensor){{type, input->dims, input->rank}, input->strides, input->position,
+                              xt_type_bits(member_type ? member_type : type)};
     }
 }
 
@@ -94,12 +103,12 @@ static void add_named_attributes(xt_torch_call *call)
         snprintf(name, sizeof name, "%.*s", length, at);
         xt_torch_ints ints = xt_torch_ints_named(call, name);
         char *end;
-        int64_t usual = strtoll(at + length + 1, &end, 10);
-        bool has_usual = at[length + 1] != ' ' && end != at + length + 1;
-        bool unusual = false;
+        int64_t fallback = strtoll(at + length + 1, &end, 10);
+        bool has_default = at[length + 1] != ' ' && end != at + length + 1;
+        bool differs = false;
         for (size_t i = 0; i < ints.count; i++)
-            unusual |= !has_usual || ints.at[i] != usual;
-        if (unusual)
+            differs |= !has_default || ints.at[i] != fallback;
+        if (differs)
             xt_torch_add_ints(call, at, length, ints.at, ints.count);
     }
 }
@@ -126,18 +135,33 @@ static void add_layouts(xt_torch_call *call)
     }
 }
 
+static uint64_t bytes_moved(const xt_torch_call *call)
+{
+    if (!call->work || call->tensor_count == MAX_TENSORS)
+        return EXECTIME_UNKNOWN_BYTES;
+    if (call->bytes)
+        return call->bytes;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < call->tensor_count; i++)
+        bytes = xt_add_count(bytes, xt_torch_stored_bytes(&call->tensors[i]));
+    for (size_t i = 0; i < call->output_count; i++) {
+        /* An output that is made from a list has the type of its members. */
+        const unsigned bits = xt_type_bits(call->outputs[i].type);
+        const xt_torch_tensor output = {call->outputs[i], .bits = bits ? bits : call->tensors[0].bits};
+        bytes = xt_add_count(bytes, xt_torch_stored_bytes(&output));
+    }
+    return bytes;
+}
+
 static void add_totals(exectime_op *op)
 {
-    uint64_t largest = 0;
     for (size_t i = 0; i < op->input_count + op->output_count; i++) {
         const exectime_tensor *tensor = xt_op_tensor(op, i);
         uint64_t elements = xt_tensor_elements(tensor);
-        largest = elements > largest ? elements : largest;
         op->size = xt_add_count(op->size, xt_type_bits(tensor->type)
                                               ? xt_tensor_bytes(tensor)
                                               : xt_multiply_count(elements, LIST_MEMBER_BYTES));
     }
-    op->work = op->work ? op->work : largest;
     op->quantized = op->input_count && xt_type_is_quantized(op->inputs[0].type);
 }
 
@@ -172,13 +196,16 @@ exectime_status *exectime_pytorch_op_new(const char *name, const exectime_pytorc
         .output_count = call.output_count,
         .variant = call.variant[0] ? call.variant + 1 : NULL,
         .work = call.work,
+        .bytes = bytes_moved(&call),
     };
     add_totals(&described);
-    /* A view of a large weight would else lend its layer a rate that no device has. */
+    /* A view costs the same whatever the size of its tensor. */
     if (call.tensor_count && xt_torch_is_bookkeeping(name)) {
         described.size = TENSOR_HEADER_BYTES;
         described.work = 0;
+        described.bytes = EXECTIME_UNKNOWN_BYTES;
     }
+    described.bytes = described.bytes == described.size ? 0 : described.bytes;
     *op = xt_op_copy(&described);
     return *op ? NULL : xt_no_memory();
 }

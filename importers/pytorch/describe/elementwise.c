@@ -1,4 +1,4 @@
-/* Ops whose cost is the memory that they pass over. */
+/* Ops whose cost is the memory that they pass over. Their work is in elements. */
 #include "importers/pytorch/describe/call.h"
 
 #include "libprofiler/base/array.h"
@@ -73,6 +73,7 @@ void xt_torch_elementwise(xt_torch_call *call)
 {
     add_broadcast_output(call);
     add_kernel_kind(call, &call->outputs[0]);
+    call->work = xt_tensor_elements(&call->outputs[0]);
 }
 
 /* Small whole powers and roots have kernels of their own. */
@@ -99,11 +100,18 @@ void xt_torch_comparison(xt_torch_call *call)
 void xt_torch_copy(xt_torch_call *call)
 {
     add_kernel_kind(call, &call->tensors[0].shape);
+    xt_torch_fill(call);
+}
+
+void xt_torch_fill(xt_torch_call *call)
+{
+    call->work = xt_tensor_elements(&call->tensors[0].shape);
 }
 
 void xt_torch_like_first(xt_torch_call *call)
 {
     xt_torch_add_output(call, &call->tensors[0].shape);
+    call->work = xt_tensor_elements(&call->outputs[0]);
 }
 
 /* Counted from the front. False if the tensor has no such axis. */
@@ -161,6 +169,7 @@ void xt_torch_reduction(xt_torch_call *call)
         if (!marked[axis] || keep)
             dims[rank++] = marked[axis] ? 1 : input->dims[axis];
     call->outputs[0].rank = rank;
+    call->work = xt_tensor_elements(input);
 }
 
 void xt_torch_concatenation(xt_torch_call *call)
@@ -180,11 +189,21 @@ void xt_torch_concatenation(xt_torch_call *call)
         dense &= xt_torch_is_dense(&call->tensors[i]);
     }
     xt_torch_add_output(call, like)[axis] = (int64_t)extent;
+    call->work = xt_tensor_elements(&call->outputs[0]);
     if (!dense)
         xt_torch_add_word(call, " strided");
 }
 
-/* These three read only a part of what may be a huge table, so their work is their result. */
+/* An op that reads only this many elements of its first tensor, which may be a huge table. */
+static void look_up(xt_torch_call *call, uint64_t elements)
+{
+    call->work = elements;
+    const int64_t count = (int64_t)elements;
+    call->bytes = xt_torch_stored_bytes(&(xt_torch_tensor){{NULL, &count, 1}, .bits = call->tensors[0].bits});
+    for (size_t i = 1; i < call->tensor_count; i++)
+        call->bytes = xt_add_count(call->bytes, xt_torch_stored_bytes(&call->tensors[i]));
+    call->bytes = xt_add_count(call->bytes, xt_tensor_bytes(&call->outputs[0]));
+}
 
 void xt_torch_gather(xt_torch_call *call)
 {
@@ -193,7 +212,7 @@ void xt_torch_gather(xt_torch_call *call)
         return;
     xt_torch_add_output(call, &index->shape);
     call->outputs[0].type = call->tensors[0].shape.type;
-    call->work = xt_tensor_elements(&call->outputs[0]);
+    look_up(call, xt_tensor_elements(&call->outputs[0]));
 }
 
 void xt_torch_selection(xt_torch_call *call)
@@ -204,7 +223,7 @@ void xt_torch_selection(xt_torch_call *call)
     if (!index || !resolve_axis(input, xt_torch_int_named(call, "axis", 0, 0), &axis))
         return;
     xt_torch_add_output(call, input)[axis] = (int64_t)xt_tensor_elements(&index->shape);
-    call->work = xt_tensor_elements(&call->outputs[0]);
+    look_up(call, xt_tensor_elements(&call->outputs[0]));
 }
 
 void xt_torch_embedding(xt_torch_call *call)
@@ -216,5 +235,17 @@ void xt_torch_embedding(xt_torch_call *call)
     xt_torch_add_output(call, &index->shape)[index->shape.rank] = table->shape.dims[1];
     call->outputs[0].type = table->shape.type;
     call->outputs[0].rank++;
-    call->work = xt_tensor_elements(&call->outputs[0]);
+    look_up(call, xt_tensor_elements(&call->outputs[0]));
+}
+
+void xt_torch_embedding_bag(xt_torch_call *call)
+{
+    const xt_torch_tensor *table = xt_torch_tensor_named(call, "input", 2);
+    const xt_torch_tensor *index = xt_torch_tensor_named(call, "index", 1);
+    const xt_torch_tensor *offsets = xt_torch_tensor_named(call, "offsets", 1);
+    if (!table || !index || !offsets)
+        return;
+    const int64_t bags = offsets->shape.dims[0];
+    xt_torch_add_output(call, &table->shape)[0] = bags - (bags && xt_torch_int_named(call, "last_offset", 0, 0));
+    look_up(call, xt_multiply_count(xt_tensor_elements(&index->shape), (uint64_t)table->shape.dims[1]));
 }

@@ -27,7 +27,7 @@ static const struct {
      "input weight padding=0 stride=1 dilation=1 groups"},
     {" mkldnn_convolution miopen_convolution miopen_depthwise_convolution _mps_convolution ",
      xt_torch_convolution, "input weight _ padding=0 stride=1 dilation=1 groups"},
-    {" cudnn_convolution_relu ", xt_torch_convolution, "input weight _ " WINDOW " groups"},
+    {" cudnn_convolution_relu miopen_convolution_relu ", xt_torch_convolution, "input weight _ " WINDOW " groups"},
     {" cudnn_convolution_add_relu ", xt_torch_convolution, "input weight _ _ _ " WINDOW " groups"},
     {" thnn_conv2d _slow_conv2d_forward slow_conv3d slow_conv3d_forward ", xt_torch_convolution,
      "input weight _ _ stride=1 padding=0"},
@@ -40,6 +40,10 @@ static const struct {
      "input weight padding=0 output_padding stride=1 dilation=1 groups"},
     {" slow_conv_transpose2d slow_conv_transpose3d ", xt_torch_transposed_convolution,
      "input weight _ _ stride=1 padding=0 output_padding dilation=1"},
+    {" quantized::conv2d quantized::conv2d_relu quantized::conv2d_dynamic quantized::conv3d"
+     " quantized::conv3d_relu quantized::conv3d_dynamic ", xt_torch_convolution, "input weight | " WINDOW " groups"},
+    {" quantized::conv2d_add quantized::conv2d_add_relu ", xt_torch_convolution, "input _ weight | " WINDOW " groups"},
+    {" mkldnn::_convolution_pointwise ", xt_torch_convolution, "input weight _ padding=0 stride=1 dilation=1 groups"},
     {" convolution_backward ", xt_torch_convolution_backward,
      "gradient input weight _ " WINDOW " transposed _ groups output_mask="},
     {" _slow_conv2d_backward ", xt_torch_convolution_backward,
@@ -48,7 +52,13 @@ static const struct {
     {" mm bmm matmul mv dot _int_mm ", xt_torch_product, "left right"},
     {" _scaled_mm ", xt_torch_product, "left right _ _ _"},
     {" addmm baddbmm addmv _addmm_activation ", xt_torch_product, "_ left right"},
-    {" linear mkldnn_linear ", xt_torch_linear, "left right _"},
+    {" linear mkldnn_linear _weight_int8pack_mm mkldnn::_linear_pointwise ", xt_torch_linear, "left right _"},
+    {" quantized::linear quantized::linear_relu quantized::linear_leaky_relu quantized::linear_tanh"
+     " quantized::linear_dynamic quantized::linear_relu_dynamic quantized::linear_dynamic_fp16"
+     " quantized::linear_relu_dynamic_fp16 ", xt_torch_linear, "left right"},
+    {" mkl::_mkl_linear ", xt_torch_linear, "left _ right _"},
+    {" lstm gru rnn_tanh rnn_relu _cudnn_rnn miopen_rnn ", xt_torch_recurrence, "input _ _ _"},
+    {" mkldnn_rnn_layer ", xt_torch_recurrent_layer, "input _ state_weights _ _ _ _"},
 
     {" scaled_dot_product_attention _scaled_dot_product_attention_math ", xt_torch_attention,
      "query key value _ _ causal"},
@@ -57,11 +67,11 @@ static const struct {
      "query key value _ causal _"},
     {" _scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention ",
      xt_torch_attention, "query key value _ _ _ causal"},
-    {" _cudnn_attention_forward ", xt_torch_attention, "query key value _ _ _ _ _ _ _ causal"},
+    {" _cudnn_attention_forward ", xt_torch_attention, "query key value _ bounds _ _ _ _ _ causal"},
     /* These two kernels take the sequence before the heads. */
-    {" _flash_attention_forward ", xt_torch_attention, "query key_by_time value _ _ _ _ _ causal"},
+    {" _flash_attention_forward ", xt_torch_attention, "query key_by_time value bounds _ _ _ _ causal_at_end"},
     {" _efficient_attention_forward ", xt_torch_attention,
-     "query key_by_time value _ _ _ _ _ _ causal"},
+     "query key_by_time value _ bounds _ _ _ _ causal"},
     {" _scaled_dot_product_flash_attention_backward ", xt_torch_attention_backward,
      "_ query key value _ _ _ _ _ _ _ causal"},
     {" _scaled_dot_product_flash_attention_for_cpu_backward ", xt_torch_attention_backward,
@@ -71,9 +81,9 @@ static const struct {
     {" _scaled_dot_product_cudnn_attention_backward _cudnn_attention_backward ",
      xt_torch_attention_backward, "_ query key value _ _ _ _ _ _ _ _ _ _ causal"},
     {" _flash_attention_backward ", xt_torch_attention_backward,
-     "_ query key_by_time value _ _ _ _ _ _ _ causal"},
+     "_ query key_by_time value _ _ bounds _ _ _ _ causal_at_end"},
     {" _efficient_attention_backward ", xt_torch_attention_backward,
-     "_ query key_by_time value _ _ _ _ _ _ _ _ _ _ causal"},
+     "_ query key_by_time value _ _ bounds _ _ _ _ _ _ _ causal"},
 
     {" max_pool1d max_pool2d max_pool3d mkldnn_max_pool2d ", xt_torch_pool,
      "input kernel= stride= padding=0 dilation=1 ceil"},
@@ -101,6 +111,7 @@ static const struct {
     {" clamp clip where addcmul addcdiv lerp masked_fill ", xt_torch_elementwise, "_ _ _"},
     {" eq ne lt le gt ge logical_and logical_or ", xt_torch_comparison, "_ _"},
     {" copy ", xt_torch_copy, "_ _"},
+    {" fill zero ", xt_torch_fill, UNNAMED},
 
     {" batch_norm native_batch_norm cudnn_batch_norm miopen_batch_norm _batch_norm_impl_index"
      " _native_batch_norm_legit instance_norm ",
@@ -126,10 +137,11 @@ static const struct {
     {" gather ", xt_torch_gather, "input axis=0 index"},
     {" index_select ", xt_torch_selection, "input axis=0 index"},
     {" embedding ", xt_torch_embedding, "input index"},
+    {" embedding_bag _embedding_bag _embedding_bag_forward_only ", xt_torch_embedding_bag, "input index offsets _ mode=0 _ _ last_offset"},
 
     /* Their numbers are offsets, sizes, fill values and step counts, which would only multiply
      * keys. */
-    {BOOKKEEPING "arange clone fill full full_like new_full new_ones new_zeros ones ones_like zero"
+    {BOOKKEEPING "arange clone full full_like new_full new_ones new_zeros ones ones_like"
                  " zeros zeros_like select_backward slice_backward _foreach_add _foreach_mul"
                  " _foreach_div _foreach_addcdiv _foreach_addcmul _foreach_lerp ",
      NULL, UNNAMED},
@@ -139,9 +151,10 @@ static bool is_listed(const char *name, const char *names)
 {
     static const char prefix[] = "aten::";
     char word[80];
-    if (strncmp(name, prefix, strlen(prefix)) != 0 || strchr(name, ' '))
+    if (!strstr(name, "::") || strchr(name, ' '))
         return false;
-    name += strlen(prefix);
+    if (strncmp(name, prefix, strlen(prefix)) == 0)
+        name += strlen(prefix);
     size_t length = strlen(name);
     if (length > 1 && name[length - 1] == '_' && name[length - 2] != '_')
         length--;
@@ -153,6 +166,10 @@ static bool is_listed(const char *name, const char *names)
 
 xt_torch_rule *xt_torch_find_rule(const char *name, const char **signature)
 {
+    if (strncmp(name, XT_TORCH_COLLECTIVE, strlen(XT_TORCH_COLLECTIVE)) == 0) {
+        *signature = UNNAMED " | group=0";
+        return NULL;
+    }
     for (size_t i = 0; i < XT_LENGTH(rules); i++) {
         if (is_listed(name, rules[i].names)) {
             *signature = rules[i].signature;

@@ -13,16 +13,16 @@ static int64_t within_reason(int64_t number, int64_t least)
     return number < least ? least : number > MAX_EXTENT ? MAX_EXTENT : number;
 }
 
-static int64_t attribute(const xt_torch_call *call, const char *name, size_t axis, int64_t usual,
+static int64_t attribute(const xt_torch_call *call, const char *name, size_t axis, int64_t fallback,
                          int64_t least)
 {
-    return within_reason(xt_torch_int_named(call, name, axis, usual), least);
+    return within_reason(xt_torch_int_named(call, name, axis, fallback), least);
 }
 
 static int64_t slid_extent(const xt_torch_call *call, size_t axis, int64_t extent, int64_t window,
-                           int64_t usual_stride, bool transposed)
+                           int64_t default_stride, bool transposed)
 {
-    int64_t stride = attribute(call, "stride", axis, usual_stride, 1);
+    int64_t stride = attribute(call, "stride", axis, default_stride, 1);
     int64_t padding = attribute(call, "padding", axis, 0, 0);
     int64_t reach = attribute(call, "dilation", axis, 1, 1) * (within_reason(window, 1) - 1) + 1;
     extent = within_reason(extent, 0);
@@ -86,7 +86,8 @@ static void convolve(xt_torch_call *call, bool depthwise, bool transposed)
         int64_t *extent = &dims[channels + 1 + axis];
         *extent = slid_extent(call, axis, *extent, weight->dims[2 + axis], 1, transposed);
     }
-    call->work = multiply_adds(transposed ? &input->shape : &call->outputs[0], weight);
+    if (!xt_torch_lacks_value(call, "stride") && !xt_torch_lacks_value(call, "padding"))
+        call->work = multiply_adds(transposed ? &input->shape : &call->outputs[0], weight);
     add_kind(call, input, weight, groups, transposed);
 }
 
@@ -122,6 +123,8 @@ void xt_torch_convolution_backward(xt_torch_call *call)
         xt_torch_add_output(call, &operands[i]->shape);
         call->work = xt_add_count(call->work, pass);
     }
+    if (xt_torch_lacks_value(call, "output_mask"))
+        call->work = 0;
     add_kind(call, operands[0], weight, attribute(call, "groups", 0, 1, 1), transposed);
 }
 
@@ -162,4 +165,6 @@ void xt_torch_resize(xt_torch_call *call)
     int64_t *extents = xt_torch_add_output(call, input) + input->rank - size.count;
     for (size_t axis = 0; axis < size.count; axis++)
         extents[axis] = within_reason(size.at[axis], 0);
+    const uint64_t before = xt_tensor_elements(input), after = xt_tensor_elements(&call->outputs[0]);
+    call->work = before > after ? before : after;
 }

@@ -95,6 +95,7 @@ _import_options = struct(
     workload=c_char_p,
     settings=Texts,
     setting_count=c_size_t,
+    model_identity=c_char_p,
 )
 _list_options = struct(
     "exectime_list_options",

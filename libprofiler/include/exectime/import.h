@@ -25,6 +25,10 @@ typedef struct exectime_import_result {
     uint64_t runs;
     uint64_t warmup_runs; /* that were left out, as were these samples */
     uint64_t warmup_samples;
+    /* NULL, or the name that its runs were given because another model has the one asked for. */
+    const char *renamed;
+    /* NULL, or the path of the profile that this file added its latency or its shapes to. */
+    const char *joined;
 } exectime_import_result;
 
 typedef struct exectime_import_options {
@@ -51,6 +55,9 @@ typedef struct exectime_import_options {
     const char *workload;        /* for runs and layers that name none */
     const char *const *settings; /* "KEY=VALUE", for each device that does not have the key yet */
     size_t setting_count;
+    /* As exectime_runs.model, for a profile's runs. NULL takes it from what the profile shows, and ""
+     * lets them join any model's. */
+    const char *model_identity;
 } exectime_import_options;
 
 /* Adds all of the files or none, and saves the store if it has a file: what it holds is checked

@@ -1,1 +1,6 @@
-script_tests += {'pytorch-import': {'file': files('test_import_pytorch.py')}}
+check_tests += {'pytorch-rates': {'sources': files('rates_test.c')}}
+script_tests += {
+  'pytorch-import': {'file': files('test_import_pytorch.py')},
+  'pytorch-devices': {'file': files('test_devices.py')},
+  'pytorch-runs': {'file': files('test_runs.py')},
+}

@@ -70,7 +70,7 @@ static const struct {
     {"aten::matmul", "f 8;f 8", "float[8],float[8]->float[]", 8},
     {"aten::linear", "f 2,3,8;f 4,8;f 4", "float[2,3,8],float[4,8],float[4]->float[2,3,4]", 192},
     {"aten::scaled_dot_product_attention", "h 1,2,4,8;h 1,2,6,8;h 1,2,6,16;-;0.;True",
-     "float16[1,2,4,8],float16[1,2,6,8],float16[1,2,6,16]->float16[1,2,4,16] causal", 1152},
+     "float16[1,2,4,8],float16[1,2,6,8],float16[1,2,6,16]->float16[1,2,4,16] causal", 2 * 10 * 24},
     {"aten::_flash_attention_forward", "h 1,4,2,8;h 1,6,2,8;h 1,6,2,8",
      "float16[1,4,2,8],float16[1,6,2,8],float16[1,6,2,8]->float16[1,4,2,8]", 768},
     {"aten::_flash_attention_backward", "-;h 1,4,2,8;h 1,6,2,8;h 1,6,2,8",
@@ -97,11 +97,11 @@ static const struct {
     {"aten::cat", "L 0;+ 2,3;+ 2,5;-1", "unknown[0],unknown[2,3],unknown[2,5]->unknown[2,8]", 16},
     {"aten::embedding", "f 100,8;l 2,3;-1", "float[100,8],int64[2,3]->float[2,3,8]", 48},
     {"aten::select", "f 5,2;0;3", "float[5,2]->", 0},
-    {"my::op", "f 4;0.5;7;False;[1, 2]", "float[4]-> arg2=7 arg4=1,2", 4},
+    {"my::op", "f 4;0.5;7;False;[1, 2]", "float[4]-> arg2=7 arg4=1,2", 0},
     {"aten::empty", "[2, 3];6", "", 0},
     /* Arguments that make no sense give less, never an error. */
-    {"aten::conv2d", "f 4;f 4,4,3,3", "float[4],float[4,4,3,3]->", 144},
-    {"aten::mm", "f -1,4;f 4,4", "float[4,4]->", 16},
+    {"aten::conv2d", "f 4;f 4,4,3,3", "float[4],float[4,4,3,3]->", 0},
+    {"aten::mm", "f -1,4;f 4,4", "float[4,4]->", 0},
     {"aten::sum", "f 2;[9]", "float[2]->float[2] across", 2},
 };
 
