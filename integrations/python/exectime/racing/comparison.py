@@ -44,7 +44,7 @@ def _scaled(value: float | None, units: Sequence[str], step: int = 1000) -> str:
 
 
 def _change(ratio: float) -> str:
-    percent = (ratio - 1) * 100
+    percent = round((ratio - 1) * 100, 1) + 0.0  # never -0.0
     return f"{percent:+.{int(abs(percent) < 99.95)}f}%"
 
 

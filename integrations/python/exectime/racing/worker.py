@@ -5,6 +5,7 @@ The process that sends them needs neither NumPy nor a runtime, so arrays pass th
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import dataclasses
 import io
@@ -33,6 +34,7 @@ from .process import PICKLE_PROTOCOL, is_on_cpu
 from .race import Lap, time_lap
 
 _PR_SET_PDEATHSIG = 1
+_RESET_PEAK = "5"
 
 
 def _unpack_array(kind: str, shape: tuple[int, ...], content: Any) -> Any:
@@ -100,6 +102,8 @@ class Worker:
             dims = self._variant.dims
             shared = arrays.fit_shared(self._model.inputs, dims, pickle.loads(feed))
         self._samples = samples
+        with contextlib.suppress(OSError):  # what it took to read the file is not the model's peak
+            Path("/proc/self/clear_refs").write_text(_RESET_PEAK)
         self._runner = self._runner_for((shared or {}) | given)
         self._session = self._runner.start()
         return bool(shared or given), os.getpid(), self._runner.items
