@@ -109,6 +109,8 @@ _list_options = struct(
     colour=c_bool,
     user=c_void_p,
     warn=c_void_p,
+    fold=c_bool,
+    unfold=c_bool,
 )
 _diff_options = struct(
     "exectime_diff_options",
