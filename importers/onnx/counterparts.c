@@ -1,7 +1,7 @@
 /* LiteRT's ops go by their builtin names, and OpenVINO's by their layerType. */
 #include "importers/onnx/counterparts.h"
 
-#include "importers/onnx/describe.h"
+#include "importers/onnx/node.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/op.h"

@@ -1,5 +1,4 @@
-/* The defaults of attributes, from ONNX's operator schemas and ONNX Runtime's. */
-#include "importers/onnx/describe.h"
+#include "importers/onnx/defaults.h"
 
 #include "libprofiler/base/array.h"
 
@@ -62,15 +61,6 @@ static const struct {
     {" Resize ", 11, {"coordinate_transformation_mode", NULL, 0, "asymmetric"}},
     {" RoiAlign ", 16, {"coordinate_transformation_mode", NULL, 0, "output_half_pixel"}},
 };
-
-bool xt_onnx_is_among(const char *word, const char *words)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; length && (at = strstr(at + 1, word));)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
 
 const char *xt_onnx_defaults(const char *op, const char *attribute)
 {

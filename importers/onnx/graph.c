@@ -1,6 +1,7 @@
 #include <exectime/graph.h>
 
 #include "importers/onnx/describe.h"
+#include "importers/onnx/model.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
@@ -30,7 +31,10 @@ static bool lacks_shape(const xt_onnx_value *value)
 static exectime_status *add_value(converter *convert, const xt_onnx_value *given)
 {
     if (lacks_shape(given) && !convert->partial)
-        return xt_onnx_missing_shape(convert->model, given);
+        return xt_error(EXECTIME_ERROR_FORMAT,
+                        "tensor \"%.200s\" has no shape: onnx.shape_inference.infer_shapes may add "
+                        "it, and exectime predict and plan find it themselves",
+                        given->name);
     exectime_value value = {
         .struct_size = sizeof value,
         .name = given->name,
@@ -160,7 +164,7 @@ exectime_status *exectime_graph_read_onnx_with(const char *path,
     exectime_onnx_options own;
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_onnx_options"));
     xt_onnx_model *model;
-    XT_TRY(xt_onnx_open_with(path, options ? &own : NULL, &model));
+    XT_TRY(xt_onnx_open_with(path, &own, &model));
     converter convert = {.model = model, .partial = own.partial};
     exectime_status *status = convert_model(&convert);
     if (status)

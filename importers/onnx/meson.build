@@ -13,7 +13,7 @@ have_onnx = get_option('onnx').require(
   error_message: 'onnx/onnx.proto was not found (Debian: libonnx-dev)',
 ).allowed()
 
-core_sources += files('advice.c', 'counterparts.c', 'defaults.c', 'describe.c', 'graph.c', 'parse.c', 'variant.c', 'work.c')
+core_sources += files('counterparts.c', 'defaults.c', 'describe.c', 'graph.c', 'node.c', 'parse.c', 'work.c')
 
 if have_onnx
   onnx_generated = custom_target(

@@ -1,54 +1,10 @@
-/* An ONNX model as nodes and the values that they name, with no protobuf type in sight. */
+/* An ONNX model as nodes and values. */
 #ifndef XT_ONNX_MODEL_H
 #define XT_ONNX_MODEL_H
 
+#include "importers/onnx/node.h"
+
 #include <exectime/graph.h>
-
-typedef struct xt_onnx_value {
-    const char *name;
-    /* Its type is NULL unless the value is a tensor with a whole shape. */
-    exectime_tensor tensor;
-    const char *symbol;   /* the name of its first dimension that is not a number; else NULL */
-    size_t number;        /* its place among the model's values */
-    bool known;           /* a tensor with a whole shape, or no tensor at all (a sequence, a map) */
-    bool only_batch_open; /* its first dimension is the only one that is not a number */
-    bool weight;          /* an initializer, or the result of a Constant */
-    bool input;           /* of its graph; for a weight, one that a caller may override */
-    bool optional;        /* of an optional type, so perhaps a tensor when it runs */
-    bool output;          /* a result of its graph */
-    bool read;            /* by some node */
-    bool nested;          /* belongs to a subgraph */
-} xt_onnx_value;
-
-/* An attribute of integers or of text. Other kinds are left out. */
-typedef struct xt_onnx_attribute {
-    const char *name;
-    const int64_t *ints;
-    size_t int_count;
-    const char *text; /* NULL for integers; a list is joined with commas */
-} xt_onnx_attribute;
-
-typedef struct xt_onnx_node {
-    const char *name;  /* "" if it has none */
-    const char *label; /* its name, or else "<op>_<place in its graph>" */
-    /* Its label, unless its doc string is "exectime.layer=NAME": in an optimized model, that names
-     * the original's node. */
-    const char *layer;
-    const char *op_type;
-    int64_t opset;                /* the model's version of ONNX's own ops; 0 if it states none */
-    const char *domain;           /* "" for ONNX's own */
-    const xt_onnx_value **inputs; /* NULL for an optional one that is absent */
-    size_t input_count;
-    const xt_onnx_value **outputs; /* likewise */
-    size_t output_count;
-    const xt_onnx_attribute *attributes; /* sorted by name */
-    size_t attribute_count;
-    /* For a node of the main graph: what its subgraphs read from there, perhaps with repeats. */
-    const xt_onnx_value **captures;
-    size_t capture_count;
-    uint64_t nested_weight_bytes; /* likewise: the weights that its subgraphs hold themselves */
-    const struct xt_onnx_node *parent; /* the node whose subgraph it is in, or NULL */
-} xt_onnx_node;
 
 /* Immutable. It owns all that it points to. */
 typedef struct xt_onnx_model {
@@ -70,11 +26,5 @@ static inline exectime_status *xt_onnx_open(const char *path, xt_onnx_model **mo
 }
 
 void xt_onnx_free(xt_onnx_model *model);
-
-/* A value whose shape is no part of a key: an absent one, or an unused result with no shape. */
-static inline bool xt_onnx_is_left_out(const xt_onnx_value *value)
-{
-    return !value || (!value->known && !value->read && !value->output);
-}
 
 #endif

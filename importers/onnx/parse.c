@@ -2,8 +2,10 @@
 #include <exectime/op.h>
 
 #include "importers/onnx/counterparts.h"
-#include "importers/onnx/describe.h"
+#include "importers/onnx/work.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/model/names.h"
+#include "libprofiler/model/op.h"
 #include "libprofiler/model/shape.h"
 
 #include <stdlib.h>
@@ -43,8 +45,7 @@ static void read_attributes(const char *variant, stated *found)
     }
 }
 
-/* PyTorch's "aten::addmm" and ggml's "MUL_MAT" would get their elements, which is not the work that
- * their entries have. Unknown work is better than that. */
+/* A rule for a part of a name must not take another runtime's op, whose tensors differ. */
 static bool is_named_as_in_onnx(const char *name)
 {
     return name[0] >= 'A' && name[0] <= 'Z' && !strpbrk(name, ":_");
@@ -58,8 +59,11 @@ void xt_op_find_work(exectime_op *op)
     const char *counterpart = xt_onnx_counterpart(op->name);
     exectime_op in_onnx = *op;
     in_onnx.name = counterpart ? counterpart : op->name;
-    op->work =
-        is_named_as_in_onnx(in_onnx.name) ? xt_onnx_work(&node, &in_onnx) : xt_weighted_work(op);
+    in_onnx.work = xt_weighted_work(op);
+    if (is_named_as_in_onnx(in_onnx.name))
+        xt_onnx_count(&node, &in_onnx);
+    in_onnx.name = op->name;
+    *op = in_onnx;
 }
 
 static exectime_status *complete(exectime_op *parsed, exectime_op **op)

@@ -85,12 +85,7 @@ exectime_status *xt_onnx_shape_from_type(xt_onnx_value *value, const Onnx__TypeP
         return NULL;
     for (size_t axis = 0; axis < shape->n_dim; axis++) {
         const Onnx__TensorShapeProto__Dimension *dim = shape->dim[axis];
-        bool is_named = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM;
         dims[axis] = xt_onnx_dims_extent(set, value->name, axis, dim);
-        if (dims[axis] < 0)
-            value->only_batch_open = !axis;
-        if (dims[axis] < 0 && !value->symbol)
-            value->symbol = is_named ? dim->dim_param : "?";
     }
     return set_shape(value, type->tensor_type->elem_type, dims, shape->n_dim);
 }

@@ -3,7 +3,7 @@
 #define XT_ONNX_TENSOR_H
 
 #include "importers/onnx/dims.h"
-#include "importers/onnx/model.h"
+#include "importers/onnx/node.h"
 
 /* Each gives `value` its shape if the message has a whole one, and may point it into the message.
  * An error is for a rank past the limit. */

@@ -2,7 +2,7 @@
 #ifndef XT_ORT_FIT_H
 #define XT_ORT_FIT_H
 
-#include "importers/onnx/model.h"
+#include "importers/onnx/node.h"
 #include "importers/onnxruntime/event.h"
 
 /* If so, `tensors` holds one for each of the node's inputs and then its outputs: the model's where

@@ -29,9 +29,16 @@ static exectime_status *sign(xt_chrome_catalog *catalog, const xt_ort_node *ran,
 /* For old releases, whose events have no types. */
 static bool takes_quantized_input(const char *op)
 {
-    static const char *const ops[] = {"DequantizeLinear",     "ConvInteger", "MatMulInteger",
-                                      "MatMulIntegerToFloat", "QAttention",  "QGemm",
-                                      "NhwcMaxPool",          NULL};
+    static const char *const ops[] = {"DequantizeLinear",
+                                      "ConvInteger",
+                                      "MatMulInteger",
+                                      "MatMulIntegerToFloat",
+                                      "DynamicQuantizeMatMul",
+                                      "DynamicQuantizeLSTM",
+                                      "QAttention",
+                                      "QGemm",
+                                      "NhwcMaxPool",
+                                      NULL};
     return xt_is_one_of(op, ops) || xt_begins_with(op, "QLinear");
 }
 

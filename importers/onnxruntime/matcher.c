@@ -1,5 +1,6 @@
 #include "importers/onnxruntime/matcher.h"
 
+#include "importers/onnx/model.h"
 #include "importers/onnxruntime/fit.h"
 #include "importers/reader/words.h"
 #include "libprofiler/base/array.h"

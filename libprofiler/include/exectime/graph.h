@@ -50,8 +50,8 @@ EXECTIME_API exectime_status *exectime_graph_new(exectime_graph **graph);
  * the model's, in the model's order, and values have the model's names. */
 EXECTIME_API exectime_status *exectime_graph_read_onnx(const char *path, exectime_graph **graph);
 
-/* The same, for a model whose inputs have dimensions to set. No shape is inferred. With options,
- * the error for a dimension that is not set, or not the model's, lists the dimensions. */
+/* The same, for a model whose inputs have dimensions to set. No shape is inferred. The error
+ * for a dimension that is not set, or not the model's, lists the dimensions. */
 EXECTIME_API exectime_status *exectime_graph_read_onnx_with(const char *path,
                                                             const exectime_onnx_options *options,
                                                             exectime_graph **graph);

@@ -72,7 +72,7 @@ def test_all_lacking_ops_are_named_and_escaped(tmp_path):
     assert message.endswith(r"implemented: Tanh, com.example.Relu, \x1b[2J\x0a\u009b" + "\n")
 
 
-def test_a_model_without_shapes_gets_the_line_that_adds_them(tmp_path):
+def test_a_model_without_shapes_is_told_what_adds_them(tmp_path):
     nodes = [helper.make_node("Relu", ["x"], ["a"]), helper.make_node("Relu", ["a"], ["y"])]
     assert "infer_shapes" in refusal(tmp_path, make_model(nodes, {"x": [4]}, {"y": [4]}))
 

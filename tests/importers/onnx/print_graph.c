@@ -34,7 +34,7 @@ static exectime_status *print_graph(const exectime_graph *graph)
         free(shape);
         print_values(graph, node->reads, node->read_count);
         print_values(graph, node->writes, node->write_count);
-        printf("\t%s\n", node->unshaped ? node->unshaped : "");
+        printf("\t%s\t%" PRIu64 "\n", node->unshaped ? node->unshaped : "", op->bytes);
     }
     return NULL;
 }

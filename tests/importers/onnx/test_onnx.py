@@ -1,8 +1,6 @@
 """Reading ONNX models into graphs."""
 
 import gzip
-import shlex
-import sys
 from collections import namedtuple
 
 import pytest
@@ -13,7 +11,7 @@ from programs import BUILD, run
 PRINT_GRAPH = BUILD / "tests/importers/onnx/print-graph"
 ARGUMENT, IO, FORMAT, LIMIT = 1, 3, 4, 6
 
-Node = namedtuple("Node", "label op quantized size work shape variant reads writes unshaped")
+Node = namedtuple("Node", "label op quantized size work shape variant reads writes unshaped bytes")
 
 
 def tensor(name, dims, kind=TensorProto.FLOAT):
@@ -177,7 +175,15 @@ DEFAULTS = {"group": 1, "strides": [1, 1], "dilations": [1, 1], "auto_pad": "NOT
         ("Softmax", [IMAGE], IMAGE, {"axis": -3}, "axis=1", 288),
         ("Transpose", [[2, 3]], [3, 2], {"perm": [1, 0]}, "perm=1,0", 6),
         ("Resize", [[2]], [4], {"mode": "cubic"}, "mode=cubic", 4),
-        ("Mine", [[2]], [2], {"tile": 4, "nodes": list(range(99))}, "nodes#99 tile=4", 2),
+        ("Mine", [[2]], [2], {"tile": 4, "nodes": list(range(99))}, "nodes#99 tile=4", 0),
+        ("STFT", [[1, 800, 1], []], [1, 7, 9, 2], {}, "", 0),
+        ("MaxPool", [IMAGE], [1, 8, 4, 4], {}, "", 0),
+        ("Conv", [IMAGE], IMAGE, {}, "", 0),
+        ("GlobalAveragePool", [IMAGE], [1, 8, 1, 1], {}, "", 288),
+        ("LSTM", [[9, 5, 3]], [9, 2, 5, 2], {}, "", 45 * 2 * 4 * 2 * 5),
+        ("GRU", [[9, 5, 3]], [1, 5, 2], {}, "", 45 * 3 * 2 * 5),
+        ("MatMulNBits", [[1, 4, 32], [6, 1, 16]], [1, 4, 6], {}, "", 4 * 32 * 6),
+        ("GemmFastGelu", [[2, 4, 8], [8, 3]], [2, 4, 3], {}, "", 64 * 3),
     ],
 )
 def test_variant_and_work(path, op, inputs, output, attributes, variant, work):
@@ -185,6 +191,27 @@ def test_variant_and_work(path, op, inputs, output, attributes, variant, work):
     given = make_node(op, names, ["y"], **attributes)
     [node], _ = read(path, model([given], list(map(tensor, names, inputs)), [tensor("y", output)]))
     assert (node.op, node.variant, int(node.work)) == (op, variant, work)
+
+
+UNKNOWN_BYTES = 2**63 - 1
+
+
+@pytest.mark.parametrize(
+    "op, moved, quantized",
+    [
+        ("Gather", 2 * 16 * 384 * 4 + 128, "0"),
+        ("Slice", 2 * 16 * 384 * 4, "0"),
+        ("Reshape", UNKNOWN_BYTES, "0"),
+        ("Add", 0, "0"),
+        ("DynamicQuantizeMatMul", 0, "1"),
+        ("MatMulNBits", 0, "1"),
+    ],
+)
+def test_bytes_and_the_quantized_flag(path, op, moved, quantized):
+    inputs = [tensor("table", [30522, 384]), tensor("ids", [16], TensorProto.INT64)]
+    given = make_node(op, ["table", "ids"], ["y"])
+    [node], _ = read(path, model([given], inputs, [tensor("y", [16, 384])]))
+    assert (int(node.bytes), node.quantized) == (moved, quantized)
 
 
 @pytest.mark.parametrize(
@@ -272,33 +299,12 @@ def test_unshaped_nodes_name_the_tensor_where_that_began(path):
     "dims, cause",
     [
         ([1, 2], 'tensor "inner" has no shape'),
-        (["batch", 2], '"x" has the symbolic dimension "ba'),
-        ([-1, 2], '"x" has the symbolic dimension "?"'),
+        (["batch", 2], "as in x[batch,2]"),
+        ([-1, 2], "as in x[x:0,2]"),
     ],
 )
-def test_the_advice_for_a_missing_shape_works(path, dims, cause):
-    message = refusal(path, chain(dims), FORMAT)
-    assert cause in message
-    python, *arguments, _, _ = shlex.split(message.partition("run: ")[2])
-    assert python == "python3"
-    shaped = path.with_name("shaped.onnx")
-    run(sys.executable, *arguments, path, shaped)
-    assert read(shaped)[1]["inner"] == (8, "")
-
-
-@pytest.mark.parametrize(
-    "first, dims",
-    [
-        (make_node("ReorderInput", ["x"], ["inner"], domain="com.microsoft.nchwc"), [2]),
-        (make_node("Pad", ["x", "x"], ["inner"]), [2]),
-        (make_node("NonZero", ["x"], ["inner"]), [2]),
-        (make_node("Relu", ["x"], ["inner"]), ["batch", "height"]),
-    ],
-)
-def test_inference_is_not_advised_where_it_would_not_help(path, first, dims):
-    nodes = [first, make_node("Relu", ["inner"], ["y"])]
-    message = refusal(path, model(nodes, [tensor("x", dims)], [tensor("y", [2])]), FORMAT)
-    assert "value_info" in message and "run: " not in message
+def test_a_missing_shape_is_named(path, dims, cause):
+    assert cause in refusal(path, chain(dims), FORMAT)
 
 
 def test_gzip_reads_the_same(path):

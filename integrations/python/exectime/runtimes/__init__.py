@@ -52,7 +52,7 @@ RUNTIMES = [
         title="ONNX Runtime",
         modules=("onnxruntime", "onnx"),
         suffixes=(".onnx", ".ort"),
-        start=rb"\x08|\x1f\x8b|....ORTM",
+        start=rb"\x08(?!...TFL3)|\x1f\x8b|....ORTM",
         backends="*ExecutionProvider",
     ),
     Runtime(
@@ -68,7 +68,7 @@ RUNTIMES = [
         title="OpenVINO",
         modules=("openvino", "onnx"),
         suffixes=(".onnx", ".xml"),
-        start=rb"\x08|(\xef\xbb\xbf)?\s*<(\?xml|net)",
+        start=rb"\x08(?!...TFL3)|(\xef\xbb\xbf)?\s*<(\?xml|net)",
         backends="openvino",
     ),
 ]
