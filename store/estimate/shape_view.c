@@ -120,7 +120,7 @@ static exectime_status *try_filling_in(const xt_shape_index *index, const execti
         inputs[more.input_count] = leave_out_largest(like, spare);
         more.size = xt_add_count(more.size, xt_tensor_bytes(&inputs[more.input_count++]));
     }
-    if (op->work == view->elements && op->output_count && like->output_count &&
+    if ((!op->work || op->work == view->elements) && op->output_count && like->output_count &&
         point->entry->work > point->elements)
         more.work = (uint64_t)xt_ns_from_double((double)point->entry->work *
                                                 (double)xt_tensor_elements(op->outputs) /
