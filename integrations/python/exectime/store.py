@@ -43,9 +43,9 @@ from ._native import (
 from .op import Op, write_op
 
 Row = dict[str, Any]
-By = Literal["entry", "op", "workload", "layer", "block"]
+By = Literal["entry", "op", "workload", "layer", "block", "kernel"]
 Format = Literal["table", "json", "csv", "folded", "prometheus"]
-_VERDICTS = ("pass", "regression", "nothing in common", "too few samples")
+_VERDICTS = {0: "pass", 1: "regression", 2: "nothing in common", 3: "too few samples", 5: "too noisy"}
 
 
 class Estimate(TypedDict):
@@ -64,7 +64,9 @@ class Estimate(TypedDict):
 
 class Imported(TypedDict):
     """`skipped` says how the store held the file already, or is None if it was added.
-    `added_setting`, such as "threads=4", is one that the profile showed: it joined the device."""
+    `added_setting`, such as "threads=4", is one that the profile showed: it joined the device.
+    `renamed` is the workload's name if another model has the one that was asked for. `joined` is the
+    profile to which this file added its latency or its shapes."""
 
     path: Text
     skipped: MaybeText
@@ -74,6 +76,8 @@ class Imported(TypedDict):
     runs: Count
     warmup_runs: Count
     warmup_samples: Count
+    renamed: MaybeText
+    joined: MaybeText
 
 
 read_estimate = _native.reader("exectime_estimate", Estimate)
@@ -121,6 +125,19 @@ _diff_options = struct(
     user=c_void_p,
     warn=c_void_p,
 )
+_explain_options = struct(
+    "exectime_explain_options", format=c_char_p, workload=c_char_p, top=c_size_t, colour=c_bool
+)
+_side_options = struct(
+    "exectime_side_by_side_options",
+    format=c_char_p,
+    old_workload=c_char_p,
+    new_workload=c_char_p,
+    old_title=c_char_p,
+    new_title=c_char_p,
+    top=c_size_t,
+    colour=c_bool,
+)
 _report_options = struct(
     "exectime_report_options",
     name=c_char_p,
@@ -149,6 +166,8 @@ _expect_transfer = fallible(
 _import = fallible("store_import", c_void_p, Texts, c_size_t, c_void_p)
 _list = fallible("store_list", c_void_p, c_void_p, c_void_p, c_void_p)
 _diff = fallible("store_diff", c_void_p, c_void_p, c_void_p, c_void_p, c_void_p)
+_explain = fallible("store_explain", c_void_p, c_void_p, c_void_p, c_void_p)
+_side = fallible("store_side_by_side", c_void_p, c_void_p, c_void_p, c_void_p)
 _report = fallible("store_report", c_void_p, c_void_p, c_void_p)
 _save_report = fallible("store_save_report", c_void_p, c_void_p, c_char_p)
 
@@ -271,6 +290,7 @@ class Store(_native.Resource):
         self,
         *paths: StrPath,
         model: StrPath | None = None,
+        model_identity: str | None = None,
         backend: str | None = None,
         device: str | None = None,
         workload: str | None = None,
@@ -289,6 +309,7 @@ class Store(_native.Resource):
         with Callbacks() as callbacks:
             options = _import_options(
                 model=model,
+                model_identity=model_identity,
                 backend=backend,
                 device=device,
                 again=again,
@@ -316,10 +337,12 @@ class Store(_native.Resource):
         op: str | None = None,
         depth: int = 0,
         top: int = 0,
+        fold: bool | None = None,
     ) -> str:
-        """The text that exectime-dump prints."""
+        """The text that `exectime dump` prints. `fold` makes one row of repeated layers: by default,
+        only in a table."""
         options = _list_options(
-            format=format, by=by, workload=workload, backend=backend, op=op, depth=depth, top=top
+            format=format, by=by, workload=workload, backend=backend, op=op, depth=depth, top=top, fold=fold, unfold=fold is False
         )
         return _native.written(lambda stream: _list(self.native, byref(options), stream, None))
 
@@ -336,11 +359,27 @@ class Store(_native.Resource):
     def workloads(self) -> list[Row]:
         return self._rows("workload")
 
-    def layers(self, workload: str | None = None, depth: int = 0) -> list[Row]:
-        return self._rows("layer", workload=workload, depth=depth)
+    def layers(self, workload: str | None = None, depth: int = 0, *, fold: bool = False) -> list[Row]:
+        return self._rows("layer", workload=workload, depth=depth, fold=fold)
 
-    def blocks(self, workload: str | None = None) -> list[Row]:
-        return self._rows("block", workload=workload)
+    def blocks(self, workload: str | None = None, *, fold: bool = False) -> list[Row]:
+        return self._rows("block", workload=workload, fold=fold)
+
+    def explain(self, workload: str | None = None, top: int = 0) -> list[Row]:
+        """What makes workloads slow and what to try: the JSON of `exectime explain`."""
+        options = byref(_explain_options(format="json", workload=workload, top=top))
+        text = _native.written(lambda stream: _explain(self.native, options, stream, None))
+        return list(json.loads(text))
+
+    def side_by_side(
+        self, new: Store, old_workload: str | None = None, new_workload: str | None = None
+    ) -> Row:
+        """The time of each block here and in `new`. Name a workload where a store has several."""
+        options = byref(
+            _side_options(format="json", old_workload=old_workload, new_workload=new_workload)
+        )
+        text = _native.written(lambda stream: _side(self.native, new.native, options, stream))
+        return dict(json.loads(text))
 
     def report(
         self,
@@ -378,8 +417,8 @@ class Report:
 
 @dataclass(frozen=True, repr=False)
 class Diff:
-    """`verdict` is "pass", "regression", "nothing in common" or "too few samples". `details` is the
-    JSON of `exectime diff`, and `text` its table."""
+    """`verdict` is "pass", "regression", "nothing in common", "too few samples" or "too noisy".
+    `details` is the JSON of `exectime diff`, and `text` its table."""
 
     verdict: str
     details: dict[str, Any]

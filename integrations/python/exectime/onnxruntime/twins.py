@@ -1,117 +1,245 @@
-"""Two sessions of one model: ONNX Runtime's profiler inflates latency, and cannot be paused."""
+"""A profiled copy of the program's session. It repeats requests, and answers none.
+
+ONNX Runtime's profiler tells its ops only when it ends, and cannot be started again, so each batch
+of requests gets a new copy.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import onnx
+import numpy
 import onnxruntime
 
-from .._native import Code, Error
-from ..runtimes.onnx_model import without_weights
+from .._native import Code, Error, Pointer
+from ..runtimes.onnx_model import graphs, without_weights
 from ..runtimes.onnxruntime import runtime
 from ..runtimes.onnxruntime.layers import Names
 from ..store import Store
+from .origins import Origin, stamp
+from .requests import Request
 
 # The second run of a session allocates the memory that it planned in the first.
 WARMUP_RUNS = 2
-# ONNX Runtime stops profiling at a million events, and holds them all in memory.
-_MAX_EVENTS = 250_000
+_LONG_RUN_S = 0.5
+_BYTES_PER_NODE = 500
+_TRIES_FOR_RANDOM = 4
+_FATAL_ONLY = 4
+# With the program's values, the twin would write over its files, or save a graph we cannot read.
+_OWN_ENTRIES = {"ep.context_enable": "0", "session.save_model_format": "ONNX"}
+
+# A child must not inherit ONNX Runtime's locks in use, so fork() waits for a twin's current call.
+_in_runtime = threading.RLock()
+os.register_at_fork(
+    before=_in_runtime.acquire,
+    after_in_parent=_in_runtime.release,
+    after_in_child=_in_runtime._at_fork_reinit,  # type: ignore[attr-defined]
+)
 
 
-class Twins:
-    """`plain` gives the latency, and `profiled`, made here with the same options, the ops."""
+class UnlikeError(Exception):
+    """No twin can stand for this session."""
 
-    def __init__(
-        self,
-        plain: Any,
-        source: str | bytes,
-        model: onnx.ModelProto,
-        options: Any,
-        warn: Callable[[str], object],
-        settings: Mapping[str, object] | None,
-    ) -> None:
-        self.plain = plain
-        self.latencies: list[int] = []
-        self._warn = warn
-        self._settings = {**runtime.describe_settings(options), **(settings or {})}
-        self._scratch = tempfile.TemporaryDirectory(prefix="exectime-")
-        self._folder = Path(self._scratch.name)
-        self._optimized: Path | None = self._folder / "optimized.onnx"
-        nodes = len(model.graph.node)
-        providers = [
-            (name, plain.get_provider_options().get(name, {})) for name in plain.get_providers()
-        ]
 
-        def open_profiled() -> Any:
-            prefix = str(self._folder / "profile")
-            with (
-                runtime.changed(options, enable_profiling=True, profile_file_prefix=prefix),
-                runtime.refusals("ONNX Runtime cannot profile the model"),
-            ):
-                return onnxruntime.InferenceSession(source, options, providers=providers)
+def _are_alike(ours: Any, theirs: Any) -> bool:
+    """Loosely, as a GPU may add in another order each time."""
+    if isinstance(ours, dict):
+        return _are_alike(list(ours.values()), list(theirs.values()))
+    if isinstance(ours, list):
+        return len(ours) == len(theirs) and all(map(_are_alike, ours, theirs))
+    if not isinstance(ours, (numpy.ndarray, float)):
+        return True
+    ours, theirs = numpy.asarray(ours), numpy.asarray(theirs)
+    if ours.dtype.kind != "f" or ours.shape != theirs.shape:
+        return bool(numpy.array_equal(ours, theirs))
+    slack = 0.01 * numpy.abs(ours).max(initial=0, where=numpy.isfinite(ours))
+    return bool(numpy.allclose(ours, theirs, atol=slack, equal_nan=True))
 
+
+def _outline(session: Any) -> object:
+    values = [*session.get_inputs(), *session.get_outputs()]
+    return session.get_providers(), [(value.name, value.type) for value in values]
+
+
+def _path_of(file: IO[bytes]) -> str:
+    return f"/proc/self/fd/{file.fileno()}"
+
+
+class Twin:
+    """Holds all that it needs to open copies, so the program may change its session and files."""
+
+    def __init__(self, session: Any, origin: Origin) -> None:
+        self._origin = origin
+        self._outline = _outline(session)
+        self._options = session._sess.session_options  # a new copy each time
+        self._weights = [weight() for weight in origin.weights]
+        self._content: bytes = session._model_bytes
+        self._file: IO[bytes] | None = None
+        self._copy: Any = None
+        self._profile: IO[bytes] | None = None
+        self._graph: bytes | None = None  # optimised, without weights; empty if there is none
+        self._is_prepared = False
+        self.is_checked = False
+        self.bytes_per_run = 0  # of the profile; 0 while unknown
+        self.notes: list[str] = []
+
+    def identify(self) -> str:
+        """The model's identity. Call it first."""
+        path = self._origin.path
+        if not path and not self._content:
+            raise UnlikeError("ONNX Runtime does not tell where its model is")
+        if path and (not self._origin.stamp or stamp(path) != self._origin.stamp):
+            raise UnlikeError(f"{path} is no longer the file that it was made from")
+        if path:
+            self._file = open(path, "rb")  # noqa: SIM115
+        self._identity = runtime.identity(path or self._content)
+        return self._identity
+
+    def _source(self) -> str | bytes:
+        path = self._origin.path
+        if not (path and self._file):
+            return self._content
+        if stamp(path) == self._origin.stamp:
+            return path
+        # Forked workers share the file's position, so it is opened again.
+        content = Path(_path_of(self._file)).read_bytes()
+        if runtime.identity(content) != self._identity:
+            raise UnlikeError(f"{path} has been overwritten")
+        return content
+
+    def _prepare_options(self) -> None:
+        if any(weight is None for weight in self._weights):
+            raise UnlikeError("the values given to add_external_initializers have been freed")
+        options = self._options
+        for change in self._origin.changes:
+            change(options)
+        for key, value in _OWN_ENTRIES.items():
+            with contextlib.suppress(RuntimeError):  # It is not set.
+                if options.get_session_config_entry(key) != value:
+                    options.add_session_config_entry(key, value)
+        options.enable_profiling = True
+        options.optimized_model_filepath = ""
+        options.log_severity_level = _FATAL_ONLY
+        self._is_prepared = True
+
+    def _load(self, source: str | bytes, folder: Path) -> None:
+        self._options.profile_file_prefix = tempfile.mkdtemp(dir=folder) + "/profile"
+        self._copy = onnxruntime.InferenceSession(
+            source,
+            self._options,
+            providers=self._origin.providers or None,
+            disabled_optimizers=self._origin.disabled_optimizers,
+            enable_fallback=False,
+        )
+        self._copy.disable_fallback()
+        self._profile = next(Path(self._options.profile_file_prefix).parent.iterdir()).open("rb")
+
+    def _load_with_graph(self, source: str | bytes, folder: Path) -> None:
+        model = runtime.load(Path(source)) if isinstance(source, str) else runtime.parse(source)
+        saved = folder / "optimized.onnx"
         try:
-            with runtime.saving(options, model, self._optimized):
-                self.profiled = open_profiled()
-        except Error as error:  # A provider that compiles nodes has no graph to save.
-            self.profiled = open_profiled()
-            self._optimized = None
-            warn(f"entries will lack weights and attributes: {error.__cause__}")
+            with runtime.saving(self._options, model, saved):
+                self._load(source, folder)
+        except Exception as error:  # A provider that compiles nodes has no graph to save.
+            self._load(source, folder)
+            self._graph = b""
+            self.notes.append(f"entries lack weights and attributes: {runtime.cause_of(error)}")
         else:
-            optimized = runtime.load(self._optimized)
-            Names(model).note_in(optimized)
-            self._optimized.write_bytes(without_weights(optimized))
-            nodes = len(optimized.graph.node)
-        self.max_profiled_runs = max(_MAX_EVENTS // (nodes + 2), 5)
+            names, model = Names(model), runtime.load(saved)
+            names.note_in(model)
+            self._graph = without_weights(model)
+        if len(list(graphs(model.graph))) == 1:  # Only a run shows how long a loop is.
+            self.bytes_per_run = _BYTES_PER_NODE * (len(model.graph.node) + 2)
 
-    def run_timed(self, *arguments: Any) -> Any:
-        start = time.perf_counter_ns()
-        results = self.plain.run(*arguments)
-        self.latencies.append(time.perf_counter_ns() - start)
-        return results
+    def open(self) -> None:
+        """The profile's file stays open and loses its name, so that nothing is left on disk and
+        no cleaner of /tmp can take it."""
+        if self._copy:
+            return
+        source = self._source()
+        with _in_runtime, tempfile.TemporaryDirectory(prefix="exectime-") as folder:
+            if not self._is_prepared:
+                self._prepare_options()
+            (self._load_with_graph if self._graph is None else self._load)(source, Path(folder))
+        if _outline(self._copy) != self._outline:
+            raise UnlikeError("a copy of it gets other providers, inputs or outputs")
 
-    def finish(self, store: Store, workload: str, warmup_runs: int) -> Store:
-        """Adds everything to the store or nothing, and returns a store of just that."""
-        with self._scratch:
-            profile = self.profiled.end_profiling()
-            self.profiled = None
-            path = self._folder / "measured.json"
-            measured = Store(path)
+    def _run(self, request: Request) -> Any:
+        with _in_runtime:
+            return self._copy.run(*request.arguments)
 
-            def add(model: Path | None) -> None:
-                measured.import_files(
-                    profile,
-                    model=model,
-                    device=runtime.name_device(self.plain),
-                    settings=self._settings,
-                    workload=workload,
-                    warmup_runs=warmup_runs,
-                    without_latency=True,
-                    warn=lambda text: self._warn(text.removeprefix(f"{profile}: ")),
-                )
+    def _warm_up(self, request: Request) -> int:
+        """Returns how many runs that took. The first time, it also compares the answers."""
+        start = time.monotonic()
+        answer, runs = self._run(request), 1
+        if not self.is_checked and not _are_alike(answer, request.answer):
+            for runs in range(2, _TRIES_FOR_RANDOM + 2):  # noqa: B007
+                if not _are_alike(answer, self._run(request)):
+                    break  # A model that draws random numbers cannot be compared.
+            else:
+                raise UnlikeError("a copy of it gives other answers")
+        self.is_checked = True
+        if runs < WARMUP_RUNS and time.monotonic() - start < _LONG_RUN_S:
+            self._run(request)
+            runs += 1
+        return runs
 
+    def replay(self, requests: Sequence[Request], naming: Mapping[str, Any]) -> Store:
+        """Returns the requests' ops. `naming` is for Store.import_files."""
+        self.open()
+        assert self._profile
+        warmup_runs = self._warm_up(max(requests, key=lambda request: request.size))
+        for request in requests:
+            self._run(request)
+        with _in_runtime:
+            self._copy.end_profiling()
+        profile = _path_of(self._profile)
+        self.bytes_per_run = os.path.getsize(profile) // (warmup_runs + len(requests))
+        measured = Store()
+
+        def add(model: str | None) -> None:
+            measured.import_files(
+                profile,
+                model=model,
+                warmup_runs=warmup_runs,
+                without_latency=True,
+                warn=lambda text: self.notes.append(text.removeprefix(f"{profile}: ")),
+                **naming,
+            )
+
+        with open(os.memfd_create("exectime"), "wb", buffering=0) as graph:
+            graph.write(self._graph or b"")
             try:
-                add(self._optimized)
+                add(_path_of(graph) if self._graph else None)
             except Error as error:
                 # Times without weights beat none, should the graph not match the profile.
-                if error.code != Code.FORMAT or not self._optimized:
+                if error.code != Code.FORMAT or not self._graph:
                     raise
                 add(None)
-                self._warn(f"entries lack weights and attributes: {error}")
-            backends = sorted({f"{row['backend']}@{row['device']}" for row in measured.layers()})
-            for ns in self.latencies:
-                measured.add_run(workload, backends, ns)
-            measured.save()
-            store.import_files(path, warn=self._warn)
-            return measured.select()
+                self.notes.append(f"entries lack weights and attributes: {error}")
+        return measured
+
+    def end_batch(self) -> None:
+        """Frees the copy, with its weights."""
+        with _in_runtime:
+            self._copy = None
+        if self._profile:
+            self._profile.close()
+
+    def leave_to_parent(self) -> None:
+        """Freeing it in a child would write to the parent's profile, and wait for its threads."""
+        Pointer._hold(self._copy)
+        self._copy = self._profile = None
 
     def close(self) -> None:
-        with self._scratch:
-            if self.profiled:
-                self.profiled.end_profiling()
-            self.profiled = None
+        self.end_batch()
+        self._weights.clear()
+        if self._file:
+            self._file.close()

@@ -239,16 +239,16 @@ def test_a_session_profiles_its_real_traffic(tmp_path, from_bytes):
         answers = list(pool.map(lambda feed: session.run(None, feed), feeds))
     for feed, answer in zip(feeds, answers, strict=True):
         assert numpy.array_equal(answer, session.run(None, feed))
-    # Two runs of each session are warm-up.
-    assert [(row["workload"], row["runs"]) for row in store.workloads()] == [("live", 26)]
-    assert [row["count"] for row in store.entries(op="MatMul")] == [5, 5]
+    # Two runs are warm-up.
+    assert [(row["workload"], row["runs"]) for row in store.workloads()] == [("live", 38)]
+    assert 30 < sum(row["count"] for row in store.entries(op="MatMul")) <= 40
     options = plain.get_session_options()
     assert not options.enable_profiling and not options.optimized_model_filepath
 
 
 @pytest.mark.parametrize(
     ("good", "runs", "warning"),
-    [(0, [], "nothing is stored"), (1, [0], "no latency"), (2, [1], None)],
+    [(0, [], "nothing is stored"), (1, [1], None), (2, [1], None)],
 )
 def test_a_session_with_few_good_requests_keeps_what_it_can(tmp_path, good, runs, warning):
     plain = onnxruntime.InferenceSession(networks.encoder(tmp_path / "encoder.onnx"))

@@ -1,4 +1,7 @@
-package_tests += {'python-saving': files('test_saving.py')}
+package_tests += {
+  'python-saving': files('test_saving.py'),
+  'python-session': files('test_session.py'),
+}
 
 # The library as a wheel has it, with a SQLite of its own.
 static_sqlite = meson.get_compiler('c').find_library('sqlite3', static: true, required: false)
