@@ -38,7 +38,7 @@ static exectime_status *recall(exectime_store *store, known *target)
     return status;
 }
 
-/* Judging now spares reading the files after one that is refused. The last word comes later. */
+/* Judging now spares reading the files after one that is refused. It is repeated under the lock. */
 static exectime_status *read_file(importing *self, xt_incoming_file *incoming, const char *path,
                                   known *target)
 {
@@ -59,7 +59,7 @@ static exectime_status *read_files(importing *self, const char *const *paths)
         status = paths[i] ? read_file(self, &self->files[i], paths[i], &target)
                           : xt_null_argument("exectime_store_import");
     xt_sources_free(&target.origin.sources);
-    return status;
+    return status ? status : xt_incoming_files_complete(self->files, self->count);
 }
 
 /* Consumes the origin, which is not looked at if `status` says that making it failed. */

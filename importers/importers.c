@@ -1,9 +1,12 @@
 #include "importers/importers.h"
 
+#include "importers/litert/litert.h"
 #include "importers/onert/onert.h"
 #include "importers/onnxruntime/onnxruntime.h"
+#include "importers/openvino/openvino.h"
 #include "importers/pytorch/pytorch.h"
 #include "importers/stores/stores.h"
+#include "importers/tensorrt/tensorrt.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
@@ -11,10 +14,9 @@
 
 /* The first that recognises a file reads it. */
 static const xt_importer *const importers[] = {
-    &xt_store_importer,
-    &xt_onert_importer,
-    &xt_pytorch_importer,
-    &xt_onnxruntime_importer,
+    &xt_store_importer,          &xt_openvino_report_importer, &xt_onert_importer,
+    &xt_openvino_graph_importer, &xt_litert_importer,          &xt_tensorrt_layers_importer,
+    &xt_pytorch_importer,        &xt_tensorrt_times_importer,  &xt_onnxruntime_importer,
 };
 
 exectime_status *xt_import_options_read(exectime_import_options *own,
@@ -59,7 +61,9 @@ exectime_status *xt_file_reading_read(xt_file_reading *reading)
     }
     return xt_error(EXECTIME_ERROR_UNSUPPORTED,
                     "%s: unsupported: this is %s. What can be imported is exectime's stores, "
-                    "onert's exec_time.json, ONNX Runtime's profiles and PyTorch's traces",
+                    "onert's exec_time.json, ONNX Runtime's profiles and PyTorch's traces, the log "
+                    "of LiteRT's benchmark_model, "
+                    "OpenVINO's execution graph and trtexec's profile",
                     file->path,
                     file->kind == XT_FILE_TRACE ? "another program's trace, or another kind of list"
                                                 : file->description);
@@ -69,4 +73,5 @@ void xt_file_reading_release(xt_file_reading *reading)
 {
     xt_file_close(&reading->file);
     xt_contents_release(&reading->contents);
+    xt_means_release(&reading->means);
 }

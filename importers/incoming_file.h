@@ -7,7 +7,7 @@
 
 typedef struct xt_incoming_file {
     exectime_import_result result; /* `skipped` is set by judging */
-    char added_setting[XT_ADDED_SETTING_SIZE];
+    xt_file_reading reading;       /* whose file is closed */
     char renamed[XT_MAX_NAME_BYTES + 1];
     xt_table table;
     xt_source *sources;
@@ -19,6 +19,8 @@ typedef struct xt_incoming_file {
 exectime_status *xt_incoming_file_read(xt_incoming_file *incoming, const char *path,
                                        const exectime_import_options *options,
                                        exectime_store *target);
+/* Once all are read: joins each companion file to its profile, and fills those profiles' tables. */
+exectime_status *xt_incoming_files_complete(xt_incoming_file *files, size_t count);
 void xt_incoming_file_release(xt_incoming_file *incoming);
 
 /* Skips it, refuses it, or else adds its sources to those of the target. */

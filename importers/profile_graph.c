@@ -18,7 +18,11 @@ static exectime_status *read_run(xt_file_reading *reading, const char *path)
                         path);
     XT_TRY(exectime_graph_new(&reading->typical_run));
     xt_graph_set_nested(reading->typical_run);
-    return xt_file_reading_read(reading);
+    XT_TRY(xt_file_reading_read(reading));
+    if (reading->means.backend)
+        return xt_error(EXECTIME_ERROR_UNSUPPORTED,
+                        "%s: this profile holds only means, and no run to predict", path);
+    return NULL;
 }
 
 exectime_status *exectime_graph_read_profile(const char *path,

@@ -81,7 +81,8 @@ exectime_status *xt_list_sources(const xt_file_reading *reading, xt_source **sou
     const xt_table *table = &reading->contents.table;
     const xt_origin *origin = &reading->contents.origin;
     /* With no samples there is nothing to count twice, and it may come again once it has some. */
-    if (!table->entry_count && !table->workloads)
+    if (!table->entry_count && !table->workloads &&
+        (!reading->means.backend || reading->means.needs))
         return NULL;
     xt_checksum checksum = origin->id[0]
                                ? xt_table_checksum(table)

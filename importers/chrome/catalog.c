@@ -77,9 +77,13 @@ static exectime_status *keep_op(xt_chrome_catalog *catalog, const exectime_op *o
     *kept = &found->op;
     if (found->op.name)
         return NULL;
-    found->op = (xt_trace_op){found->key,    strchr(found->key, '\0') + 1,
-                              op->size,      op->work, op->bytes,
-                              op->quantized, catalog->keeps_tensors ? xt_op_copy(op) : NULL};
+    found->op = (xt_trace_op){found->key,
+                              strchr(found->key, '\0') + 1,
+                              op->size,
+                              op->work,
+                              op->bytes,
+                              op->quantized,
+                              catalog->keeps_tensors ? xt_op_copy(op) : NULL};
     return found->op.whole || !catalog->keeps_tensors ? NULL : xt_no_memory();
 }
 
@@ -166,7 +170,10 @@ exectime_status *xt_chrome_catalog_device(xt_chrome_catalog *catalog, const char
     *device = &found->device;
     if (found->device.backend)
         return NULL;
-    found->device = (xt_trace_device){.backend = found->key + sizeof number, .name = "", .number = number, .previous = catalog->last_device};
+    found->device = (xt_trace_device){.backend = found->key + sizeof number,
+                                      .name = "",
+                                      .number = number,
+                                      .previous = catalog->last_device};
     catalog->last_device = &found->device;
     return xt_backend_id_check(backend);
 }

@@ -44,7 +44,8 @@ typedef struct xt_chrome_catalog {
 } xt_chrome_catalog;
 
 /* Describing an op is slow, so descriptions are cached. A reader passes `sign` all that its
- * description depends on, and calls `recall`. If that gives NULL, it describes the op and adds it. */
+ * description depends on, and calls `recall`. If that gives NULL, it describes the op and adds it.
+ */
 exectime_status *xt_chrome_catalog_sign(xt_chrome_catalog *catalog, const void *bytes,
                                         size_t length);
 const xt_trace_op *xt_chrome_catalog_recall(xt_chrome_catalog *catalog, const char **label);

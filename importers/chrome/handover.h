@@ -7,9 +7,9 @@
 
 /* What runs mean in one runtime's traces. */
 typedef struct xt_run_rules {
-    const char *event;  /* the name of a run's event, for messages */
-    bool first_is_cold; /* so it is left out, unless the user gives a warm-up */
-    bool may_be_empty;  /* one without ops still has a latency, as a CUDA graph's replay does */
+    const char *event;     /* the name of a run's event, for messages */
+    bool first_is_cold;    /* so it is left out, unless the user gives a warm-up */
+    bool may_be_empty;     /* one without ops still has a latency, as a CUDA graph's replay does */
     bool layers_are_nodes; /* of a fixed graph, so that they tell one model from another */
 } xt_run_rules;
 

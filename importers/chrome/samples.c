@@ -26,13 +26,15 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
     xt_key key = {{span->device->backend, span->device->name, to ? to->backend : op->name,
                    to ? to->name : "", to != NULL, op->quantized},
                   op->size,
-                  op->shape, op->bytes};
+                  op->shape,
+                  op->bytes};
     bool cold = timed->run ? timed->run <= self->warmup : timed->runs_begun < self->warmup;
     self->cold_samples += cold;
     xt_table *table = cold ? &self->cold : self->kept;
     XT_TRY(xt_table_add_sample(table, &key, op->work, &timed->sample));
     /* What ran between runs would spoil the time per run. */
-    if ((!timed->run && self->run_count) || span->was_queued_before || (span->is_bookkeeping && span->device_ns < 0))
+    if ((!timed->run && self->run_count) || span->was_queued_before ||
+        (span->is_bookkeeping && span->device_ns < 0))
         return NULL;
     xt_layer_key layer = {span->label, to ? XT_TRANSFER_OP : op->name, key.series.backend,
                           key.series.device};
@@ -49,7 +51,8 @@ static exectime_status *add_command(void *user, const xt_timed_op *timed, const 
     if (timed->run <= self->warmup)
         return NULL;
     if (span->idle_ns)
-        XT_TRY(xt_workloads_add_value(workloads, &workload, &(xt_metric_key){"idle", span->label, "", ""}, span->idle_ns, 1));
+        XT_TRY(xt_workloads_add_value(
+            workloads, &workload, &(xt_metric_key){"idle", span->label, "", ""}, span->idle_ns, 1));
     if (span->destination)
         return NULL;
     const xt_metric_key kernel = {"kernel", span->label, op->name, span->op->name};
@@ -139,13 +142,14 @@ exectime_status *xt_hand_over_samples(xt_chrome_timeline *timeline, const xt_run
     const uint64_t chosen = reading->options->warmup_runs;
     samples self = {rules, run_count, .kept = &reading->contents.table};
     self.warmup = !chosen ? rules->first_is_cold : chosen == EXECTIME_NO_WARMUP ? 0 : chosen;
-    exectime_status *status =
-        xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){add_op, add_run, &self, add_command});
+    exectime_status *status = xt_chrome_timeline_visit(
+        timeline, &(xt_chrome_timeline_visitor){add_op, add_run, &self, add_command});
     if (!status)
         status = leave_out_warmup(&self, reading);
     if (!status)
         warn_of_folding(self.kept, reading);
-    reading->model_hash = timeline->catalog.model_hash + (rules->layers_are_nodes ? hash_nodes(self.kept) : 0);
+    reading->model_hash =
+        timeline->catalog.model_hash + (rules->layers_are_nodes ? hash_nodes(self.kept) : 0);
     xt_table_release(&self.cold);
     return status;
 }

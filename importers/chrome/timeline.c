@@ -144,7 +144,8 @@ static exectime_status *end_run(sweep *self, thread *own)
     own->run = (xt_timed_run){0};
     if (run.number && self->runs_were_found) {
         /* The wait for the kernels of the run before is not this run's time. */
-        const bool queued = own->last_finish_ns > own->run_start_ns && own->last_finish_ns < own->finish_ns;
+        const bool queued =
+            own->last_finish_ns > own->run_start_ns && own->last_finish_ns < own->finish_ns;
         run.latency_ns = own->finish_ns - (queued ? own->last_finish_ns : own->run_start_ns);
         own->last_finish_ns = own->finish_ns;
     }
@@ -245,7 +246,8 @@ static exectime_status *report_command(const sweep *self, thread *runner, xt_tim
     const int64_t in_run_ns = span->device_start_ns - runner->run_start_ns;
     if (span->idle_ns > in_run_ns)
         span->idle_ns = in_run_ns > 0 ? in_run_ns : 0;
-    return self->visitor->command ? self->visitor->command(self->visitor->user, &command, op) : NULL;
+    return self->visitor->command ? self->visitor->command(self->visitor->user, &command, op)
+                                  : NULL;
 }
 
 /* Takes the last frame, which is a command's. */

@@ -13,8 +13,8 @@ typedef struct xt_chrome_timeline {
     bool parents_join_device;
     bool has_kernels;
     xt_sorter spans;
-    /* Runs that were worked out from the spans. Each lasts until its last kernel ends, and the range
-     * whose label it has, if any, labels no ops. */
+    /* Runs that were worked out from the spans. Each lasts until its last kernel ends, and the
+     * range whose label it has, if any, labels no ops. */
     xt_sorter found_runs;
     xt_chrome_catalog catalog;
 } xt_chrome_timeline;

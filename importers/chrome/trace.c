@@ -16,7 +16,7 @@ xt_chrome_trace xt_chrome_trace_start(xt_file_reading *reading, const xt_runtime
         .timeline = {.slack_ns = runtime->has_fractions ? 0 : XT_MICROSECOND,
                      .parents_join_device = runtime->parents_join_device,
                      .spans = XT_SPANS_BY_TIME,
-.found_runs = XT_SPANS_BY_TIME,
+                     .found_runs = XT_SPANS_BY_TIME,
                      .catalog.keeps_tensors = reading->typical_run != NULL},
     };
 }
@@ -106,8 +106,9 @@ static exectime_status *find_runs(xt_chrome_trace *trace)
         xt_warn(trace->reading, "it has no %s, so each range like \"%s\" is taken for a run", event,
                 found.range);
     else if (found.count)
-        xt_warn(trace->reading, "it has no %s, so the %" PRIu64 " repeats of its ops are taken for runs",
-                event, found.count);
+        xt_warn(trace->reading,
+                "it has no %s, so the %" PRIu64 " repeats of its ops are taken for runs", event,
+                found.count);
     return NULL;
 }
 

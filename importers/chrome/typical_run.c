@@ -64,7 +64,8 @@ exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt
     const char *backend = reading->typical_run_backend;
     choice self = {.graph = reading->typical_run};
     self.wants_host = backend && (has_id(backend, reading->host_backend) || has_id(backend, "cpu"));
-    XT_TRY(xt_chrome_timeline_visit(timeline, &(xt_chrome_timeline_visitor){note_op, vote, &self, NULL}));
+    XT_TRY(xt_chrome_timeline_visit(timeline,
+                                    &(xt_chrome_timeline_visitor){note_op, vote, &self, NULL}));
     if (!self.run.number)
         xt_warn(reading, "it has no %s event, so all of it counts as one run", rules->event);
     return xt_chrome_timeline_visit(timeline,

@@ -64,9 +64,11 @@ static void describe_alone(const xt_ort_node *ran, exectime_op *op, xt_onnx_vari
 static exectime_status *note_width(xt_chrome_catalog *catalog, const xt_ort_node *ran)
 {
     const exectime_tensor *output = ran->output_count ? &ran->tensors[ran->input_count] : NULL;
-    const bool has_weight = strcmp(ran->op, "MatMul") == 0 && (ran->input_count == 1 || ran->parameter_size);
+    const bool has_weight =
+        strcmp(ran->op, "MatMul") == 0 && (ran->input_count == 1 || ran->parameter_size);
     if (!output || output->rank < 2 ||
-        !(has_weight || xt_is_one_of(ran->op, (const char *[]){"Conv", "FusedConv", "Gemm", "FusedGemm", NULL})))
+        !(has_weight ||
+          xt_is_one_of(ran->op, (const char *[]){"Conv", "FusedConv", "Gemm", "FusedGemm", NULL})))
         return NULL;
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, output->dims[has_weight ? output->rank - 1 : 1]);

@@ -17,7 +17,10 @@ static const xt_runtime onnxruntime = {
     .writes_parents_last = true,
     .syntax_advice = "older releases of ONNX Runtime write node names unescaped, so a quote or a "
                      "backslash in one breaks the profile: rename the node, or escape it here",
-    .runs = {.event = "model_run", .first_is_cold = true, .may_be_empty = true, .layers_are_nodes = true},
+    .runs = {.event = "model_run",
+             .first_is_cold = true,
+             .may_be_empty = true,
+             .layers_are_nodes = true},
 };
 
 typedef struct reader {

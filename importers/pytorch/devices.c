@@ -16,10 +16,17 @@ static const struct {
     const char *word;
     direction direction;
 } directions[] = {
-    {"HtoD", TO_DEVICE},         {"DtoH", TO_HOST},         {"PtoP", TO_PEER},
-    {"HostToDevice", TO_DEVICE}, {"DeviceToHost", TO_HOST}, {"H2D", TO_DEVICE},
-    {"M2D", TO_DEVICE},          {"D2H", TO_HOST},          {"D2M", TO_HOST},
-    {"HOST_TO_DEVICE", TO_DEVICE}, {"DEVICE_TO_HOST", TO_HOST},
+    {"HtoD", TO_DEVICE},
+    {"DtoH", TO_HOST},
+    {"PtoP", TO_PEER},
+    {"HostToDevice", TO_DEVICE},
+    {"DeviceToHost", TO_HOST},
+    {"H2D", TO_DEVICE},
+    {"M2D", TO_DEVICE},
+    {"D2H", TO_HOST},
+    {"D2M", TO_HOST},
+    {"HOST_TO_DEVICE", TO_DEVICE},
+    {"DEVICE_TO_HOST", TO_HOST},
 };
 
 static direction direction_of(const char *name, json_object *args)

@@ -8,7 +8,7 @@
 
 typedef struct xt_pytorch_kernels {
     xt_chrome_trace *trace;
-    xt_sorter launches, ops; /* where each is, by its id */
+    xt_sorter launches, ops;                          /* where each is, by its id */
     xt_sorter by_stream, by_device, by_launch, by_op; /* commands go through these in turn */
     uint64_t first_launch_id;                         /* 0 if there is none */
     int64_t first_launched_ns;                        /* when a command with a launch first ran */

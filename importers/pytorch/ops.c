@@ -113,7 +113,8 @@ static exectime_status *note_weight(xt_chrome_catalog *catalog, const exectime_o
 {
     const bool is_table = strcmp(op->name, "aten::embedding") == 0;
     if (op->input_count < 2 ||
-        !(is_table || xt_is_one_of(op->name, (const char *[]){"aten::linear", "aten::convolution", NULL})))
+        !(is_table ||
+          xt_is_one_of(op->name, (const char *[]){"aten::linear", "aten::convolution", NULL})))
         return NULL;
     const exectime_tensor *weight = &op->inputs[!is_table];
     char text[(XT_MAX_RANK + 1) * 21];
@@ -142,7 +143,9 @@ exectime_status *xt_pytorch_read_op(xt_chrome_catalog *catalog, xt_pytorch_input
             room->inputs[i].value = "";
         snprintf(group, sizeof group, "%" PRIu64, xt_chrome_id(args, "Group size"));
         if (kind[0])
-            XT_TRY(add_input(room, (exectime_pytorch_input){EXECTIME_PYTORCH_EXTRA, "Scalar", .value = group}, NULL, NULL));
+            XT_TRY(add_input(
+                room, (exectime_pytorch_input){EXECTIME_PYTORCH_EXTRA, "Scalar", .value = group},
+                NULL, NULL));
     }
     XT_TRY(sign(catalog, given, room));
     *op = xt_chrome_catalog_recall(catalog, &label);

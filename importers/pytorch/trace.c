@@ -166,10 +166,12 @@ static void warn_of_kernels(const reader *file, const xt_file_reading *reading)
                 "or lasting past the next kernel on their stream",
                 kernels->impossible);
     if (kernels->queued)
-        xt_warn(reading, "%" PRIu64 " of its kernels were queued before it began, and are in no run",
+        xt_warn(reading,
+                "%" PRIu64 " of its kernels were queued before it began, and are in no run",
                 kernels->queued);
     if (kernels->empty_graphs)
-        xt_warn(reading, "%" PRIu64 " graph launches have no kernels in it, so their time is in no op",
+        xt_warn(reading,
+                "%" PRIu64 " graph launches have no kernels in it, so their time is in no op",
                 kernels->empty_graphs);
 }
 
@@ -212,9 +214,11 @@ static exectime_status *read_trace(xt_file_reading *reading)
 /* ONNX Runtime has a category Kernel too. */
 static bool is_telling(json_object *event)
 {
-    static const char *const own[] = {"cpu_op", "user_annotation", "python_function", "cuda_runtime",
-        "kernel", "mtia_ccp_events", "Operator", "Runtime", NULL};
-    return (xt_is_one_of(xt_chrome_text(event, "cat"), own) || is_legacy(event)) && xt_json_find(event, "ts");
+    static const char *const own[] = {"cpu_op",       "user_annotation", "python_function",
+                                      "cuda_runtime", "kernel",          "mtia_ccp_events",
+                                      "Operator",     "Runtime",         NULL};
+    return (xt_is_one_of(xt_chrome_text(event, "cat"), own) || is_legacy(event)) &&
+           xt_json_find(event, "ts");
 }
 
 static exectime_status *probe(xt_opened_file *file, bool *recognised)

@@ -1,1 +1,1 @@
-core_sources += files('naming.c', 'reader.c')
+core_sources += files('naming.c', 'reader.c', 'text.c')

@@ -137,7 +137,8 @@ exectime_status *xt_add_named(const xt_file_reading *reading, xt_table *into)
 {
     const xt_table *from = &reading->contents.table;
     const bool is_profile = reading->host_backend;
-    naming self = {reading->options, NULL, is_profile && reading->options->without_latency, is_profile ? model_of(reading) : 0};
+    naming self = {reading->options, NULL, is_profile && reading->options->without_latency,
+                   is_profile ? model_of(reading) : 0};
     if (is_profile && reading->options->backend)
         XT_TRY(choose_renamed(reading, &self.renamed));
     for (const xt_series *series = from->series; series; series = series->hh.next)

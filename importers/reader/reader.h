@@ -2,6 +2,7 @@
 #ifndef XT_READER_H
 #define XT_READER_H
 
+#include "importers/means/means.h"
 #include "store/file/load.h"
 
 #include <exectime/graph.h>
@@ -19,8 +20,9 @@ typedef struct xt_file_reading {
     /* The reader fills the rest, which starts as zero. Devices and workloads have the names that
      * the file gives them. */
     xt_contents contents;
+    xt_means means;           /* in place of the contents, for a profile that holds only means */
     const char *host_backend; /* of a profile: the id under which it has the CPU's ops */
-    uint64_t model_hash; /* of a profile: see identity.h; 0 if it does not show its model */
+    uint64_t model_hash;      /* of a profile: see identity.h; 0 if it does not show its model */
     uint64_t warmup_runs;     /* that were left out */
     uint64_t warmup_samples;
     /* One that the file shows and the user did not give, or "". */

@@ -86,13 +86,17 @@ static exectime_status *read_first_chunk(xt_input *input)
     for (size_t i = 0; input->end >= 2 && i < sizeof utf16_starts / sizeof *utf16_starts; i++)
         if (memcmp(input->chunk, utf16_starts[i], 2) == 0)
             return xt_error(EXECTIME_ERROR_FORMAT, "it is UTF-16 text: save it as UTF-8");
-    static const char *const packers[][2] = {
-        {"\x28\xb5\x2f\xfd", "zstd"}, {"\xfd" "7zXZ", "xz"}, {"BZh9", "bzip2"}};
+    static const char *const packers[][2] = {{"\x28\xb5\x2f\xfd", "zstd"},
+                                             {"\xfd"
+                                              "7zXZ",
+                                              "xz"},
+                                             {"BZh9", "bzip2"}};
     for (size_t i = 0; input->end >= 5 && i < sizeof packers / sizeof *packers; i++)
         if (memcmp(input->chunk, packers[i][0], strlen(packers[i][0])) == 0)
             return xt_error(EXECTIME_ERROR_FORMAT,
                             "it is compressed with %s, and only gzip is read: unpack it with "
-                            "`%s -d`", packers[i][1], packers[i][1]);
+                            "`%s -d`",
+                            packers[i][1], packers[i][1]);
     return NULL;
 }
 

@@ -140,8 +140,8 @@ static exectime_status *parse(xt_json_stream *stream, json_object **value)
     int first;
     XT_TRY(xt_json_peek(stream, &first));
     stream->place = xt_input_position(stream->input);
-    exectime_status *status = xt_json_parse_value(
-        stream->input, stream->tokener, stream->lenient, value, &stream->ended_early);
+    exectime_status *status = xt_json_parse_value(stream->input, stream->tokener, stream->lenient,
+                                                  value, &stream->ended_early);
     if (status)
         stream->place = xt_input_position(stream->input);
     return status;

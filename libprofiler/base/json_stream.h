@@ -18,11 +18,11 @@
 typedef struct xt_json_stream {
     const char *path; /* borrowed */
     xt_input *input;
-    xt_position place;         /* of the last name or value, or of the syntax error */
-    /* The caller may set this, to read what profilers write: a comma at an array's end, and a member
-     * whose value is missing, inf or nan, which becomes null. */
+    xt_position place; /* of the last name or value, or of the syntax error */
+    /* The caller may set this, to read what profilers write: a comma at an array's end, and a
+     * member whose value is missing, inf or nan, which becomes null. */
     bool lenient;
-    bool ended_early;          /* the last error was that the file ends too soon */
+    bool ended_early; /* the last error was that the file ends too soon */
 
     bool just_entered;
     json_tokener *tokener;

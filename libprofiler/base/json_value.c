@@ -231,9 +231,8 @@ static exectime_status *parse(parser *self, int depth, json_object **value)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-exectime_status *xt_json_parse_value(xt_input *input, json_tokener *tokener,
-                                     bool lenient, json_object **value,
-                                     bool *ended_early)
+exectime_status *xt_json_parse_value(xt_input *input, json_tokener *tokener, bool lenient,
+                                     json_object **value, bool *ended_early)
 {
     parser self = {input, tokener, lenient, .room = XT_MAX_JSON_VALUE_BYTES};
     *value = NULL;

@@ -15,9 +15,8 @@
 
 /* The input stays at the value's end, or at the error. `*ended_early` says whether that is the end
  * of the input. `*value` is for json_object_put, even after an error. */
-exectime_status *xt_json_parse_value(xt_input *input, json_tokener *tokener,
-                                     bool lenient, json_object **value,
-                                     bool *ended_early);
+exectime_status *xt_json_parse_value(xt_input *input, json_tokener *tokener, bool lenient,
+                                     json_object **value, bool *ended_early);
 
 exectime_status *xt_json_too_deep(void);
 exectime_status *xt_json_ends_early(const xt_input *input);

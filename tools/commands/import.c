@@ -34,17 +34,20 @@ static const cli_command command = {
     .operands = "STORE FILE...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .summary = "Add profiles of ONNX Runtime, PyTorch or onert, or other stores, to a store.",
-    .details = "Files are known by their content, and may be gzipped; - is standard input. All are "
-               "added, or none. A "
-               "file that the store holds already is skipped, and a store that has grown since, "
-               "or that overlaps, is refused. A new STORE is JSON if its name ends in .json, else "
-               "SQLite.",
+    .summary = "Add other runtimes' profiles, or other stores, to a store.",
+    .details = "It reads ONNX Runtime's profiles, PyTorch's traces, the log of LiteRT's "
+               "benchmark_model, OpenVINO's execution graph with its benchmark_report, trtexec's "
+               "profile with its layer and timing files, and onert's exec_time.json. Files are "
+               "known by their content, and may be gzipped; - is standard input. All are added, "
+               "or none. A file that the store holds already is skipped, and a store that has "
+               "grown since, or that overlaps, is refused. A new STORE is JSON if its name ends in "
+               ".json, else SQLite. A long profile is sorted in $TMPDIR.",
     .example = "exectime import fleet.db profile.db ort-profile.json",
     .options =
         (const cli_option[]){
             {"model", MODEL, "M.onnx",
-             "The model that a profile ran, for the weights and attributes that it lacks"},
+             "The model that ONNX Runtime's profile ran, for the weights and attributes that it "
+             "lacks"},
             {"backend", BACKEND, "B", "The id for a profile's ops, in place of its provider"},
             {"device", DEVICE, "NAME", "The device for times that name none"},
             CLI_WORKLOAD_OPTION("The name for runs and layers that have none, such as the model's"),
@@ -80,6 +83,10 @@ static void show_result(void *unused, const exectime_import_result *result)
         cli_note(
             "%s: skipped: %s (--again adds it once more, as is needed after \"exectime forget\")",
             result->path, result->skipped);
+        return;
+    }
+    if (result->joined) {
+        cli_print("%s: read together with %s", result->path, result->joined);
         return;
     }
     char runs[64] = "";

@@ -52,7 +52,8 @@ xt_torch_ints xt_torch_ints_named(const xt_torch_call *call, const char *name)
     return (xt_torch_ints){0};
 }
 
-int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t fallback)
+int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis,
+                           int64_t fallback)
 {
     xt_torch_ints ints = xt_torch_ints_named(call, name);
     return ints.count ? ints.at[axis < ints.count ? axis : 0] : fallback;

@@ -11,7 +11,8 @@
 #define XT_TORCH_MAX_LIST 30
 #define XT_TORCH_MAX_OUTPUTS 3
 
-/* PyTorch has one op for all collectives. Where a trace names one, it becomes "collective::NAME". */
+/* PyTorch has one op for all collectives. Where a trace names one, it becomes "collective::NAME".
+ */
 #define XT_TORCH_ANY_COLLECTIVE "record_param_comms"
 #define XT_TORCH_COLLECTIVE "collective::"
 
@@ -60,7 +61,8 @@ bool xt_torch_is_bookkeeping(const char *name);
 xt_torch_ints xt_torch_parse_ints(const char *value);
 xt_torch_ints xt_torch_ints_named(const xt_torch_call *call, const char *name);
 /* One number stands for every axis, and none for `fallback`. */
-int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis, int64_t fallback);
+int64_t xt_torch_int_named(const xt_torch_call *call, const char *name, size_t axis,
+                           int64_t fallback);
 /* Whether it was passed but its value not recorded, as in the traces of PyTorch 2.0 and older. */
 bool xt_torch_lacks_value(const xt_torch_call *call, const char *name);
 /* NULL if there is none of at least that rank. */
@@ -86,7 +88,8 @@ xt_torch_rule xt_torch_elementwise, xt_torch_power, xt_torch_comparison, xt_torc
     xt_torch_fill, xt_torch_gather, xt_torch_selection, xt_torch_embedding, xt_torch_embedding_bag;
 
 /* products.c */
-xt_torch_rule xt_torch_product, xt_torch_linear, xt_torch_recurrence, xt_torch_recurrent_layer, xt_torch_attention, xt_torch_attention_backward;
+xt_torch_rule xt_torch_product, xt_torch_linear, xt_torch_recurrence, xt_torch_recurrent_layer,
+    xt_torch_attention, xt_torch_attention_backward;
 
 /* windows.c */
 xt_torch_rule xt_torch_convolution, xt_torch_depthwise, xt_torch_transposed_convolution,

@@ -88,7 +88,9 @@ static void gather_tensors(xt_torch_call *call)
             continue;
         const char *member_type = type_named(input->value);
         call->tensors[call->tensor_count++] =
-            (xt_torch_tensor){{type, input->dims, input->rank}, input->strides, input->position,
+            (xt_torch_tensor){{type, input->dims, input->rank},
+                              input->strides,
+                              input->position,
                               xt_type_bits(member_type ? member_type : type)};
     }
 }
@@ -147,7 +149,8 @@ static uint64_t bytes_moved(const xt_torch_call *call)
     for (size_t i = 0; i < call->output_count; i++) {
         /* An output that is made from a list has the type of its members. */
         const unsigned bits = xt_type_bits(call->outputs[i].type);
-        const xt_torch_tensor output = {call->outputs[i], .bits = bits ? bits : call->tensors[0].bits};
+        const xt_torch_tensor output = {call->outputs[i],
+                                        .bits = bits ? bits : call->tensors[0].bits};
         bytes = xt_add_count(bytes, xt_torch_stored_bytes(&output));
     }
     return bytes;

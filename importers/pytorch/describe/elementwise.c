@@ -199,7 +199,8 @@ static void look_up(xt_torch_call *call, uint64_t elements)
 {
     call->work = elements;
     const int64_t count = (int64_t)elements;
-    call->bytes = xt_torch_stored_bytes(&(xt_torch_tensor){{NULL, &count, 1}, .bits = call->tensors[0].bits});
+    call->bytes =
+        xt_torch_stored_bytes(&(xt_torch_tensor){{NULL, &count, 1}, .bits = call->tensors[0].bits});
     for (size_t i = 1; i < call->tensor_count; i++)
         call->bytes = xt_add_count(call->bytes, xt_torch_stored_bytes(&call->tensors[i]));
     call->bytes = xt_add_count(call->bytes, xt_tensor_bytes(&call->outputs[0]));
@@ -246,6 +247,8 @@ void xt_torch_embedding_bag(xt_torch_call *call)
     if (!table || !index || !offsets)
         return;
     const int64_t bags = offsets->shape.dims[0];
-    xt_torch_add_output(call, &table->shape)[0] = bags - (bags && xt_torch_int_named(call, "last_offset", 0, 0));
-    look_up(call, xt_multiply_count(xt_tensor_elements(&index->shape), (uint64_t)table->shape.dims[1]));
+    xt_torch_add_output(call, &table->shape)[0] =
+        bags - (bags && xt_torch_int_named(call, "last_offset", 0, 0));
+    look_up(call,
+            xt_multiply_count(xt_tensor_elements(&index->shape), (uint64_t)table->shape.dims[1]));
 }

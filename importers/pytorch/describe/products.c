@@ -74,7 +74,8 @@ static uint64_t recurrent_work(const xt_torch_call *call, size_t first, size_t e
     for (size_t i = first; i < end && i < call->tensor_count; i++)
         if (call->tensors[i].shape.rank == 2)
             weights = xt_add_count(weights, xt_tensor_elements(&call->tensors[i].shape));
-    return xt_multiply_count(xt_tensor_elements(&input->shape) / (uint64_t)from_end(input, 1), weights);
+    return xt_multiply_count(xt_tensor_elements(&input->shape) / (uint64_t)from_end(input, 1),
+                             weights);
 }
 
 /* All layers at once. Their states have rank 3, and their biases rank 1. */
@@ -119,14 +120,18 @@ static const xt_torch_tensor *add_attention_work(xt_torch_call *call, uint64_t b
     uint64_t queries = (uint64_t)from_end(query, by_time && query->shape.rank > 2 ? 3 : 2);
     uint64_t keys = (uint64_t)from_end(key, by_time ? 3 : 2);
     /* The efficient kernel's mask is a number, and 2 aligns it to the end as flash's is. */
-    const int64_t causal = xt_torch_int_named(call, "causal_at_end", 0, 0) ? 2 : xt_torch_int_named(call, "causal", 0, 0);
+    const int64_t causal = xt_torch_int_named(call, "causal_at_end", 0, 0)
+                               ? 2
+                               : xt_torch_int_named(call, "causal", 0, 0);
     if (causal)
         xt_torch_add_word(call, " causal");
     /* Sequences of different lengths may be packed end to end, with their bounds in a tensor. */
-    if (!queries || xt_torch_tensor_named(call, "bounds", 1) || xt_torch_lacks_value(call, "causal") || xt_torch_lacks_value(call, "causal_at_end"))
+    if (!queries || xt_torch_tensor_named(call, "bounds", 1) ||
+        xt_torch_lacks_value(call, "causal") || xt_torch_lacks_value(call, "causal_at_end"))
         return query;
     uint64_t scores = xt_multiply_count(xt_tensor_elements(&query->shape) / width / queries,
-        causal ? causal_scores(queries, keys, causal == 2) : xt_multiply_count(queries, keys));
+                                        causal ? causal_scores(queries, keys, causal == 2)
+                                               : xt_multiply_count(queries, keys));
     call->work = xt_multiply_count(
         scores, xt_add_count(xt_multiply_count(width, by_key),
                              xt_multiply_count((uint64_t)from_end(value, 1), by_value)));

@@ -27,7 +27,8 @@ static const struct {
      "input weight padding=0 stride=1 dilation=1 groups"},
     {" mkldnn_convolution miopen_convolution miopen_depthwise_convolution _mps_convolution ",
      xt_torch_convolution, "input weight _ padding=0 stride=1 dilation=1 groups"},
-    {" cudnn_convolution_relu miopen_convolution_relu ", xt_torch_convolution, "input weight _ " WINDOW " groups"},
+    {" cudnn_convolution_relu miopen_convolution_relu ", xt_torch_convolution,
+     "input weight _ " WINDOW " groups"},
     {" cudnn_convolution_add_relu ", xt_torch_convolution, "input weight _ _ _ " WINDOW " groups"},
     {" thnn_conv2d _slow_conv2d_forward slow_conv3d slow_conv3d_forward ", xt_torch_convolution,
      "input weight _ _ stride=1 padding=0"},
@@ -41,9 +42,12 @@ static const struct {
     {" slow_conv_transpose2d slow_conv_transpose3d ", xt_torch_transposed_convolution,
      "input weight _ _ stride=1 padding=0 output_padding dilation=1"},
     {" quantized::conv2d quantized::conv2d_relu quantized::conv2d_dynamic quantized::conv3d"
-     " quantized::conv3d_relu quantized::conv3d_dynamic ", xt_torch_convolution, "input weight | " WINDOW " groups"},
-    {" quantized::conv2d_add quantized::conv2d_add_relu ", xt_torch_convolution, "input _ weight | " WINDOW " groups"},
-    {" mkldnn::_convolution_pointwise ", xt_torch_convolution, "input weight _ padding=0 stride=1 dilation=1 groups"},
+     " quantized::conv3d_relu quantized::conv3d_dynamic ",
+     xt_torch_convolution, "input weight | " WINDOW " groups"},
+    {" quantized::conv2d_add quantized::conv2d_add_relu ", xt_torch_convolution,
+     "input _ weight | " WINDOW " groups"},
+    {" mkldnn::_convolution_pointwise ", xt_torch_convolution,
+     "input weight _ padding=0 stride=1 dilation=1 groups"},
     {" convolution_backward ", xt_torch_convolution_backward,
      "gradient input weight _ " WINDOW " transposed _ groups output_mask="},
     {" _slow_conv2d_backward ", xt_torch_convolution_backward,
@@ -52,10 +56,12 @@ static const struct {
     {" mm bmm matmul mv dot _int_mm ", xt_torch_product, "left right"},
     {" _scaled_mm ", xt_torch_product, "left right _ _ _"},
     {" addmm baddbmm addmv _addmm_activation ", xt_torch_product, "_ left right"},
-    {" linear mkldnn_linear _weight_int8pack_mm mkldnn::_linear_pointwise ", xt_torch_linear, "left right _"},
+    {" linear mkldnn_linear _weight_int8pack_mm mkldnn::_linear_pointwise ", xt_torch_linear,
+     "left right _"},
     {" quantized::linear quantized::linear_relu quantized::linear_leaky_relu quantized::linear_tanh"
      " quantized::linear_dynamic quantized::linear_relu_dynamic quantized::linear_dynamic_fp16"
-     " quantized::linear_relu_dynamic_fp16 ", xt_torch_linear, "left right"},
+     " quantized::linear_relu_dynamic_fp16 ",
+     xt_torch_linear, "left right"},
     {" mkl::_mkl_linear ", xt_torch_linear, "left _ right _"},
     {" lstm gru rnn_tanh rnn_relu _cudnn_rnn miopen_rnn ", xt_torch_recurrence, "input _ _ _"},
     {" mkldnn_rnn_layer ", xt_torch_recurrent_layer, "input _ state_weights _ _ _ _"},
@@ -69,7 +75,8 @@ static const struct {
      xt_torch_attention, "query key value _ _ _ causal"},
     {" _cudnn_attention_forward ", xt_torch_attention, "query key value _ bounds _ _ _ _ _ causal"},
     /* These two kernels take the sequence before the heads. */
-    {" _flash_attention_forward ", xt_torch_attention, "query key_by_time value bounds _ _ _ _ causal_at_end"},
+    {" _flash_attention_forward ", xt_torch_attention,
+     "query key_by_time value bounds _ _ _ _ causal_at_end"},
     {" _efficient_attention_forward ", xt_torch_attention,
      "query key_by_time value _ bounds _ _ _ _ causal"},
     {" _scaled_dot_product_flash_attention_backward ", xt_torch_attention_backward,
@@ -137,7 +144,8 @@ static const struct {
     {" gather ", xt_torch_gather, "input axis=0 index"},
     {" index_select ", xt_torch_selection, "input axis=0 index"},
     {" embedding ", xt_torch_embedding, "input index"},
-    {" embedding_bag _embedding_bag _embedding_bag_forward_only ", xt_torch_embedding_bag, "input index offsets _ mode=0 _ _ last_offset"},
+    {" embedding_bag _embedding_bag _embedding_bag_forward_only ", xt_torch_embedding_bag,
+     "input index offsets _ mode=0 _ _ last_offset"},
 
     /* Their numbers are offsets, sizes, fill values and step counts, which would only multiply
      * keys. */

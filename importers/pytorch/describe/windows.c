@@ -165,6 +165,7 @@ void xt_torch_resize(xt_torch_call *call)
     int64_t *extents = xt_torch_add_output(call, input) + input->rank - size.count;
     for (size_t axis = 0; axis < size.count; axis++)
         extents[axis] = within_reason(size.at[axis], 0);
-    const uint64_t before = xt_tensor_elements(input), after = xt_tensor_elements(&call->outputs[0]);
+    const uint64_t before = xt_tensor_elements(input),
+                   after = xt_tensor_elements(&call->outputs[0]);
     call->work = before > after ? before : after;
 }

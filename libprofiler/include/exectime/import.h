@@ -1,5 +1,5 @@
-/* Adding other files to a store: other stores, onert's exec_time.json, ONNX Runtime's profiles and
- * PyTorch's traces. Each is known by its content, and may be gzipped. */
+/* Adding other files to a store: other stores, and the profiles of ONNX Runtime, PyTorch, LiteRT,
+ * OpenVINO, TensorRT and onert. Each is known by its content, and may be gzipped. */
 #ifndef EXECTIME_IMPORT_H
 #define EXECTIME_IMPORT_H
 
@@ -55,8 +55,8 @@ typedef struct exectime_import_options {
     const char *workload;        /* for runs and layers that name none */
     const char *const *settings; /* "KEY=VALUE", for each device that does not have the key yet */
     size_t setting_count;
-    /* As exectime_runs.model, for a profile's runs. NULL takes it from what the profile shows, and ""
-     * lets them join any model's. */
+    /* As exectime_runs.model, for a profile's runs. NULL takes it from what the profile shows, and
+     * "" lets them join any model's. */
     const char *model_identity;
 } exectime_import_options;
 

@@ -17,19 +17,19 @@ typedef struct exectime_pytorch_input {
     const int64_t *dims;    /* "Input Dims" */
     const int64_t *strides; /* "Input Strides", as many as dims; NULL if unknown */
     size_t rank;
-    /* "Concrete Inputs": "[2, 2]", "False", "0.5"; may be NULL. For a member of a list, its own type
-     * if that is known. */
+    /* "Concrete Inputs": "[2, 2]", "False", "0.5"; may be NULL. For a member of a list, its own
+     * type if that is known. */
     const char *value;
 } exectime_pytorch_input;
 
-/* A quantized op keeps its weight in a packed object. Give that as a tensor of the type "c10::qint8"
- * at the object's position. Give a convolution's stride, padding, dilation and groups as values,
- * from this position on. */
+/* A quantized op keeps its weight in a packed object. Give that as a tensor of the type
+ * "c10::qint8" at the object's position. Give a convolution's stride, padding, dilation and groups
+ * as values, from this position on. */
 #define EXECTIME_PYTORCH_EXTRA 100
 
-/* Works out an op's tensors, variant, size, work and bytes from its name ("aten::addmm") and arguments.
- * With no arguments the op has only its name. The caller may set the op's label, and frees
- * it with exectime_op_free. */
+/* Works out an op's tensors, variant, size, work and bytes from its name ("aten::addmm") and
+ * arguments. With no arguments the op has only its name. The caller may set the op's label, and
+ * frees it with exectime_op_free. */
 EXECTIME_API exectime_status *exectime_pytorch_op_new(const char *name,
                                                       const exectime_pytorch_input *inputs,
                                                       size_t input_count, exectime_op **op);

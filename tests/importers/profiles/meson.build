@@ -28,3 +28,5 @@ if get_option('b_sanitize') == 'none' and cc.has_function('__libc_malloc')
     },
   }
 endif
+
+subdir('means')

@@ -27,11 +27,14 @@ def steps(external=lambda op_id, correlation: op_id, **args):
 
 def in_ops(folder):
     [workload] = stored(folder, "workloads")
-    return sum(layer["self_ns"] for layer in stored(folder, "layers")) / workload["timed_runs"] / 1000
+    return (
+        sum(layer["self_ns"] for layer in stored(folder, "layers")) / workload["timed_runs"] / 1000
+    )
 
 
 @pytest.mark.parametrize(
-    "external", [lambda op_id, _: op_id, lambda _, launch_id: launch_id, lambda *_: None, lambda *_: 1]
+    "external",
+    [lambda op_id, _: op_id, lambda _, launch_id: launch_id, lambda *_: None, lambda *_: 1],
 )
 def test_external_ids_do_not_matter(tmp_path, external):
     entries, messages = import_profile(tmp_path, as_trace(steps(external)))
@@ -97,7 +100,9 @@ def test_graph_launches_without_kernels_draw_a_warning(tmp_path):
     assert "1 graph launches" in import_profile(tmp_path, as_trace([*steps(), empty, *whole]))[1]
 
 
-@pytest.mark.parametrize(("names", "expected"), [(["MI300X"], "MI300X"), (["A", "B", "C"], "GPU 2")])
+@pytest.mark.parametrize(
+    ("names", "expected"), [(["MI300X"], "MI300X"), (["A", "B", "C"], "GPU 2")]
+)
 def test_rocm_numbers_its_devices_after_the_cpus(tmp_path, names, expected):
     listed = [{"id": number, "name": name} for number, name in enumerate(names)]
     trace = {"deviceProperties": listed, "traceEvents": steps(device=2, call="hipLaunchKernel")}
@@ -109,8 +114,16 @@ def test_rocm_numbers_its_devices_after_the_cpus(tmp_path, names, expected):
     ("backend", "category", "copy"),
     [
         ("xpu", "kernel", {"name": "Memcpy M2D", "category": "gpu_memcpy", "bytes": 8}),
-        ("cuda", "kernel", {"name": "Memcpy", "category": "gpu_memcpy", "bytes": 8, "copy kind": "HtoD"}),
-        ("mtia", "mtia_ccp_events", {"name": "dma_request", "direction": "HOST_TO_DEVICE", "size": 8}),
+        (
+            "cuda",
+            "kernel",
+            {"name": "Memcpy", "category": "gpu_memcpy", "bytes": 8, "copy kind": "HtoD"},
+        ),
+        (
+            "mtia",
+            "mtia_ccp_events",
+            {"name": "dma_request", "direction": "HOST_TO_DEVICE", "size": 8},
+        ),
     ],
 )
 def test_other_accelerators(tmp_path, backend, category, copy):
@@ -167,7 +180,10 @@ def test_idle_time_and_kernels_are_metrics_that_survive_another_import(tmp_path)
     ("content", "cause"),
     [
         (b"\x28\xb5\x2f\xfd\x04\x58", "zstd -d"),
-        ('[{"name": "mm", "ph": "X", "ts": 0, "dur": 3, "pid": "CPU functions"}]', "legacy profiler"),
+        (
+            '[{"name": "mm", "ph": "X", "ts": 0, "dur": 3, "pid": "CPU functions"}]',
+            "legacy profiler",
+        ),
     ],
 )
 def test_formats_that_are_not_read_are_named(tmp_path, content, cause):

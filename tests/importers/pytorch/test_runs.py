@@ -35,7 +35,10 @@ def runs_of(folder, events):
         (lambda n: module("Net_0", 100 * n, 50), "Net_0"),
         (lambda n: annotation("infer", 100 * n, 50), "infer"),
         (lambda n: annotation(f"execute_{n}_context_0(sq{n})_generation_3(x)", 100 * n, 50), ""),
-        (lambda n: annotation(f"step[{'DECODE' if n else 'EXTEND toks=9'} bs={n}]", 100 * n, 50), ""),
+        (
+            lambda n: annotation(f"step[{'DECODE' if n else 'EXTEND toks=9'} bs={n}]", 100 * n, 50),
+            "",
+        ),
     ],
 )
 def test_repeated_outermost_ranges_are_runs(tmp_path, make_range, label):
@@ -49,7 +52,9 @@ def test_a_model_that_is_called_again_in_one_range(tmp_path):
 
 
 def test_numbered_blocks_are_no_runs(tmp_path):
-    events = [e for n in range(4) for e in [annotation(f"layer{n}", 100 * n, 50), *forward(100 * n)]]
+    events = [
+        e for n in range(4) for e in [annotation(f"layer{n}", 100 * n, 50), *forward(100 * n)]
+    ]
     assert runs_of(tmp_path, events) == (0, 0, {f"layer{n}" for n in range(4)})
     assert runs_of(tmp_path, [*events, module("Net_0", 0, 400)])[:2] == (1, 400)
 
