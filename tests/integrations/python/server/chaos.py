@@ -8,6 +8,7 @@ and EXECTIME_SEED the first one's seed.
 import atexit
 import contextlib
 import faulthandler
+import gc
 import multiprocessing
 import os
 import random
@@ -80,11 +81,13 @@ class Player:
         pressed = []
         signal.signal(signal.SIGALRM, press)
         self.interrupted += 1
+        gc.disable()  # Python itself drops an exception in a finalizer that the collector calls.
         with contextlib.suppress(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, 1e-6 + self.random.random() * 0.002)
             while not pressed:
                 self.ask(len(self.answered))
             raise AssertionError(f"Ctrl-C was swallowed in {pressed}")
+        gc.enable()
 
     def use_threads(self):
         """They go on while this thread does something else."""
