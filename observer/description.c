@@ -88,7 +88,9 @@ __attribute__((always_inline)) static inline void pack_all(xt_description *descr
                                                            const exectime_op *op, unsigned parts)
 {
     packer into = {.words = description->words, .room_mask = room - 1};
-    for (size_t i = 0; i < XT_DESCRIBED_ADDRESSES; i++)
+    /* Most have one address. Its lowest bit says whether the others follow. */
+    pack(&into, (uintptr_t)where[0] | (where[1] != NULL));
+    for (size_t i = 1; where[1] && i < XT_DESCRIBED_ADDRESSES; i++)
         pack(&into, (uintptr_t)where[i]);
     pack_text(&into, op->name);
     if (parts & XT_LABEL)
@@ -101,6 +103,8 @@ __attribute__((always_inline)) static inline void pack_all(xt_description *descr
         latest_type latest = {0};
         pack_tensors(&into, op->inputs, op->input_count, &latest);
         pack_tensors(&into, op->outputs, op->output_count, &latest);
+        if (op->bytes)
+            pack(&into, op->bytes);
     }
     description->length = into.length;
     description->hash = (into.hash ^ into.hash >> 32) * MIXER >> 32;
@@ -123,7 +127,7 @@ __attribute__((noinline)) static void describe_long(xt_description *description,
                                                     const void *const *where, const exectime_op *op,
                                                     unsigned parts)
 {
-    size_t room = XT_USUAL_DESCRIPTION_WORDS;
+    size_t room = XT_INLINE_WORDS;
     while (room < description->length)
         room *= 2;
     description->words = calloc(room, sizeof(uint64_t));
@@ -134,8 +138,8 @@ __attribute__((noinline)) static void describe_long(xt_description *description,
 void xt_describe(xt_description *description, const void *const where[XT_DESCRIBED_ADDRESSES],
                  const exectime_op *op, unsigned parts)
 {
-    description->words = description->usual;
-    pack_all(description, XT_USUAL_DESCRIPTION_WORDS, where, op, parts);
-    if (description->length > XT_USUAL_DESCRIPTION_WORDS)
+    description->words = description->inline_words;
+    pack_all(description, XT_INLINE_WORDS, where, op, parts);
+    if (description->length > XT_INLINE_WORDS)
         describe_long(description, where, op, parts);
 }

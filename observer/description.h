@@ -6,17 +6,18 @@
 
 #include <stdlib.h>
 
-#define XT_USUAL_DESCRIPTION_WORDS 128 /* a power of two */
+#define XT_INLINE_WORDS 128 /* a power of two */
 
 /* Not to be copied, as it points into itself. */
 typedef struct xt_description {
     uint64_t *words; /* NULL if there was no memory */
     size_t length;
     uint64_t hash;
-    uint64_t usual[XT_USUAL_DESCRIPTION_WORDS];
+    uint64_t inline_words[XT_INLINE_WORDS];
 } xt_description;
 
-/* Every description has the op's name, and addresses that say where it runs. */
+/* Every description has the op's name, and addresses that say where it runs. The third counts only
+ * if the second is not NULL. */
 typedef enum xt_described { XT_LABEL = 1, XT_SHAPE = 2 } xt_described;
 #define XT_DESCRIBED_ADDRESSES 3
 
@@ -29,7 +30,7 @@ void xt_describe(xt_description *description, const void *const where[XT_DESCRIB
 
 static inline void xt_description_release(xt_description *description)
 {
-    if (description->words != description->usual)
+    if (description->words != description->inline_words)
         free(description->words);
 }
 

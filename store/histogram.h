@@ -24,7 +24,7 @@ typedef struct xt_histogram {
 
 static inline uint32_t xt_bucket_index(int64_t ns)
 {
-    uint32_t shift = 57 - (uint32_t)__builtin_clzll((uint64_t)ns | 64);
+    uint32_t shift = ((uint32_t)__builtin_clzll((uint64_t)ns | 64) ^ 63) - 6;
     return shift * 64 + (uint32_t)(ns >> shift);
 }
 

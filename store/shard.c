@@ -3,14 +3,20 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/cache_line.h"
 #include "libprofiler/base/error.h"
+#include "store/conditions.h"
 
 #include <utlist.h>
 
 #define LATENCY_BUCKETS 1024
 #define KEY_TALLY_BYTES (sizeof(xt_tally) + XT_RECENT_SAMPLES * sizeof(xt_dated_sample))
 
-/* Shapes that never come back are not worth more. It doubles when those that were freed return. */
+/* A shard frees its tallies past this, since shapes may never come back. It grows if they do. */
 #define FIRST_MAX_BYTES (XT_MAX_SHARD_BYTES / 8)
+
+/* A longer sample gets a tally to itself, so that totals cannot overflow. */
+#define MAX_SUMMED_NS (INT64_C(1) << 42)
+
+static exectime_status *drain(xt_feeder *feeder);
 
 xt_shard *xt_shard_new(exectime_store *store)
 {
@@ -21,11 +27,12 @@ xt_shard *xt_shard_new(exectime_store *store)
         return NULL;
     }
     shard->latency.times = (xt_histogram){buckets, 0, LATENCY_BUCKETS};
-    xt_mutex_init(&shard->mutex);
+    xt_mutex_init(&shard->feeder.mutex);
+    shard->feeder.drain = drain;
     shard->store = store;
     shard->max_bytes = FIRST_MAX_BYTES;
     xt_store_lock(store);
-    LL_PREPEND(store->shards, shard);
+    LL_PREPEND(store->shards, &shard->feeder);
     xt_store_unlock(store);
     return shard;
 }
@@ -63,9 +70,9 @@ static void free_if_drained(xt_shard *shard)
 void xt_shard_shrink(xt_shard *shard)
 {
     xt_store_lock(shard->store);
-    xt_mutex_lock(&shard->mutex);
+    xt_mutex_lock(&shard->feeder.mutex);
     free_if_drained(shard);
-    xt_mutex_unlock(&shard->mutex);
+    xt_mutex_unlock(&shard->feeder.mutex);
     xt_store_unlock(shard->store);
 }
 
@@ -74,24 +81,43 @@ void xt_shard_free(xt_shard *shard)
     if (!shard)
         return;
     xt_store_lock(shard->store);
-    LL_DELETE(shard->store->shards, shard);
+    LL_DELETE(shard->store->shards, &shard->feeder);
     xt_store_unlock(shard->store);
     free_tallies(&shard->keys);
     free_tallies(&shard->layers);
     xt_stats_release(&shard->latency);
-    xt_mutex_destroy(&shard->mutex);
+    xt_stats_release(&shard->skipped_runs);
+    xt_mutex_destroy(&shard->feeder.mutex);
     free(shard);
+}
+
+/* Fills `room`. From the cell of the least bucket on, they are nearly in order already. */
+static xt_histogram sort_cells(const xt_cell *cells, uint32_t size, uint32_t used, uint32_t least,
+                               xt_bucket *room)
+{
+    for (uint32_t length = 0, at = least; length < used; at++) {
+        xt_cell cell = cells[at % size];
+        if (!cell)
+            continue;
+        xt_bucket bucket = {(cell & XT_CELL_INDEX_MASK) - 1, cell >> XT_CELL_INDEX_BITS};
+        uint32_t place = length++;
+        for (; place && room[place - 1].index > bucket.index; place--)
+            room[place] = room[place - 1];
+        room[place] = bucket;
+    }
+    return (xt_histogram){room, used, 0};
 }
 
 static xt_stats stats_of(const xt_tally *from, xt_bucket room[XT_TIME_CELLS])
 {
-    xt_stats stats = from->totals;
-    stats.total_ns = xt_add_ns(stats.total_ns, from->usual_ns);
-    stats.self_ns = xt_add_ns(stats.self_ns, from->usual_ns);
-    stats.host_ns = xt_add_ns(stats.host_ns, from->usual_ns);
-    stats.times = xt_cells_sort(from->cells, XT_TIME_CELLS, from->cells_used,
-                                xt_bucket_index(stats.min_ns), room);
-    return stats;
+    return (xt_stats){.count = from->count,
+                      .total_ns = from->total_ns,
+                      .self_ns = from->total_ns - from->nested_ns,
+                      .host_ns = from->total_ns + from->host_excess_ns,
+                      .min_ns = from->min_ns,
+                      .max_ns = from->max_ns,
+                      .times = sort_cells(from->cells, XT_TIME_CELLS, from->cells_used,
+                                          xt_bucket_index(from->min_ns), room)};
 }
 
 static exectime_status *drain_key(xt_shard *shard, xt_tally *from)
@@ -100,7 +126,7 @@ static exectime_status *drain_key(xt_shard *shard, xt_tally *from)
     xt_dated_sample recent[XT_RECENT_SAMPLES];
     xt_stats stats = stats_of(from, room);
     stats.host_times =
-        xt_cells_sort(from->host_cells, XT_HOST_CELLS, from->host_cells_used, 0, host_room);
+        sort_cells(from->host_cells, XT_HOST_CELLS, from->host_cells_used, 0, host_room);
     uint32_t length = stats.count < XT_RECENT_SAMPLES ? (uint32_t)stats.count : XT_RECENT_SAMPLES;
     /* Samples may share a date. Moving them apart keeps the order in which they ran. */
     int64_t when_us = INT64_MAX;
@@ -124,110 +150,93 @@ static exectime_status *drain_key(xt_shard *shard, xt_tally *from)
 static exectime_status *drain_layer(xt_shard *shard, xt_tally *from)
 {
     xt_bucket room[XT_TIME_CELLS];
+    const xt_layer_key *layer = &((const xt_numbered_layer *)from->key)->key;
+    if (from->missed_calls) {
+        xt_sample_room one;
+        xt_stats calls = xt_stats_of_samples(&(xt_sample){1, 1, 1}, from->missed_calls, 0, &one);
+        xt_metric_key missed = {"missed_calls", layer->label, layer->op, layer->backend};
+        XT_TRY(xt_store_add_metric(shard->store, shard->workload, &missed, &calls));
+        from->missed_calls = 0;
+    }
     xt_layer_stats stats = {stats_of(from, room), from->work, from->bytes};
-    const xt_numbered_layer *layer = from->key;
-    return xt_store_add_layer(shard->store, shard->workload, &layer->key, &stats);
+    return from->count ? xt_store_add_layer(shard->store, shard->workload, layer, &stats) : NULL;
 }
 
 static exectime_status *drain_tallies(xt_shard *shard, xt_tallies *all,
                                       exectime_status *(*drain_one)(xt_shard *, xt_tally *))
 {
-    for (xt_tally *first; (first = all->filled); all->filled = first->next_filled) {
+    for (xt_tally *first; (first = all->filled);) {
+        first->max_count = 1; /* if this fails half way, nothing more may join it */
         XT_TRY(drain_one(shard, first));
-        memset(first->cells, 0, sizeof first->cells);
+        all->filled = first->next_filled;
         if (first->host_cells_used)
             memset(first->host_cells, 0, XT_HOST_CELLS * sizeof(xt_cell));
-        first->work = first->bytes = first->cells_used = first->host_cells_used = 0;
-        first->totals = (xt_stats){0};
-        first->usual_ns = 0;
-        first->entry_is_added = false;
+        *first = (xt_tally){.key = first->key, .host_cells = first->host_cells};
     }
     return NULL;
 }
 
-static exectime_status *drain(xt_shard *shard)
+static exectime_status *drain(xt_feeder *feeder)
 {
-    shard->must_drain = true; /* if it fails, so that nothing joins a tally that is half added */
+    xt_shard *shard = (xt_shard *)feeder;
     XT_TRY(drain_tallies(shard, &shard->keys, drain_key));
     XT_TRY(drain_tallies(shard, &shard->layers, drain_layer));
+    if (shard->skipped_runs.count) {
+        XT_TRY(xt_store_add_metric(shard->store, shard->workload, XT_METRIC(XT_SKIPPED_RUNS),
+                                   &shard->skipped_runs));
+        xt_stats_reset(&shard->skipped_runs);
+    }
     if (shard->latency.count || shard->timed_runs)
         XT_TRY(
             xt_store_add_runs(shard->store, shard->workload, &shard->latency, shard->timed_runs));
     xt_stats_reset(&shard->latency);
     shard->timed_runs = 0;
     shard->workload = NULL;
-    shard->must_drain = false;
     if (shard->tally_bytes > shard->max_bytes)
         free_if_drained(shard);
     return NULL;
 }
 
-void xt_shards_drain(exectime_store *store)
+/* The store's lock comes before the shard's, so other writers may use the shard meanwhile. */
+static bool drain_while_open(xt_shard *shard, const xt_workload_key *workload)
 {
-    /* In this order, so that a curve always sees one of the two signs. */
-    xt_store_changed(store);
-    atomic_store(&store->shards_have_news, false);
-    for (xt_shard *shard = store->shards; shard; shard = shard->next) {
-        xt_mutex_lock(&shard->mutex);
-        exectime_status *status = drain(shard);
-        xt_mutex_unlock(&shard->mutex);
-        /* Out of memory: the samples stay in the shard until the next try. */
-        if (status)
-            atomic_store(&store->shards_have_news, true);
-        exectime_status_free(status);
-    }
+    xt_mutex_unlock(&shard->feeder.mutex);
+    xt_store_lock(shard->store);
+    xt_mutex_lock(&shard->feeder.mutex);
+    exectime_status *failure = drain(&shard->feeder);
+    xt_store_unlock(shard->store);
+    if (!failure)
+        shard->workload = workload;
+    exectime_status_free(failure);
+    return !failure;
 }
 
-void xt_shards_for_each_mutex(exectime_store *store, void (*act)(xt_mutex *mutex))
-{
-    for (xt_shard *shard = store->shards; shard; shard = shard->next)
-        act(&shard->mutex);
-}
-
-static void adopt_workload(xt_shard *shard)
-{
-    if (!shard->workload)
-        shard->workload = shard->opened_for;
-    shard->must_drain |= shard->opened_for && shard->opened_for != shard->workload;
-}
-
-void xt_shard_open(xt_shard *shard, const xt_workload_key *workload)
+bool xt_shard_open(xt_shard *shard, const xt_workload_key *workload)
 {
     /* Locking sets the parent's samples aside, before this process's own join them. */
     if (xt_store_is_inherited(shard->store)) {
         xt_store_lock(shard->store);
         xt_store_unlock(shard->store);
     }
-    xt_mutex_lock(&shard->mutex);
-    shard->opened_for = workload;
-    adopt_workload(shard);
+    xt_mutex_lock(&shard->feeder.mutex);
+    if (!shard->workload)
+        shard->workload = workload;
+    return !workload || workload == shard->workload || drain_while_open(shard, workload);
 }
 
 void xt_shard_close(xt_shard *shard)
 {
-    xt_mutex_unlock(&shard->mutex);
+    xt_mutex_unlock(&shard->feeder.mutex);
     /* Read first: a write from every thread would bounce the cache line between them. */
     if (!atomic_load(&shard->store->shards_have_news))
         atomic_store(&shard->store->shards_have_news, true);
 }
 
-/* The store's lock comes before the shard's, and other writers may use the shard meanwhile. */
-__attribute__((noinline)) static bool drain_while_open(xt_shard *shard)
+static xt_tally *find_tally(xt_shard *shard, xt_tallies *all, size_t number, const void *key)
 {
-    const xt_workload_key *workload = shard->opened_for;
-    xt_mutex_unlock(&shard->mutex);
-    xt_store_lock(shard->store);
-    xt_mutex_lock(&shard->mutex);
-    exectime_status_free(drain(shard));
-    xt_store_unlock(shard->store);
-    shard->opened_for = workload;
-    adopt_workload(shard);
-    return !shard->must_drain;
-}
-
-__attribute__((noinline)) static xt_tally *add_tally(xt_shard *shard, xt_tallies *all,
-                                                     size_t number, const void *key)
-{
+    xt_tally *found = xt_tallies_find(all, number);
+    if (found)
+        return found;
     size_t bytes = all == &shard->keys ? KEY_TALLY_BYTES : sizeof(xt_tally);
     exectime_status *failure = XT_RESERVE(all->by_number, all->capacity, number + 1);
     xt_tally *added = failure ? NULL : xt_calloc_lines(bytes);
@@ -244,70 +253,97 @@ __attribute__((noinline)) static xt_tally *add_tally(xt_shard *shard, xt_tallies
     if (shard->returned_bytes > shard->max_bytes / 2 && shard->max_bytes < XT_MAX_SHARD_BYTES)
         shard->max_bytes =
             shard->max_bytes < XT_MAX_SHARD_BYTES / 2 ? 2 * shard->max_bytes : XT_MAX_SHARD_BYTES;
-    shard->must_drain |= shard->tally_bytes > shard->max_bytes;
     return all->by_number[number] = added;
 }
 
-static inline xt_tally *find_tally(xt_shard *shard, xt_tallies *all, size_t number, const void *key)
+static void mark_filled(xt_tallies *all, xt_tally *tally)
 {
-    xt_tally *found = xt_tallies_find(all, number);
-    return found ? found : add_tally(shard, all, number, key);
+    if (tally->max_count)
+        return;
+    *(all->filled ? &all->last_filled->next_filled : &all->filled) = tally;
+    all->last_filled = tally;
+    tally->max_count = XT_MAX_CELL_COUNT;
+    tally->min_ns = INT64_MAX;
 }
 
-static inline void count_sample(xt_shard *shard, xt_tallies *all, xt_tally *into,
-                                const xt_stats *one, uint32_t index)
+/* Finds or adds the bucket's cell, and swaps it into the place where a search begins. */
+static inline xt_cell *fetch_cell(xt_cell *cells, uint32_t size, uint32_t *used, uint32_t bucket)
 {
-    if (!into->totals.count) {
-        *(all->filled ? &all->last_filled->next_filled : &all->filled) = into;
-        all->last_filled = into;
-        into->next_filled = NULL;
-    }
-    xt_stats_add_totals(&into->totals, one);
-    if (xt_cells_count(into->cells, XT_TIME_CELLS, &into->cells_used, index) ||
-        into->totals.count == XT_MAX_CELL_COUNT || into->totals.max_ns > XT_MAX_USUAL_NS ||
-        one->host_ns > XT_MAX_USUAL_NS)
-        shard->must_drain = true;
+    uint32_t first = bucket % size, at = first;
+    while (cells[at] && (cells[at] & XT_CELL_INDEX_MASK) != bucket + 1)
+        at = (at + 1) % size;
+    *used += !cells[at];
+    xt_cell found = cells[at] | (bucket + 1);
+    cells[at] = cells[first];
+    cells[first] = found;
+    return &cells[first];
 }
 
-static bool count_host_time(xt_shard *shard, xt_tally *into, int64_t host_ns)
+static inline bool is_full(const xt_tally *tally, bool for_long_sample)
 {
-    if (!into->host_cells) {
-        into->host_cells = calloc(XT_HOST_CELLS, sizeof(xt_cell));
-        if (!into->host_cells)
-            return false;
-        shard->tally_bytes += XT_HOST_CELLS * sizeof(xt_cell);
-    }
-    shard->must_drain |= xt_cells_count(into->host_cells, XT_HOST_CELLS, &into->host_cells_used,
-                                        xt_bucket_index(host_ns));
-    return true;
+    return tally && tally->count &&
+           (for_long_sample || tally->count >= tally->max_count ||
+            tally->cells_used >= XT_TIME_CELLS / 16 * 15 ||
+            tally->host_cells_used >= XT_HOST_CELLS / 16 * 15);
 }
 
-bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
-                  const xt_sample *sample, int64_t when_us, uint64_t work, uint64_t bytes)
+static inline void ready_tally(xt_tallies *all, xt_tally *tally, int64_t ns, bool is_long)
 {
-    if (shard->must_drain && !drain_while_open(shard))
+    mark_filled(all, tally);
+    fetch_cell(tally->cells, XT_TIME_CELLS, &tally->cells_used, xt_bucket_index(ns));
+    if (is_long)
+        tally->max_count = 1;
+}
+
+bool xt_shard_make_room(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
+                        int64_t ns, int64_t host_ns)
+{
+    bool is_long = ns > MAX_SUMMED_NS || host_ns > MAX_SUMMED_NS;
+    if ((shard->tally_bytes > shard->max_bytes ||
+         is_full(xt_tallies_find(&shard->keys, key->number), is_long) ||
+         (layer && is_full(xt_tallies_find(&shard->layers, layer->number), is_long))) &&
+        !drain_while_open(shard, shard->workload))
         return false;
     xt_tally *of_key = find_tally(shard, &shard->keys, key->number, key);
     xt_tally *of_layer = layer ? find_tally(shard, &shard->layers, layer->number, layer) : NULL;
-    if (!of_key || (layer && !of_layer) ||
-        (sample->host_ns != sample->ns && !count_host_time(shard, of_key, sample->host_ns)))
+    if (!of_key || (layer && !of_layer))
         return false;
-    xt_sample_room room;
-    xt_stats one = xt_stats_of_sample(sample, when_us, &room);
-    of_key->recent[of_key->totals.count % XT_RECENT_SAMPLES] = room.dated;
-    count_sample(shard, &shard->keys, of_key, &one, room.bucket.index);
-    if (of_layer) {
-        count_sample(shard, &shard->layers, of_layer, &one, room.bucket.index);
-        of_layer->work = xt_add_count(of_layer->work, work);
-        of_layer->bytes = xt_add_count(of_layer->bytes, bytes);
+    if (host_ns != ns && !of_key->host_cells) {
+        if (!(of_key->host_cells = calloc(XT_HOST_CELLS, sizeof(xt_cell))))
+            return false;
+        shard->tally_bytes += XT_HOST_CELLS * sizeof(xt_cell);
     }
+    if (host_ns != ns)
+        *fetch_cell(of_key->host_cells, XT_HOST_CELLS, &of_key->host_cells_used,
+                    xt_bucket_index(host_ns)) += XT_CELL_ONE;
+    ready_tally(&shard->keys, of_key, ns, is_long);
+    if (of_layer)
+        ready_tally(&shard->layers, of_layer, ns, is_long);
     return true;
+}
+
+bool xt_shard_add_missed_call(xt_shard *shard, const xt_numbered_layer *layer)
+{
+    xt_tally *tally = find_tally(shard, &shard->layers, layer->number, layer);
+    if (tally) {
+        mark_filled(&shard->layers, tally);
+        tally->missed_calls++;
+    }
+    return tally;
+}
+
+bool xt_shard_add_skipped_runs(xt_shard *shard, uint64_t count, int64_t latency_ns)
+{
+    xt_sample_room room;
+    xt_stats runs =
+        xt_stats_of_samples(&(xt_sample){latency_ns, latency_ns, latency_ns}, count, 0, &room);
+    exectime_status *failure = xt_stats_merge(&shard->skipped_runs, &runs);
+    exectime_status_free(failure);
+    return !failure;
 }
 
 bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed)
 {
-    if (shard->must_drain && !drain_while_open(shard))
-        return false;
     if (latency_ns >= 0) {
         size_t at;
         xt_sample_room room;

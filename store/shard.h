@@ -34,19 +34,17 @@ typedef struct xt_tallies {
 
 /* Only for the functions here. */
 typedef struct xt_shard {
-    xt_mutex mutex;
-    bool must_drain; /* before the next sample */
+    xt_feeder feeder;
     xt_tallies keys;
     xt_tallies layers;
     size_t tally_bytes;
     size_t returned_bytes; /* of those, the tallies that had been freed before */
     size_t max_bytes;
     const xt_workload_key *workload; /* of the layers and runs that it holds */
-    const xt_workload_key *opened_for;
     xt_stats latency;
+    xt_stats skipped_runs;
     uint64_t timed_runs;
     exectime_store *store;
-    struct xt_shard *next; /* guarded by the store's lock */
 } xt_shard;
 
 /* NULL without memory. All three take the store's lock, and the last two hand over what is left. */
@@ -57,30 +55,56 @@ void xt_shard_free(xt_shard *shard);
 /* What a shard takes for so many keys and layers. */
 size_t xt_shard_bytes_for(size_t key_count, size_t layer_count);
 
-/* Locks the shard. Until it is closed, take no other lock. The
- * workload may be NULL if no layer or run is added. */
-void xt_shard_open(xt_shard *shard, const xt_workload_key *workload);
+/* Locks the shard. Until it is closed, take no other lock. The workload may be NULL if no layer or
+ * run is added.
+ *
+ * The calls below that give false had no memory and added nothing. After that, only close it. */
+bool xt_shard_open(xt_shard *shard, const xt_workload_key *workload);
 void xt_shard_close(xt_shard *shard);
 
-/* Both add nothing, and return false, without memory. `layer` may be NULL. */
-bool xt_shard_add(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
-                  const xt_sample *sample, int64_t when_us, uint64_t work, uint64_t bytes);
 /* A negative latency is not known. */
 bool xt_shard_add_run(xt_shard *shard, int64_t latency_ns, bool is_timed);
+/* Runs that were not timed, with the latency of one near them, or 0. */
+bool xt_shard_add_skipped_runs(xt_shard *shard, uint64_t count, int64_t latency_ns);
+/* A call that was cancelled or lost, so that it does not lower the layer's time per run. */
+bool xt_shard_add_missed_call(xt_shard *shard, const xt_numbered_layer *layer);
 
-/* For the quick way to add a usual sample. A tally holds until the next call that adds. */
-static inline bool xt_shard_takes_usual(const xt_shard *shard)
-{
-    return shard && !shard->must_drain;
-}
+/* For xt_shard_add: readies both tallies for the sample, and counts its time on the host. */
+bool xt_shard_make_room(xt_shard *shard, const xt_numbered_key *key, const xt_numbered_layer *layer,
+                        int64_t ns, int64_t host_ns);
 
-static inline xt_tally *xt_tallies_find(const xt_tallies *all, uint64_t number)
+static inline xt_tally *xt_tallies_find(const xt_tallies *all, size_t number)
 {
     return number < all->capacity ? all->by_number[number] : NULL;
 }
 
-/* For xt_store_lock, and for fork(). Both need the store's mutex. */
-void xt_shards_drain(exectime_store *store);
-void xt_shards_for_each_mutex(exectime_store *store, void (*act)(xt_mutex *mutex));
+/* `number` is the key's. `layer` may be NULL, and only it gets the work and bytes. Every op comes
+ * here, so it is inline.
+ */
+__attribute__((always_inline)) static inline bool
+xt_shard_add(xt_shard *shard, const xt_numbered_key *key, size_t number,
+             const xt_numbered_layer *layer, xt_sample sample, int64_t when_us, uint64_t work,
+             uint64_t bytes)
+{
+    uint32_t bucket = xt_bucket_index(sample.ns);
+    xt_tally *of_key = xt_tallies_find(&shard->keys, number);
+    xt_tally *of_layer = layer ? xt_tallies_find(&shard->layers, layer->number) : NULL;
+    if (__builtin_expect(sample.host_ns != sample.ns || !xt_tally_has_room(of_key, bucket) ||
+                             (layer && !xt_tally_has_room(of_layer, bucket)),
+                         false)) {
+        if (!xt_shard_make_room(shard, key, layer, sample.ns, sample.host_ns))
+            return false;
+        of_key = shard->keys.by_number[number];
+        of_layer = layer ? shard->layers.by_number[layer->number] : NULL;
+    }
+    of_key->recent[of_key->count % XT_RECENT_SAMPLES] = xt_date_sample(when_us, bucket);
+    xt_tally_add(of_key, &sample, bucket);
+    if (layer) {
+        xt_tally_add(of_layer, &sample, bucket);
+        of_layer->work = xt_add_count(of_layer->work, work);
+        of_layer->bytes = xt_add_count(of_layer->bytes, bytes);
+    }
+    return true;
+}
 
 #endif

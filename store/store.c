@@ -1,7 +1,6 @@
 #include "store/store.h"
 
 #include "libprofiler/base/error.h"
-#include "store/shard.h"
 
 #include <exectime/samples.h>
 
@@ -9,13 +8,15 @@ static void lock_for_fork(void *user)
 {
     exectime_store *store = user;
     xt_mutex_lock(&store->mutex);
-    xt_shards_for_each_mutex(store, xt_mutex_lock);
+    for (xt_feeder *shard = store->shards; shard; shard = shard->next)
+        xt_mutex_lock(&shard->mutex);
 }
 
 static void unlock_after_fork(void *user)
 {
     exectime_store *store = user;
-    xt_shards_for_each_mutex(store, xt_mutex_unlock);
+    for (xt_feeder *shard = store->shards; shard; shard = shard->next)
+        xt_mutex_unlock(&shard->mutex);
     xt_mutex_unlock(&store->mutex);
 }
 
@@ -43,11 +44,27 @@ void xt_store_delete(exectime_store *store)
     free(store);
 }
 
+static void drain_shards(exectime_store *store)
+{
+    /* In this order, so that a curve always sees the change or the news. */
+    xt_store_changed(store);
+    atomic_store(&store->shards_have_news, false);
+    for (xt_feeder *shard = store->shards; shard; shard = shard->next) {
+        xt_mutex_lock(&shard->mutex);
+        exectime_status *status = shard->drain(shard);
+        xt_mutex_unlock(&shard->mutex);
+        /* Out of memory: the samples stay in the shard until the next try. */
+        if (status)
+            atomic_store(&store->shards_have_news, true);
+        exectime_status_free(status);
+    }
+}
+
 void xt_store_lock(exectime_store *store)
 {
     xt_mutex_lock(&store->mutex);
     if (atomic_load(&store->shards_have_news) || xt_store_is_inherited(store))
-        xt_shards_drain(store);
+        drain_shards(store);
     if (xt_store_is_inherited(store)) {
         xt_table_release(&store->unsaved);
         atomic_store(&store->fork_count, xt_fork_count());
@@ -90,6 +107,16 @@ exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key
     xt_workload_key key = xt_workloads_place(store->table.workloads, given, room);
     XT_TRY(xt_workloads_add_layer(&store->table.workloads, &key, layer, stats));
     return store->file ? xt_workloads_add_layer(&store->unsaved.workloads, &key, layer, stats)
+                       : NULL;
+}
+
+exectime_status *xt_store_add_metric(exectime_store *store, const xt_workload_key *given,
+                                     const xt_metric_key *metric, const xt_stats *values)
+{
+    char room[XT_MAX_NAME_BYTES + 1];
+    xt_workload_key key = xt_workloads_place(store->table.workloads, given, room);
+    XT_TRY(xt_workloads_add_metric(&store->table.workloads, &key, metric, values));
+    return store->file ? xt_workloads_add_metric(&store->unsaved.workloads, &key, metric, values)
                        : NULL;
 }
 

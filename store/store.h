@@ -18,13 +18,20 @@ typedef struct xt_remembered {
     char question[];
 } xt_remembered;
 
+/* Gathers samples outside the store's lock, as a shard does. Locking the store drains it. */
+typedef struct xt_feeder {
+    xt_mutex mutex;                                      /* taken after the store's */
+    exectime_status *(*drain)(struct xt_feeder *feeder); /* with both held */
+    struct xt_feeder *next;
+} xt_feeder;
+
 struct exectime_store {
     xt_mutex mutex;   /* take it with xt_store_lock; it guards all but `file` and atomics */
     xt_table table;   /* all that this process knows */
     xt_table unsaved; /* the part of it that the file lacks; empty if there is no file */
     xt_device_index *registered; /* the devices that this process runs */
     xt_remembered *remembered;   /* the series that queries by name led to */
-    struct xt_shard *shards;
+    xt_feeder *shards;
     atomic_bool shards_have_news;
     atomic_uint_fast64_t changes; /* tells curves, which take no lock, to look again */
     struct xt_store_file *file;   /* NULL for a store in memory only */
@@ -50,13 +57,15 @@ void xt_store_unlock(exectime_store *store);
 /* Call it, with the lock held, after changing `table` directly. */
 void xt_store_changed(exectime_store *store);
 
-/* These three add to both tables, and need the lock. If one fails, `unsaved` is as it was. */
+/* These add to both tables, and need the lock. If one fails, `unsaved` is as it was. */
 exectime_status *xt_store_add_stats(exectime_store *store, const xt_key *key, uint64_t work,
                                     const xt_stats *stats);
 exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key *key,
                                    const xt_stats *latency, uint64_t timed_runs);
 exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *key,
                                     const xt_layer_key *layer, const xt_layer_stats *stats);
+exectime_status *xt_store_add_metric(exectime_store *store, const xt_workload_key *key,
+                                     const xt_metric_key *metric, const xt_stats *values);
 
 /* The same for a whole table. Without memory, a part may have been added. */
 exectime_status *xt_store_add_table(exectime_store *store, const xt_table *table);

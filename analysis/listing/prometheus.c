@@ -3,13 +3,14 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "store/conditions.h"
 
 #include <inttypes.h>
 
 enum { MOST_WORKLOADS = 100, MOST_OPS = 500 };
 
-/* What is past a cap counts only in these sums of all. A series for just the rest would fall, which
- * a counter must not, whenever a name rose into the heaviest. */
+/* Names past a cap count only in the sums of all. A series for "the rest" would fall when a name
+ * moved out of it, and a counter must not fall. */
 enum { RUNS, OPS, TRANSFERS, KINDS };
 typedef struct total {
     uint64_t calls;
@@ -57,31 +58,49 @@ static void begin_workload(FILE *stream, const char *metric, const xt_workload_r
     write_label(stream, ",", "devices", row->about.devices);
 }
 
-static uint64_t runs_within(const xt_stats *latency, int64_t bound_ns)
+/* A run that was not timed is stored with the latency of a timed one near it, or with 0. Scaling
+ * the timed runs here instead would let a count fall, which Prometheus takes for a restart. */
+static total runs_within(const xt_workload *workload, int64_t bound_ns)
 {
-    uint64_t count = 0;
-    for (size_t i = 0; bound_ns >= latency->min_ns && i < latency->times.length; i++)
-        if (xt_bucket_floor_ns(latency->times.buckets[i].index) <= bound_ns)
-            count = xt_add_count(count, latency->times.buckets[i].count);
-    return count;
+    const xt_stats *parts[] = {&workload->latency, xt_workload_values(workload, XT_SLOWED_LATENCY),
+                               xt_workload_values(workload, XT_SKIPPED_RUNS)};
+    total sum = {0};
+    for (size_t part = 0; part < XT_LENGTH(parts); part++) {
+        const xt_histogram *times = &parts[part]->times;
+        sum.ns = xt_add_ns(sum.ns, parts[part]->total_ns);
+        for (size_t i = 0; bound_ns >= parts[part]->min_ns && i < times->length; i++)
+            if ((part < 2 || times->buckets[i].index) &&
+                xt_bucket_floor_ns(times->buckets[i].index) <= bound_ns)
+                sum.calls = xt_add_count(sum.calls, times->buckets[i].count);
+    }
+    return sum;
+}
+
+/* Also those whose latency is not known. */
+static uint64_t count_runs(const xt_workload *workload)
+{
+    uint64_t seen = xt_add_count(workload->latency.count,
+                                 xt_workload_values(workload, XT_SLOWED_LATENCY)->count);
+    return xt_add_count(seen > workload->timed_runs ? seen : workload->timed_runs,
+                        xt_workload_values(workload, XT_SKIPPED_RUNS)->count);
 }
 
 static void write_latency(FILE *stream, const xt_workload_row *row)
 {
-    const xt_stats *latency = &row->source->latency;
     for (int64_t unit = LEAST_UNIT_NS; unit <= GREATEST_UNIT_NS; unit *= 10)
         for (size_t i = 0; i < XT_LENGTH(bound_steps); i++) {
             int64_t bound_ns = bound_steps[i] * unit;
             begin_workload(stream, "run_duration_seconds_bucket", row);
             fprintf(stream, ",le=\"%s\"} %" PRIu64 "\n", seconds_text(bound_ns).text,
-                    runs_within(latency, bound_ns));
+                    runs_within(row->source, bound_ns).calls);
         }
+    total all = runs_within(row->source, INT64_MAX);
     begin_workload(stream, "run_duration_seconds_bucket", row);
-    fprintf(stream, ",le=\"+Inf\"} %" PRIu64 "\n", latency->count);
+    fprintf(stream, ",le=\"+Inf\"} %" PRIu64 "\n", all.calls);
     begin_workload(stream, "run_duration_seconds_sum", row);
-    fprintf(stream, "} %s\n", seconds_text(latency->total_ns).text);
+    fprintf(stream, "} %s\n", seconds_text(all.ns).text);
     begin_workload(stream, "run_duration_seconds_count", row);
-    fprintf(stream, "} %" PRIu64 "\n", latency->count);
+    fprintf(stream, "} %" PRIu64 "\n", all.calls);
 }
 
 static void add_to(total *sum, uint64_t calls, int64_t ns)
@@ -93,7 +112,8 @@ static int compare_runs(const void *left, const void *right)
 {
     const xt_workload_row *a = left;
     const xt_workload_row *b = right;
-    int order = (a->about.runs < b->about.runs) - (a->about.runs > b->about.runs);
+    uint64_t of_a = count_runs(a->source), of_b = count_runs(b->source);
+    int order = (of_a < of_b) - (of_a > of_b);
     return order ? order : xt_workload_key_compare(&a->source->key, &b->source->key);
 }
 
@@ -103,7 +123,7 @@ static void write_workloads(xt_listing *listing, total *runs)
     xt_workload_row *rows = listing->workloads;
     size_t count = listing->workload_count;
     for (size_t i = 0; i < count; i++)
-        add_to(runs, rows[i].about.runs, rows[i].source->latency.total_ns);
+        add_to(runs, count_runs(rows[i].source), runs_within(rows[i].source, INT64_MAX).ns);
     if (count > MOST_WORKLOADS) {
         qsort(rows, count, sizeof *rows, compare_runs);
         count = MOST_WORKLOADS;
@@ -111,6 +131,16 @@ static void write_workloads(xt_listing *listing, total *runs)
     write_heading(stream, "run_duration_seconds", "histogram", "Latency of a workload's runs.");
     for (size_t i = 0; i < count; i++)
         write_latency(stream, &rows[i]);
+    for (int timed = 0; timed < 2; timed++) {
+        const char *name = timed ? "timed_runs_total" : "runs_total";
+        write_heading(stream, name, "counter",
+                      timed ? "Runs whose ops were timed." : "All runs of a workload.");
+        for (size_t i = 0; i < count; i++) {
+            begin_workload(stream, name, &rows[i]);
+            fprintf(stream, "} %" PRIu64 "\n",
+                    timed ? rows[i].source->timed_runs : count_runs(rows[i].source));
+        }
+    }
     write_heading(stream, "workload_op_seconds_total", "counter",
                   "Self time of all of a workload's ops.");
     for (size_t i = 0; i < count; i++) {

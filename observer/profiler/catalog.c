@@ -5,8 +5,8 @@
 #include "libprofiler/model/op.h"
 #include "libprofiler/model/shape.h"
 #include "store/device_choice.h"
+#include "store/folding.h"
 
-#define DEFAULT_MAX_SHAPES 32768
 #define MAX_PAIRS 8192 /* what a shard has room for */
 
 typedef struct xt_device_list {
@@ -22,8 +22,9 @@ void xt_catalog_init(xt_catalog *catalog, exectime_store *store, xt_pools *pools
     catalog->store = store;
     catalog->pools = pools;
     catalog->warmup_runs = options->warmup_runs == EXECTIME_NO_WARMUP ? 0 : options->warmup_runs;
-    catalog->usual_devices = UINT64_MAX;
-    catalog->max_shapes = options->max_shapes ? options->max_shapes : DEFAULT_MAX_SHAPES;
+    catalog->expected_devices = UINT64_MAX;
+    catalog->max_shapes = options->max_shapes ? options->max_shapes : XT_MAX_SHAPES;
+    catalog->model = xt_model_id(options->model);
     stpcpy(catalog->workload, options->workload ? options->workload : "");
     xt_lock_init(&catalog->lock);
 }
@@ -62,7 +63,7 @@ static const xt_workload_key *add_workload(xt_catalog *catalog, uint64_t devices
         return NULL;
     stpcpy(list->text, text);
     list->devices = devices;
-    list->key = (xt_workload_key){catalog->workload, list->text, 0};
+    list->key = (xt_workload_key){catalog->workload, list->text, catalog->model};
     list->earlier = catalog->device_lists;
     catalog->device_lists = list;
     return &list->key;
@@ -94,7 +95,7 @@ static uint64_t device_bit(xt_catalog *catalog, const char *id, const char *name
         if (strcmp(catalog->devices[i].name, name) == 0)
             return UINT64_C(1) << i;
         /* These are likely to be alternatives, so the first run is not expected to use all. */
-        atomic_compare_exchange_strong(&catalog->usual_devices, &(uint64_t){UINT64_MAX}, 0);
+        atomic_compare_exchange_strong(&catalog->expected_devices, &(uint64_t){UINT64_MAX}, 0);
     }
     if (i == XT_MAX_CATALOG_DEVICES)
         return 0;
@@ -116,7 +117,7 @@ static exectime_status *use_backend(xt_catalog *catalog, exectime_backend *backe
     return NULL;
 }
 
-/* Consumes `made`, and returns it or its like. NULL without memory. */
+/* Consumes `made`, and returns it or an equal one. NULL without memory. */
 static void *add_numbered(xt_catalog *catalog, xt_index *index, void *made, size_t *number)
 {
     xt_lock_take(&catalog->lock);
@@ -207,13 +208,14 @@ static exectime_status *add_shape(xt_catalog *catalog, xt_index *index, const xt
                    node->name.transfer, op->quantized},
                   op->size,
                   text,
-                  0};
+                  op->bytes};
     exectime_status *status = xt_key_check(&key);
     xt_shape *made = status ? NULL : xt_indexed_new(description, sizeof *made + strlen(text) + 1);
     if (made) {
         stpcpy(made->text, text);
         key.shape = made->text;
         made->plain = made;
+        made->bytes = xt_key_bytes(&key);
         made->is_folded = index == &catalog->folded_shapes;
         made->key = (xt_numbered_key){.work = op->work, .key = key};
         *shape = add_numbered(catalog, index, made, &made->key.number);
@@ -234,8 +236,9 @@ static exectime_status *find_shape_past_cap(xt_catalog *catalog, const exectime_
 {
     exectime_op folded = {
         .name = op->name,
-        .size = (uint64_t)xt_bucket_floor_ns(xt_bucket_index((int64_t)op->size)),
+        .size = xt_folded_size(op->size),
         .quantized = op->quantized,
+        .bytes = op->bytes ? EXECTIME_UNKNOWN_BYTES : 0,
     };
     xt_description description;
     describe_shape(&description, info, &folded);
@@ -247,10 +250,12 @@ static exectime_status *find_shape_past_cap(xt_catalog *catalog, const exectime_
     return status;
 }
 
+/* Bytes past the limit of 17 TB count as unknown. */
 static xt_subject subject_of(const xt_node *node, const xt_shape *shape, uint64_t work,
-                             uint64_t size)
+                             uint64_t bytes)
 {
-    return (xt_subject){&node->name, shape, work < INT64_MAX ? work : INT64_MAX, size};
+    bytes = bytes > XT_MAX_SUBJECT_BYTES ? 0 : bytes;
+    return (xt_subject){&node->name, shape, work, .bytes = bytes & XT_MAX_SUBJECT_BYTES};
 }
 
 static exectime_status *find_new_shape(xt_catalog *catalog, const exectime_site_info *info,
@@ -265,7 +270,7 @@ static exectime_status *find_new_shape(xt_catalog *catalog, const exectime_site_
         XT_TRY(add_shape(catalog, &catalog->shapes, node, &op, description, &shape));
     else
         XT_TRY(find_shape_past_cap(catalog, info, node, &op, &shape));
-    *subject = subject_of(node, shape, op.work, op.size);
+    *subject = subject_of(node, shape, op.work, xt_bytes_moved(op.size, op.bytes));
     return NULL;
 }
 
@@ -280,7 +285,7 @@ exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *
     const xt_shape *shape = xt_index_find(&catalog->shapes, &of_shape);
     exectime_status *status = *node ? NULL : find_new_node(catalog, info, node);
     if (!status && shape)
-        *subject = subject_of(*node, shape, shape->key.work, shape->key.key.size);
+        *subject = subject_of(*node, shape, shape->key.work, shape->bytes);
     else if (!status)
         status = find_new_shape(catalog, info, *node, &of_shape, subject);
     xt_description_release(&of_node);
@@ -307,9 +312,10 @@ void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject)
             .layer = &node->layer, .work = shape->key.work, .key = shape->key.key};
         pair = add_numbered(catalog, &catalog->pairs, made, &made->key.number);
     }
-    if (pair)
-        *subject = (xt_subject){
-            .name = subject->name, .detail = pair, .work = ~(uint64_t)pair->key.number};
+    if (pair && pair->key.number <= XT_MAX_PAIR_NUMBER) {
+        subject->detail = pair;
+        subject->pair_number = pair->key.number & XT_MAX_PAIR_NUMBER;
+    }
 }
 
 void xt_warmup_init(xt_warmup *warmup, const xt_catalog *catalog)

@@ -32,9 +32,10 @@ typedef struct xt_node {
 /* An op's name, size and tensors on one backend. */
 typedef struct xt_shape {
     xt_indexed indexed;
+    xt_numbered_key key;
     bool is_folded;
     const struct xt_shape *plain; /* itself, or for a pair the one whose key has no layer */
-    xt_numbered_key key;
+    uint64_t bytes;               /* that one call moves */
     char text[];
 } xt_shape;
 
@@ -55,9 +56,10 @@ typedef struct xt_catalog {
     } devices[XT_MAX_CATALOG_DEVICES];
     atomic_size_t device_count;
     /* The bits of the devices that a run is expected to come to use: those of the latest run. */
-    _Atomic uint64_t usual_devices;
+    _Atomic uint64_t expected_devices;
     _Atomic(struct xt_device_list *) device_lists;
     xt_lock lock; /* guards every change */
+    uint32_t model;
     char workload[XT_MAX_NAME_BYTES + 1];
 } xt_catalog;
 
@@ -70,16 +72,9 @@ void xt_catalog_release(xt_catalog *catalog);
 exectime_status *xt_catalog_find(xt_catalog *catalog, const exectime_site_info *info,
                                  xt_node **node, xt_subject *subject);
 
-/* Makes a subject cheaper to add samples for, if it can. For those that will come again and again.
- */
+/* For a prepared site: gives the subject a key of its own node and shape, if there is room, so
+ * that each sample goes into one tally and not two. */
 void xt_catalog_pair(xt_catalog *catalog, xt_subject *subject);
-
-/* Past INT64_MAX unless it is a pair. A pair's key knows its work, so the subject has this in its
- * place, inverted, which spares each sample a look at the key. */
-static inline uint64_t xt_subject_pair_number(const xt_subject *subject)
-{
-    return ~subject->work;
-}
 
 /* How many keys a shard may come to hold. */
 static inline size_t xt_catalog_key_count(const xt_catalog *catalog)

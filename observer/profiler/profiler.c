@@ -3,8 +3,8 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
 #include "observer/profiler/samples.h"
+#include "observer/spans/fast_ops.h"
 #include "observer/spans/run_end.h"
-#include "observer/spans/usual_ops.h"
 
 struct exectime_profiler {
     xt_sampler sampler; /* first, so that a run's tracker leads to the profiler */
@@ -47,20 +47,20 @@ static void *run_begin(void *user)
     return xt_sampler_run_begin(&profiler->sampler);
 }
 
-static inline bool is_long_warm(const xt_run *run, const xt_warmup *warmup)
+static inline bool is_known_warm(const xt_run *run, const xt_warmup *warmup)
 {
     return XT_LIKELY(run->number > atomic_load_explicit(&warmup->last_run, memory_order_relaxed));
 }
 
 static inline bool is_warm(xt_run *run, xt_warmup *warmup)
 {
-    if (is_long_warm(run, warmup) || !xt_warmup_includes(warmup, catalog_of(run), run->number))
+    if (is_known_warm(run, warmup) || !xt_warmup_includes(warmup, catalog_of(run), run->number))
         return true;
     run->is_partial = true;
     return false;
 }
 
-/* Kept apart, so that the usual op saves no registers for it. */
+/* Not inline, so that the fast path saves no registers for it. */
 __attribute__((noinline)) static void *begin_any(xt_run *run, xt_span *previous,
                                                  profiled_site *site)
 {
@@ -72,23 +72,23 @@ __attribute__((noinline)) static void *begin_any(xt_run *run, xt_span *previous,
 static void *op_begin(void *run, void *opaque_site)
 {
     profiled_site *site = opaque_site;
-    xt_span *span = is_long_warm(run, &site->warmup)
-                        ? xt_usual_op_begin(run, site->pool, &site->subject)
+    xt_span *span = is_known_warm(run, &site->warmup)
+                        ? xt_fast_op_begin(run, site->pool, &site->subject)
                         : NULL;
     return XT_LIKELY(span) ? span : begin_any(run, NULL, site);
 }
 
 static void op_end(void *run, void *token)
 {
-    if (!xt_usual_op_end(run, token))
+    if (!xt_fast_op_end(run, token))
         xt_op_end(run, token);
 }
 
 static void *op_next(void *run, void *token, void *opaque_site)
 {
     profiled_site *site = opaque_site;
-    if (is_long_warm(run, &site->warmup) &&
-        xt_usual_op_next(run, token, site->pool, &site->subject))
+    if (is_known_warm(run, &site->warmup) &&
+        xt_fast_op_next(run, token, site->pool, &site->subject))
         return token;
     return begin_any(run, token, site);
 }
@@ -102,7 +102,7 @@ static exectime_status *op_begin_unprepared(void *run, exectime_backend *backend
     XT_TRY(xt_error_within(xt_catalog_find(catalog_of(run), &info, &node, &subject), "op %.*s",
                            XT_MAX_NAME_BYTES, op->name));
     bool is_wanted = is_warm(run, &node->warmup);
-    xt_span *span = is_wanted ? xt_usual_op_begin(run, node->pool, &subject) : NULL;
+    xt_span *span = is_wanted ? xt_fast_op_begin(run, node->pool, &subject) : NULL;
     *token = span ? span : xt_op_begin(run, node->pool, &subject, is_wanted);
     return NULL;
 }
@@ -188,6 +188,7 @@ exectime_status *exectime_profiler_flush(exectime_profiler *profiler, int64_t ti
         return xt_null_argument(__func__);
     if (timeout_ns < 0)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "%s: timeout_ns is negative", __func__);
+    xt_sampler_add_skipped_runs(&profiler->sampler);
     size_t unfinished = xt_pending_wait(&profiler->sampler.tracker.pending, timeout_ns);
     if (unfinished)
         return xt_error(EXECTIME_ERROR_TIMEOUT,

@@ -3,6 +3,9 @@
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
+/* As a reading's host_ns: the op was cancelled or lost, and has no time. */
+#define MISSED (-2)
+
 /* Threads share shards where one for each would take more than this. */
 #define MAX_BYTES_IN_SHARDS (3 * XT_MAX_SHARD_BYTES)
 
@@ -63,144 +66,104 @@ static xt_shard *shard_for(xt_sampler *sampler, size_t thread_number)
 
 /* Samples on their way into one shard. */
 typedef struct delivery {
-    xt_run *run;
+    xt_sampler *sampler;
     const xt_workload_key *workload;
-    double tick_ns; /* 0 if readings in ticks are not to be trusted */
     xt_shard *shard;
-    uint64_t count; /* with those that were lost */
+    bool has_memory; /* once it is false, the rest is dropped */
+    uint64_t added;
+    uint64_t dropped;
+    const xt_op_name *first_dropped;
     uint64_t folded_shapes;
     uint64_t folded_labels;
-    uint64_t lost[XT_LOSS_KINDS];
-    const xt_op_name *first_lost[XT_LOSS_KINDS];
 } delivery;
 
-static delivery begin_delivery(xt_run *run, const xt_workload_key *workload, double tick_ns,
+static delivery begin_delivery(xt_sampler *sampler, const xt_workload_key *workload,
                                size_t thread_number)
 {
-    xt_shard *shard = shard_for(sampler_of(run), thread_number);
-    if (shard)
-        xt_shard_open(shard, workload);
-    return (delivery){.run = run, .workload = workload, .tick_ns = tick_ns, .shard = shard};
-}
-
-static void lose(delivery *to, xt_loss kind, const xt_op_name *name)
-{
-    if (!to->lost[kind]++)
-        to->first_lost[kind] = name;
-}
-
-static void deliver_any(delivery *to, const xt_reading *reading, int64_t when_us)
-{
-    const xt_subject *subject = &reading->subject;
-    xt_sample sample = {.ns = reading->elapsed, .host_ns = reading->host_ns};
-    if (sample.host_ns == XT_IN_TICKS) {
-        if (to->tick_ns == 0) {
-            lose(to, XT_UNTRUSTED, subject->name);
-            return;
-        }
-        sample.ns = sample.host_ns = xt_ticks_in_ns(sample.ns, to->tick_ns);
-    }
-    sample.self_ns = sample.ns > reading->nested_ns ? sample.ns - reading->nested_ns : 0;
-    const xt_node *node = xt_node_named(subject->name);
-    const xt_shape *shape = subject->detail;
-    /* An op that is mostly the ops in it leaves its work to them, so that a block counts it once.
-     */
-    bool is_wrapper = reading->nested_ns > sample.ns / 2;
-    shape = to->workload && !is_wrapper ? shape : shape->plain;
-    const xt_numbered_layer *layer = to->workload && !shape->key.layer ? &node->layer : NULL;
-    if (!to->shard ||
-        !xt_shard_add(to->shard, &shape->key, layer, &sample, when_us,
-                      is_wrapper ? 0 : subject->work, is_wrapper ? 0 : subject->bytes)) {
-        lose(to, XT_DROPPED, subject->name);
-        return;
-    }
-    to->folded_shapes += shape->is_folded;
-    to->folded_labels += node->is_folded;
-}
-
-/* For a subject that is no pair, and so has a tally for its shape and one for its layer. */
-static bool deliver_usual_unpaired(const xt_shard *shard, const xt_subject *subject, int64_t ns,
-                                   int64_t when_us)
-{
-    const xt_shape *shape = subject->detail;
-    const xt_node *node = xt_node_named(subject->name);
-    xt_tally *of_key = xt_tallies_find(&shard->keys, shape->key.number);
-    xt_tally *of_layer = xt_tallies_find(&shard->layers, node->layer.number);
-    uint32_t index = xt_bucket_index(ns);
-    if (shape->is_folded || node->is_folded || !xt_tally_takes_usual(of_key, index) ||
-        !xt_tally_takes_usual(of_layer, index))
-        return false;
-    xt_tally_add_usual_to_key(of_key, ns, index, when_us);
-    xt_tally_add_usual(of_layer, ns, index);
-    of_layer->work = xt_add_count(of_layer->work, subject->work);
-    of_layer->bytes = xt_add_count(of_layer->bytes, subject->bytes);
-    return true;
-}
-
-/* Returns the first reading that is not a usual one, or `end`. */
-static const xt_reading *deliver_usual(const delivery *to, const xt_reading *reading,
-                                       const xt_reading *end, int64_t when_us)
-{
-    const xt_tallies keys = to->shard->keys;
-    const double tick_ns = to->tick_ns;
-    for (; reading < end && reading->host_ns == XT_IN_TICKS && !reading->nested_ns;
-         reading++, when_us++) {
-        int64_t ns = xt_ticks_in_ns(reading->elapsed, tick_ns);
-        uint32_t index = xt_bucket_index(ns);
-        uint64_t number = xt_subject_pair_number(&reading->subject);
-        xt_tally *tally = xt_tallies_find(&keys, number);
-        if (xt_tally_takes_usual(tally, index))
-            xt_tally_add_usual_to_key(tally, ns, index, when_us);
-        else if (number <= INT64_MAX ||
-                 !deliver_usual_unpaired(to->shard, &reading->subject, ns, when_us))
-            break;
-    }
-    return reading;
-}
-
-/* They are dated a microsecond apart, which keeps their order. */
-static void deliver(delivery *to, const xt_reading *readings, size_t count)
-{
-    const bool may_be_usual = to->workload && to->tick_ns > 0;
-    int64_t first_us = xt_wall_clock_us() - (int64_t)count + 1;
-    first_us = first_us > XT_RECENT_SAMPLES ? first_us : XT_RECENT_SAMPLES;
-    to->count += count;
-    for (size_t i = 0; i < count; i++) {
-        if (may_be_usual && xt_shard_takes_usual(to->shard))
-            i = (size_t)(deliver_usual(to, readings + i, readings + count, first_us + (int64_t)i) -
-                         readings);
-        if (i < count)
-            deliver_any(to, &readings[i], first_us + (int64_t)i);
-    }
-}
-
-static void deliver_run(delivery *to, int64_t latency_ns, bool is_timed)
-{
-    if (to->workload && !to->run->is_body &&
-        !(to->shard && xt_shard_add_run(to->shard, latency_ns, is_timed))) {
-        to->count++;
-        lose(to, XT_DROPPED, NULL);
-    }
+    xt_shard *shard = shard_for(sampler, thread_number);
+    return (delivery){.sampler = sampler,
+                      .workload = workload,
+                      .shard = shard,
+                      .has_memory = shard && xt_shard_open(shard, workload)};
 }
 
 static void end_delivery(const delivery *to)
 {
-    static const char *const causes[] = {
-        [XT_DROPPED] = "out of memory",
-        [XT_UNTRUSTED] = "the processor's counter ran backwards or jumped during its run, so later "
-                         "runs use the steady clock"};
-    xt_sampler *sampler = sampler_of(to->run);
     if (to->shard)
         xt_shard_close(to->shard);
-    sampler->added += to->count - to->lost[XT_DROPPED] - to->lost[XT_UNTRUSTED];
+    to->sampler->added += to->added;
+    if (to->dropped)
+        xt_losses_add(&to->sampler->tracker.losses, XT_DROPPED, to->dropped, to->first_dropped,
+                      "out of memory");
     if (to->folded_shapes)
-        sampler->folded_shapes += to->folded_shapes;
+        to->sampler->folded_shapes += to->folded_shapes;
     if (to->folded_labels)
-        sampler->folded_labels += to->folded_labels;
-    for (xt_loss kind = 0; kind < XT_LOSS_KINDS; kind++)
-        if (to->lost[kind])
-            xt_losses_add(&sampler->tracker.losses, kind, to->lost[kind], to->first_lost[kind],
-                          causes[kind]);
+        to->sampler->folded_labels += to->folded_labels;
+}
+
+/* The one way into the store for a sample. */
+__attribute__((always_inline)) static inline bool add_sample(delivery *to, xt_shard *shard,
+                                                             bool has_layers,
+                                                             const xt_subject *subject,
+                                                             xt_sample sample, int64_t when_us)
+{
+    const xt_shape *shape = subject->detail;
+    /* An op that is mostly the ops in it leaves its work to them, so a block counts it once. */
+    bool is_wrapper = sample.ns - sample.self_ns > (int64_t)((uint64_t)sample.ns / 2);
+    if (__builtin_expect(subject->pair_number && has_layers && !is_wrapper, true))
+        return xt_shard_add(shard, &shape->key, subject->pair_number, NULL, sample, when_us, 0, 0);
+    const xt_node *node = xt_node_named(subject->name);
+    to->folded_shapes += shape->is_folded;
+    to->folded_labels += node->is_folded;
+    return xt_shard_add(shard, &shape->plain->key, shape->plain->key.number,
+                        has_layers ? &node->layer : NULL, sample, when_us,
+                        is_wrapper ? 0 : subject->work, is_wrapper ? 0 : subject->bytes);
+}
+
+/* Samples are dated a microsecond apart, which keeps their order. */
+static void deliver(delivery *to, const xt_reading *reading, size_t count, double tick_ns)
+{
+    const xt_reading *end = reading + count;
+    xt_shard *shard = to->shard;
+    int64_t when_us = xt_wall_clock_us() - (int64_t)count + 1;
+    when_us = when_us > XT_RECENT_SAMPLES ? when_us : XT_RECENT_SAMPLES;
+    /* The host_ns of the most common case. Without a workload, no reading is that case. */
+    const int64_t common = to->workload ? XT_IN_TICKS : INT64_MIN;
+    to->added += count;
+    for (bool has_memory = to->has_memory; has_memory && reading < end; reading++, when_us++) {
+        const xt_subject *subject = &reading->subject;
+        bool added;
+        /* The first case is the last with constants, which lets the compiler drop most of it. */
+        if (__builtin_expect(!((reading->host_ns ^ common) | reading->nested_ns), true)) {
+            int64_t ns = xt_ticks_in_ns(reading->elapsed, tick_ns);
+            added = add_sample(to, shard, true, subject, (xt_sample){ns, ns, ns}, when_us);
+        } else if (reading->host_ns == MISSED) {
+            added = !to->workload ||
+                    xt_shard_add_missed_call(shard, &xt_node_named(subject->name)->layer);
+            to->added -= added;
+        } else {
+            bool in_ticks = reading->host_ns == XT_IN_TICKS;
+            int64_t ns = in_ticks ? xt_ticks_in_ns(reading->elapsed, tick_ns) : reading->elapsed;
+            xt_sample sample = {ns, ns > reading->nested_ns ? ns - reading->nested_ns : 0,
+                                in_ticks ? ns : reading->host_ns};
+            added = add_sample(to, shard, to->workload, subject, sample, when_us);
+        }
+        if (!added)
+            break;
+    }
+    if (reading == end)
+        return;
+    to->has_memory = false;
+    to->added -= (uint64_t)(end - reading);
+    to->first_dropped = to->first_dropped ? to->first_dropped : reading->subject.name;
+    to->dropped += (uint64_t)(end - reading);
+}
+
+static void deliver_run(delivery *to, const xt_run *run, int64_t latency_ns, bool is_timed)
+{
+    if (to->workload && !run->is_body &&
+        !(to->has_memory && xt_shard_add_run(to->shard, latency_ns, is_timed)))
+        to->dropped++;
 }
 
 /* An op on a device has told its run already, since its reading may come late. */
@@ -213,13 +176,14 @@ static void note_devices(xt_run *run, const xt_readings *readings)
     run->devices |= devices;
 }
 
-/* A run's workload has the devices that it used. For a part of a run, those must be foreseen. */
+/* A run's workload has the devices that it used. Part of a run is taken to use those of
+ * the last whole one. */
 static void choose_workload(sampled_run *run, bool is_whole)
 {
     xt_sampler *sampler = sampler_of(&run->run);
-    uint64_t devices = run->run.devices, usual = sampler->catalog.usual_devices;
-    if (!is_whole && !(devices & ~usual))
-        devices = usual;
+    uint64_t devices = run->run.devices, expected = sampler->catalog.expected_devices;
+    if (!is_whole && !(devices & ~expected))
+        devices = expected;
     exectime_status *failure = xt_catalog_workload(&sampler->catalog, devices, &run->workload);
     if (failure)
         xt_losses_add_failure(&sampler->tracker.losses, XT_DROPPED, NULL, failure);
@@ -249,8 +213,8 @@ static bool decide(sampled_run *run, bool has_ended)
     if (!run->run.is_partial && !run->run.is_cancelled)
         choose_workload(run, has_ended && !run->run.is_body);
     if (run->held.count && !run->run.is_cancelled) {
-        delivery to = begin_delivery(&run->run, run->workload, 0, 0);
-        deliver(&to, run->held.items, run->held.count);
+        delivery to = begin_delivery(sampler_of(&run->run), run->workload, 0);
+        deliver(&to, run->held.items, run->held.count, 0);
         end_delivery(&to);
     }
     empty_held(run);
@@ -283,6 +247,7 @@ static bool hold_back(sampled_run *run, const xt_reading *readings, size_t count
     return true;
 }
 
+/* Nanoseconds for each tick since the run began, or 0 if the counter has failed. */
 static double checked_tick_ns(const xt_run *run, const xt_moment *now)
 {
     double tick_ns = run->clock_ran_backwards ? 0 : xt_tick_ns_between(&run->began, now);
@@ -291,65 +256,119 @@ static double checked_tick_ns(const xt_run *run, const xt_moment *now)
     return tick_ns;
 }
 
-static void add_spilled(xt_run *run, const xt_thread *thread, const xt_readings *readings)
+/* Turns the readings of a counter that has failed into missed ones. */
+static void distrust_ticks(xt_run *run, const xt_readings *readings)
+{
+    for (size_t i = 0; i < readings->count && !run->is_cancelled; i++) {
+        if (readings->items[i].host_ns != XT_IN_TICKS)
+            continue;
+        readings->items[i].host_ns = MISSED;
+        xt_losses_add(&run->tracker->losses, XT_UNTRUSTED, 1, readings->items[i].subject.name,
+                      "the processor's counter ran backwards or jumped during its run, so later "
+                      "runs use the steady clock");
+    }
+}
+
+/* Needs the pending list's mutex. Readings of a run that may not have ended. */
+static void add_early(sampled_run *run, const xt_reading *readings, size_t count, double tick_ns)
+{
+    if (run->run.is_cancelled || hold_back(run, readings, count, tick_ns))
+        return;
+    bool is_uncounted = decide(run, false);
+    delivery to = begin_delivery(sampler_of(&run->run), run->workload, 0);
+    deliver(&to, readings, count, tick_ns);
+    if (is_uncounted)
+        deliver_run(&to, &run->run, -1, true);
+    end_delivery(&to);
+}
+
+static void add_spilled(xt_run *run, const xt_readings *readings)
 {
     sampled_run *own = (sampled_run *)run;
     xt_moment now = xt_moment_now(run->began.of_counter);
     double tick_ns = checked_tick_ns(run, &now);
+    if (tick_ns == 0)
+        distrust_ticks(run, readings);
     note_devices(run, readings);
     xt_mutex_lock(&run->tracker->pending.mutex);
     if (!own->is_decided && !own->is_set_aside) {
         own->is_set_aside = true;
         sampler_of(run)->set_aside_count += own->held.count;
     }
-    bool is_held = tick_ns > 0 && hold_back(own, readings->items, readings->count, tick_ns);
-    bool is_uncounted = !is_held && decide(own, false);
+    add_early(own, readings->items, readings->count, tick_ns);
     xt_mutex_unlock(&run->tracker->pending.mutex);
-    if (is_held || run->is_cancelled)
-        return;
-    delivery to = begin_delivery(run, own->workload, tick_ns, thread->number);
-    deliver(&to, readings->items, readings->count);
-    deliver_run(&to, -1, is_uncounted);
-    end_delivery(&to);
-}
-
-static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
-{
-    xt_sampler *sampler = sampler_of(run);
-    double tick_ns = checked_tick_ns(run, end);
-    if (tick_ns == 0)
-        run->is_partial = true;
-    for (const xt_lane *lane = lanes; lane; lane = lane->next)
-        note_devices(run, &lane->readings);
-    xt_turns_end_run(&sampler->turns, run);
-    if (!run->is_body && !run->is_partial && !run->is_cancelled &&
-        run->devices != sampler->catalog.usual_devices)
-        sampler->catalog.usual_devices = run->devices;
-    xt_mutex_lock(&run->tracker->pending.mutex);
-    bool is_uncounted = decide((sampled_run *)run, true);
-    xt_mutex_unlock(&run->tracker->pending.mutex);
-    if (run->is_cancelled)
-        return;
-    delivery to = begin_delivery(run, ((sampled_run *)run)->workload, tick_ns,
-                                 lanes ? lanes->thread->number : 0);
-    for (const xt_lane *lane = lanes; lane; lane = lane->next)
-        deliver(&to, lane->readings.items, lane->readings.count);
-    bool has_latency = !run->is_partial && !sampler->without_latency;
-    deliver_run(&to, has_latency ? end->ns - run->began.ns : -1, is_uncounted);
-    end_delivery(&to);
 }
 
 static void add_settled(xt_span *span)
 {
-    sampled_run *run = (sampled_run *)span->run;
-    xt_reading reading = {span->subject, span->ns, span->nested_ns, span->host_ns};
-    if (!span->is_wanted || run->run.is_cancelled || hold_back(run, &reading, 1, 0))
+    xt_reading reading = {span->subject, span->ns, span->nested_ns,
+                          span->is_wanted ? span->host_ns : MISSED};
+    if (span->is_wanted || !span->run->is_partial)
+        add_early((sampled_run *)span->run, &reading, 1, 0);
+}
+
+static void add_missed(xt_run *run, const xt_subject *subject)
+{
+    if (run->is_partial)
         return;
-    bool is_uncounted = decide(run, false);
-    delivery to = begin_delivery(&run->run, run->workload, 0, 0);
-    deliver(&to, &reading, 1);
-    if (is_uncounted)
-        deliver_run(&to, -1, true);
+    run->devices |= subject->name->devices;
+    xt_mutex_lock(&run->tracker->pending.mutex);
+    add_early((sampled_run *)run, &(xt_reading){*subject, .host_ns = MISSED}, 1, 0);
+    xt_mutex_unlock(&run->tracker->pending.mutex);
+}
+
+/* Needs the pending list's mutex. */
+static void add_skipped_runs(xt_sampler *sampler, size_t thread_number)
+{
+    uint64_t skips = xt_turns_skipped(&sampler->turns);
+    if (skips == sampler->stored_skips || !sampler->latest_workload)
+        return;
+    delivery to = begin_delivery(sampler, sampler->latest_workload, thread_number);
+    if (to.has_memory && xt_shard_add_skipped_runs(to.shard, skips - sampler->stored_skips,
+                                                   sampler->latest_latency_ns))
+        sampler->stored_skips = skips;
+    end_delivery(&to);
+}
+
+void xt_sampler_add_skipped_runs(xt_sampler *sampler)
+{
+    xt_mutex_lock(&sampler->tracker.pending.mutex);
+    add_skipped_runs(sampler, 0);
+    xt_mutex_unlock(&sampler->tracker.pending.mutex);
+}
+
+static void add_ended(xt_run *run, const xt_lane *lanes, const xt_moment *end)
+{
+    sampled_run *own = (sampled_run *)run;
+    xt_sampler *sampler = sampler_of(run);
+    size_t thread_number = lanes ? lanes->thread->number : 0;
+    double tick_ns = checked_tick_ns(run, end);
+    if (tick_ns == 0)
+        run->is_partial = true;
+    for (const xt_lane *lane = lanes; lane; lane = lane->next) {
+        note_devices(run, &lane->readings);
+        if (tick_ns == 0)
+            distrust_ticks(run, &lane->readings);
+    }
+    xt_turns_end_run(&sampler->turns, run);
+    bool is_whole = !run->is_body && !run->is_partial && !run->is_cancelled;
+    int64_t latency_ns = is_whole && !sampler->without_latency ? end->ns - run->began.ns : -1;
+    if (is_whole && run->devices != sampler->catalog.expected_devices)
+        sampler->catalog.expected_devices = run->devices;
+    xt_mutex_lock(&run->tracker->pending.mutex);
+    bool is_uncounted = decide(own, true);
+    if (is_whole && sampler->turns.every > 1) {
+        sampler->latest_workload = own->workload;
+        sampler->latest_latency_ns = latency_ns > 0 ? latency_ns : 0;
+        add_skipped_runs(sampler, thread_number);
+    }
+    xt_mutex_unlock(&run->tracker->pending.mutex);
+    if (run->is_cancelled)
+        return;
+    delivery to = begin_delivery(sampler, own->workload, thread_number);
+    for (const xt_lane *lane = lanes; lane; lane = lane->next)
+        deliver(&to, lane->readings.items, lane->readings.count, tick_ns);
+    deliver_run(&to, run, latency_ns, is_uncounted);
     end_delivery(&to);
 }
 
@@ -358,6 +377,7 @@ static void forget_parents_samples(xt_run *run)
     sampled_run *own = (sampled_run *)run;
     own->held.count = sampler_of(run)->set_aside_count = 0;
     own->workload = NULL;
+    sampler_of(run)->stored_skips = xt_turns_skipped(&sampler_of(run)->turns);
 }
 
 const xt_tracker_client xt_sampler_client = {
@@ -368,12 +388,14 @@ const xt_tracker_client xt_sampler_client = {
     .settled = add_settled,
     .ended = add_ended,
     .spilled = add_spilled,
+    .missed = add_missed,
     .inherited = forget_parents_samples,
 };
 
 void xt_sampler_release(xt_sampler *sampler)
 {
     xt_pending_collect(&sampler->tracker.pending);
+    xt_sampler_add_skipped_runs(sampler);
     for (size_t i = 0; i < XT_MAX_SHARDS; i++)
         xt_shard_free(sampler->shards[i]);
     for (xt_run *run = sampler->tracker.runs.made; run; run = run->next_made)

@@ -17,6 +17,12 @@ typedef struct xt_turns {
 /* NULL if it is not to be timed, or there is no run to be had. */
 xt_run *xt_turns_begin_run(xt_turns *turns, xt_tracker *tracker);
 
+static inline uint64_t xt_turns_skipped(xt_turns *turns)
+{
+    uint64_t runs = turns->run_count;
+    return runs ? runs - 1 - (runs - 1) / turns->every : 0;
+}
+
 /* Once its ops are closed. Settles whether it was a body. */
 void xt_turns_end_run(xt_turns *turns, xt_run *run);
 

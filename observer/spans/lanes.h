@@ -121,10 +121,11 @@ static inline xt_span *xt_thread_take_spare(xt_thread *thread, const xt_span_poo
 }
 
 static inline void xt_lane_enter(xt_lane *lane, xt_span *span, const xt_subject *subject,
-                                 bool is_wanted)
+                                 bool is_wanted, bool on_counter)
 {
     span->subject = *subject;
     span->is_wanted = is_wanted;
+    span->on_counter = on_counter;
     span->lane = lane;
     span->nested_ns = 0;
     span->first_body = 0;

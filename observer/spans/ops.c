@@ -36,6 +36,8 @@ static void finish_on_host(xt_tracker *tracker, xt_lane *lane, xt_span *span)
         xt_span_lose(span, &tracker->losses, XT_DROPPED, "out of memory");
     if (span->is_wanted)
         xt_lane_add_reading(lane, span, elapsed, in_ticks ? XT_IN_TICKS : elapsed);
+    else if (lane->run && tracker->client.missed)
+        tracker->client.missed(lane->run, &span->subject);
     LL_PREPEND(lane->thread->spare[span->pool->number], span);
 }
 
@@ -102,8 +104,11 @@ static xt_lane *add_lane(xt_run *run, const xt_op_name *first_op)
     }
     if (abandoned)
         xt_lanes_give_back(&tracker->lanes, abandoned);
-    if (lane)
+    if (lane && lane->open_count) {
+        lane->run = NULL; /* the ops that it adopted are not this run's */
         xt_close_open_ops(tracker, lane, false);
+        lane->run = run;
+    }
     return lane;
 }
 
@@ -177,9 +182,11 @@ xt_span *xt_op_begin(xt_run *run, xt_span_pool *pool, const xt_subject *subject,
     exectime_status *failure = take_span(run->tracker, lane, pool, &span);
     if (failure) {
         xt_losses_add_failure(&run->tracker->losses, XT_DROPPED, subject->name, failure);
+        if (run->tracker->client.missed)
+            run->tracker->client.missed(run, subject);
         return NULL;
     }
-    xt_lane_enter(lane, span, subject, is_wanted);
+    xt_lane_enter(lane, span, subject, is_wanted, pool->is_steady && run->began.of_counter);
     if (!pool->timer.on_host)
         begin_on_device(run, span);
     if (pool->is_steady)
@@ -202,7 +209,7 @@ xt_span *xt_op_next(xt_run *run, xt_span *previous, xt_span_pool *pool, const xt
     int64_t ticks = xt_lane_read_ticks(run, lane, run->began.of_counter);
     end_span(run->tracker, lane, previous);
     xt_span *span = xt_thread_take_spare(lane->thread, pool);
-    xt_lane_enter(lane, span, subject, is_wanted);
+    xt_lane_enter(lane, span, subject, is_wanted, pool->is_steady && run->began.of_counter);
     span->began = ticks;
     return span;
 }

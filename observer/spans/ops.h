@@ -1,4 +1,4 @@
-/* The begin and end of any op. usual_ops.h has a quicker way for most. */
+/* The begin and end of any op. fast_ops.h has a shortcut for the most common kind. */
 #ifndef XT_OPS_H
 #define XT_OPS_H
 

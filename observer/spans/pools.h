@@ -9,12 +9,17 @@
 
 #include <exectime/backend.h>
 
-/* What is being timed. All but the name is the observer's own. */
+#define XT_MAX_SUBJECT_BYTES ((UINT64_C(1) << 44) - 1)
+#define XT_MAX_PAIR_NUMBER ((1U << 20) - 1)
+
+/* What is being timed. All but the name is the observer's own. Each op copies it twice, so it is
+ * kept to four words. */
 typedef struct xt_subject {
     const xt_op_name *name;
     const void *detail;
     uint64_t work;
-    uint64_t bytes;
+    uint64_t pair_number : 20; /* 0 for none. Reading it from `detail` would miss the cache */
+    uint64_t bytes : 44;
 } xt_subject;
 
 typedef struct xt_span_pool {
@@ -36,7 +41,8 @@ typedef struct xt_span {
     int64_t began;          /* ticks in a steady pool, and nanoseconds in a device's */
     int64_t nested_ns;
     uint64_t first_body; /* the number of the first run that began inside it, or 0 */
-    bool is_wanted;
+    bool is_wanted;      /* it is to give a sample */
+    bool on_counter;     /* it is timed by the processor's counter */
 
     void *timer;
     int64_t host_ns;

@@ -2,7 +2,7 @@
 
 #include "observer/spans/ops.h"
 
-static void close_lane(const xt_run *run, xt_lane *lane)
+static void close_lane(xt_run *run, xt_lane *lane)
 {
     if (lane->thread_id == xt_thread_id()) {
         xt_close_open_ops(run->tracker, lane, run->is_cancelled);
@@ -11,6 +11,7 @@ static void close_lane(const xt_run *run, xt_lane *lane)
     if (!run->is_cancelled)
         xt_losses_add(&run->tracker->losses, XT_UNTRUSTED, lane->open_count, NULL, XT_NOT_ENDED);
     lane->is_abandoned = true;
+    run->is_partial = true; /* only that thread may look at which ops are missing */
 }
 
 void xt_run_end(void *run)

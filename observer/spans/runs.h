@@ -14,7 +14,7 @@ typedef struct xt_run {
     uint64_t number;                 /* from 1 */
     xt_moment began;
     atomic_bool is_cancelled;
-    atomic_bool is_partial; /* some of its ops warm up, or belong to the parent process */
+    atomic_bool is_partial; /* it adds to entries alone: ops warm up, or are the parent's */
     atomic_bool is_body;    /* of an op of another run, as far as is known yet */
     atomic_bool clock_ran_backwards;
     _Atomic uint64_t devices;          /* of the ops that have been looked at so far */

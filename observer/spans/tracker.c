@@ -96,7 +96,7 @@ bool xt_tracker_make_room(xt_tracker *tracker, xt_lane *lane)
         if (spill.stopped)
             xt_pending_add(&tracker->pending, spill.stopped);
         if (spill.run && tracker->client.spilled)
-            tracker->client.spilled(spill.run, lane->thread, &spill.readings);
+            tracker->client.spilled(spill.run, &spill.readings);
         if (spill.run)
             xt_run_let_go(&tracker->runs, spill.run, 1);
         free(spill.readings.items);

@@ -23,7 +23,9 @@ typedef struct xt_tracker_client {
     void (*arrived)(xt_span *span);
     void (*made)(xt_span *span);
     /* Readings of a run that may not have ended, which cannot be held back any longer. */
-    void (*spilled)(xt_run *run, const xt_thread *thread, const xt_readings *readings);
+    void (*spilled)(xt_run *run, const xt_readings *readings);
+    /* An op on the host that gave no time: it warmed up, was cancelled or was lost. */
+    void (*missed)(xt_run *run, const xt_subject *subject);
     /* In a forked child, for each run of its parent's, before it has any other thread. */
     void (*inherited)(xt_run *run);
 } xt_tracker_client;

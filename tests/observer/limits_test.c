@@ -78,7 +78,7 @@ START_TEST(labels_past_the_cap_are_folded_and_counted)
     ck_assert_uint_eq(fixture_layer(&f, XT_FOLDED_LABEL).times.count, 100);
     ck_assert_uint_eq(fixture_counts(&f).folded_labels, 100);
     ck_assert_int_eq(total_of_entries(), XT_MAX_LAYERS + 100);
-    ck_assert_uint_le(f.store->shards->tally_bytes, XT_MAX_SHARD_BYTES);
+    ck_assert_uint_le(((xt_shard *)f.store->shards)->tally_bytes, XT_MAX_SHARD_BYTES);
     fixture_close(&f);
 }
 END_TEST
@@ -216,7 +216,7 @@ START_TEST(threads_with_a_large_graph_share_shards_and_lose_nothing)
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     int shard_count = 0;
-    for (const xt_shard *shard = f.store->shards; shard; shard = shard->next)
+    for (const xt_feeder *shard = f.store->shards; shard; shard = shard->next)
         shard_count++;
     ck_assert_int_lt(shard_count, THREADS);
     int64_t total_ns = 0;

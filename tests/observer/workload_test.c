@@ -1,5 +1,6 @@
 /* A profiler's runs and layers, and what cancelling leaves of them. */
 #include "libprofiler/base/clock.h"
+#include "store/conditions.h"
 #include "tests/observer/fixture.h"
 
 #include <exectime/estimate.h>
@@ -198,6 +199,72 @@ START_TEST(a_cancelled_op_leaves_no_sample_and_no_complaint)
 }
 END_TEST
 
+START_TEST(a_cancelled_or_lost_op_does_not_lower_the_time_per_run)
+{
+    bool on_host = _i % 2, is_lost = _i / 2;
+    fixture_open(&f, on_host, NO_OPTIONS);
+    exectime_site *flaky = fixture_labelled_site(&f, "Conv", "flaky");
+    exectime_site *steady = fixture_labelled_site(&f, "Conv", "steady");
+    /* A device's failures then show only after their runs have ended. */
+    f.clock.finished_until_ns = on_host ? INT64_MAX : 0;
+    for (int i = 0; i < 20; i++) {
+        exectime_run *run = fixture_run(&f);
+        fixture_op(&f, run, steady, 5);
+        f.clock.fail_readings = is_lost && i % 2 == 0;
+        exectime_token *token = fixture_begin(run, flaky);
+        f.clock.now_ns += 100;
+        (is_lost || i % 2 ? exectime_observer_op_end : exectime_observer_op_cancel)(run, token);
+        f.clock.fail_readings = false;
+        exectime_observer_run_end(run);
+    }
+    f.clock.finished_until_ns = INT64_MAX;
+    exectime_status_free(exectime_profiler_flush(f.profiler, 0));
+    const xt_workload *workload = fixture_workload(&f);
+    ck_assert(workload->latency.count == 20 && HASH_COUNT(workload->layers) == 2);
+    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
+        ck_assert_int_eq(layer->stats.times.total_ns /
+                             (int64_t)xt_layer_timed_runs(workload, layer),
+                         strcmp(layer->key.label, "flaky") == 0 ? 100 : 5);
+    fixture_close(&f);
+}
+END_TEST
+
+START_TEST(runs_that_are_not_sampled_are_counted)
+{
+    fixture_open(&f, _i, (exectime_profiler_options){.sample_every = 100});
+    exectime_site *site = fixture_site(&f, "Conv");
+    for (int i = 0; i < 1000; i++)
+        fixture_run_op(&f, site, 5);
+    ck_assert_uint_eq(xt_workload_conditions(fixture_workload(&f)).skipped_runs, 891);
+    assert_ok(exectime_profiler_flush(f.profiler, 0));
+    ck_assert_uint_eq(xt_workload_conditions(fixture_workload(&f)).skipped_runs, 990);
+    ck_assert_uint_eq(fixture_workload(&f)->timed_runs, 10);
+    fixture_close(&f);
+}
+END_TEST
+
+START_TEST(another_model_of_the_same_name_stays_apart_and_has_its_own_bytes)
+{
+    fixture_open(&f, true, (exectime_profiler_options){.workload = "net", .model = "first"});
+    fixture_run_op(&f, fixture_site(&f, "Gather"), 5);
+    exectime_profiler_free(f.profiler);
+    assert_ok(exectime_profiler_new(
+        f.store, &EXECTIME_STRUCT(exectime_profiler_options, .workload = "net", .model = "second"),
+        &f.profiler));
+    f.observer = exectime_profiler_observer(f.profiler);
+    exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Gather", .size = 9000, .bytes = 64);
+    exectime_site *site;
+    assert_ok(exectime_observer_prepare(f.observer, f.backend, &op, &site));
+    fixture_run_op(&f, site, 7);
+    xt_store_lock(f.store);
+    const xt_workload *first = f.store->table.workloads, *second = first->hh.next;
+    xt_store_unlock(f.store);
+    ck_assert(first->timed_runs == 1 && first->layers->stats.bytes == 100);
+    ck_assert(strncmp(second->key.name, "net #", 5) == 0 && second->layers->stats.bytes == 64);
+    fixture_close(&f);
+}
+END_TEST
+
 START_TEST(a_cancelled_run_leaves_nothing)
 {
     fixture_open(&f, _i % 2, NO_OPTIONS);
@@ -292,6 +359,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_op_that_only_wraps_others_leaves_the_work_to_them, 0, 2);
     tcase_add_loop_test(tests, no_warmup_keeps_the_first_run, 0, 2);
     tcase_add_loop_test(tests, a_cancelled_op_leaves_no_sample_and_no_complaint, 0, 2);
+    tcase_add_loop_test(tests, a_cancelled_or_lost_op_does_not_lower_the_time_per_run, 0, 4);
+    tcase_add_loop_test(tests, runs_that_are_not_sampled_are_counted, 0, 2);
+    tcase_add_test(tests, another_model_of_the_same_name_stays_apart_and_has_its_own_bytes);
     tcase_add_loop_test(tests, a_cancelled_run_leaves_nothing, 0, 4);
     tcase_add_test(tests, any_label_is_taken_and_a_bad_workload_name_is_not);
     tcase_add_test(tests, a_slowdown_shows_as_drift_even_within_one_run);

@@ -1,8 +1,7 @@
 /* exectime forget */
+#include "libprofiler/base/device.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/inventory.h"
-
-#include <exectime/analysis.h>
 
 #include <errno.h>
 #include <signal.h>
@@ -74,19 +73,11 @@ static exectime_status *forget_workload(exectime_store *store, const char *name)
     return NULL;
 }
 
-static exectime_status *note_workload(void *found, const exectime_workload *workload,
-                                      const exectime_layer *layer)
-{
-    (void)layer;
-    *(bool *)found |= workload->timed_runs > 0;
-    return NULL;
-}
-
 typedef struct forgetting {
     exectime_store *store;
     const filters *chosen;
     size_t total;
-    char *last; /* the "id@device" of the entry that was visited last */
+    xt_device_text last; /* the "id@device" of the entry that was visited last */
 } forgetting;
 
 static exectime_status *forget_on(forgetting *self, const char *backend)
@@ -113,43 +104,32 @@ static bool has_setting(const char *device, const char *setting)
 static exectime_status *forget_device_of(void *user, const exectime_entry *entry)
 {
     forgetting *self = user;
-    char *backend;
-    if (asprintf(&backend, "%s@%s", entry->backend, entry->device) < 0)
-        return xt_no_memory();
+    xt_device_text backend = xt_device_join(entry->backend, entry->device);
     const names *backends = &self->chosen->backends;
     bool wanted = !backends->count;
     for (size_t i = 0; i < backends->count; i++)
-        wanted |= strcmp(backends->items[i], entry->backend) == 0 ||
-                  strcmp(backends->items[i], backend) == 0;
+        wanted |= xt_device_matches(backends->items[i], entry->backend, entry->device);
     for (size_t i = 0; i < cli_selection()->setting_count; i++)
         wanted &= has_setting(entry->device, cli_selection()->settings[i]);
-    wanted &= !self->last || strcmp(backend, self->last) != 0;
-    free(self->last);
+    wanted &= strcmp(backend.text, self->last.text) != 0;
     self->last = backend;
-    return wanted ? forget_on(self, backend) : NULL;
+    return wanted ? forget_on(self, backend.text) : NULL;
 }
 
 static exectime_status *forget(exectime_store *store, const filters *self)
 {
-    forgetting work = {store, self, 0, NULL};
+    forgetting work = {.store = store, .chosen = self};
     exectime_status *status = NULL;
     if (cli_selection()->setting_count)
         status = exectime_store_visit(store, forget_device_of, &work);
     else
         for (size_t i = 0; !status && (!i || i < self->backends.count); i++)
             status = forget_on(&work, self->backends.items[i]);
-    free(work.last);
     XT_TRY(status);
     size_t total = work.total;
     if (total)
         XT_TRY(exectime_store_save(store));
     cli_print("forgot %zu %s", total, total == 1 ? "entry" : "entries");
-    bool has_runs = false;
-    if (total && self->ops.count)
-        XT_TRY(exectime_store_visit_workloads(store, note_workload, &has_runs));
-    if (has_runs)
-        cli_note("workloads keep their runs: before measuring one again, forget it with "
-                 "--workload, or the op's time per run will read too low");
     if (!total)
         cli_note_inventory(store, self->backends.items[0], false);
     return NULL;

@@ -40,6 +40,7 @@ _options = struct(
     without_latency=c_bool,
     workload=c_char_p,
     max_shapes=c_size_t,
+    model=c_char_p,
 )
 _new = constructor("profiler_new", "profiler_free", c_void_p, c_void_p)
 _observer = function("profiler_observer", c_void_p, c_void_p)

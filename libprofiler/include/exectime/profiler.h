@@ -20,7 +20,7 @@ typedef struct exectime_profiler_options {
      * and label count as one site, whatever their sizes. A run in which any op warms up is left out
      * of the workload's latency and layers. Both 0 and EXECTIME_NO_WARMUP leave out none. */
     uint64_t warmup_runs;
-    uint64_t sample_every; /* times one run in N, starting with the first; 0 times them all */
+    uint64_t sample_every; /* times the first of every N runs, and counts the rest; 0 means 1 */
     uint64_t max_pending;  /* unfinished samples kept before some are dropped; 0 means 16,384 */
     /* Counts runs but keeps no latency, for those that end before their device does. Time them
      * yourself, and give that to exectime_store_record_run with the backends that they used. */
@@ -31,6 +31,9 @@ typedef struct exectime_profiler_options {
     /* Past this many different sizes and shapes, a new one loses its shape and has its size rounded
      * down by at most 1.6%. Counts and totals stay exact. 0 means 32,768. */
     size_t max_shapes;
+    /* Any text that tells this model from others, such as a hash of its graph; may be NULL. If the
+     * workload's name is another model's on these devices, it becomes "NAME #1a2b3c4d". */
+    const char *model;
 } exectime_profiler_options;
 
 /* Totals since the profiler was made, over the runs that have ended. */
