@@ -1,6 +1,7 @@
 #include "tools/cli/cli.h"
 
 #include "libprofiler/base/array.h"
+#include "libprofiler/base/device.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/input.h"
 #include "tools/cli/help.h"
@@ -217,7 +218,7 @@ exectime_status *cli_parse_choice(const char *text, const char *const *choices, 
 
 exectime_status *cli_check_backend(const char *text)
 {
-    if (!text[0] || text[0] == '@')
+    if (!xt_device_parse(text).id[0])
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the backend's id is empty");
     return NULL;
 }

@@ -8,7 +8,7 @@ from programs import BUILD, SOURCE, WRAPPER, dump, run
 from stores import write_network
 
 COMMANDS = re.findall(r"^  ([a-z]+)  ", run("exectime", "--help").stdout, re.MULTILINE)
-PROGRAMS = [name for name in ("exectime-dump", "exectime-run") if (BUILD / "tools" / name).exists()]
+PROGRAMS = ["exectime-run"] if (BUILD / "tools/exectime-run").exists() else []
 PAGES = BUILD / "tools/man/man1"
 native_only = pytest.mark.skipif(bool(WRAPPER), reason="a cross build has no man pages")
 
@@ -91,6 +91,5 @@ def test_a_missing_or_mistyped_command(arguments):
     assert "exectime --help" in run("exectime", *arguments, status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["dump", "run"])
-def test_a_program_taken_for_a_command_is_named(name):
-    assert f"use exectime-{name}" in run("exectime", name, "x.db", status=2).stderr
+def test_a_program_taken_for_a_command_is_named():
+    assert "use exectime-run" in run("exectime", "run", "x.db", status=2).stderr
