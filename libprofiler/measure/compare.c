@@ -80,12 +80,12 @@ static exectime_status *run_race(exectime_race *race, const exectime_entrant *en
     exectime_turn turn;
     do {
         XT_TRY(exectime_race_next(race, xt_now_ns(), &turn));
-        if (turn.step == EXECTIME_STEP_RUN) {
+        if (turn.step == EXECTIME_RACE_RUN) {
             exectime_lap lap;
             XT_TRY(take_turn(&entrants[turn.entrant], turn.warmup, turn.calls, &lap));
             XT_TRY(exectime_race_record(race, &lap));
         }
-    } while (turn.step != EXECTIME_STEP_DONE);
+    } while (turn.step != EXECTIME_RACE_DONE);
     for (size_t i = 0; i < count; i++)
         XT_TRY(exectime_race_standing(race, i, &standings[i]));
     return NULL;

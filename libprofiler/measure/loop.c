@@ -45,6 +45,8 @@ struct exectime_loop {
     size_t repeat_count;
     size_t repeat_capacity;
     exectime_status *failure;
+    bool saw_work;
+    exectime_status *error_before_work;
 };
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -95,6 +97,20 @@ static exectime_status *stop_timing(exectime_loop *loop)
     int64_t ns;
     XT_TRY(xt_stopwatch_stop(&loop->watch, &ns));
     loop->batch.ns = xt_add_ns(loop->batch.ns, ns);
+    loop->saw_work |= ns > 0;
+    return NULL;
+}
+
+/* A device's timer refuses to read zero until it has seen work, as the work may be bypassing it.
+ * But code that begins with a copy has none before it, so that error waits for the batch's end. */
+static exectime_status *stop_for_copy(exectime_loop *loop)
+{
+    exectime_status *status = stop_timing(loop);
+    if (exectime_status_code(status) != EXECTIME_ERROR_TIMER || loop->saw_work ||
+        loop->watch.backend->timer.on_host)
+        return status;
+    exectime_status_free(loop->error_before_work);
+    loop->error_before_work = status;
     return NULL;
 }
 
@@ -220,6 +236,11 @@ static exectime_status *look_up(exectime_loop *loop)
         return NULL;
     }
     XT_TRY(stop_timing(loop));
+    if (loop->error_before_work && !loop->saw_work) {
+        exectime_status *error = loop->error_before_work;
+        loop->error_before_work = NULL;
+        return error;
+    }
     loop->calls += current->calls;
     int64_t now_ns = xt_now_ns();
     if (!check_deadline(loop, now_ns))
@@ -249,7 +270,7 @@ bool exectime_loop_next(exectime_loop *loop)
 void exectime_loop_set_copying(exectime_loop *loop, bool copying)
 {
     if (loop && !loop->finished && !loop->options.include_copies && copying == loop->watch.running)
-        note_failure(loop, copying ? stop_timing(loop) : start_timing(loop));
+        note_failure(loop, copying ? stop_for_copy(loop) : start_timing(loop));
 }
 
 static exectime_status *conclude(const exectime_loop *loop, exectime_measurement **measurement)
@@ -280,6 +301,7 @@ exectime_status *exectime_loop_end(exectime_loop **loop, exectime_measurement **
     exectime_status *status = conclude(ending, measurement);
     xt_stopwatch_close(&ending->watch);
     free((char *)ending->flush_buffer);
+    exectime_status_free(ending->error_before_work);
     free(ending->repeats);
     free(ending);
     return status;

@@ -230,9 +230,9 @@ static exectime_status *look(exectime_race *race)
 }
 
 /* What follows a whole round. */
-static exectime_status *choose_step(exectime_race *race, int64_t now_ns, exectime_step *step)
+static exectime_status *choose_step(exectime_race *race, int64_t now_ns, exectime_race_step *step)
 {
-    *step = EXECTIME_STEP_RUN;
+    *step = EXECTIME_RACE_RUN;
     if (race->rounds < XT_MIN_ROUNDS)
         return NULL;
     double heat_ns = fmax(MIN_HEAT_NS, HEAT_OVER_RESTART * (double)race->restart_ns);
@@ -242,11 +242,11 @@ static exectime_status *choose_step(exectime_race *race, int64_t now_ns, exectim
     if (heat_over || race->rounds >= race->next_look)
         XT_TRY(look(race));
     if (baseline_of(race)->settled || now_ns >= race->deadline_ns) {
-        *step = EXECTIME_STEP_DONE;
+        *step = EXECTIME_RACE_DONE;
     } else if (heat_over) {
         begin_heat(race, now_ns);
         if (race->restart_ns)
-            *step = EXECTIME_STEP_RESTART;
+            *step = EXECTIME_RACE_RESTART;
     }
     return NULL;
 }
@@ -264,9 +264,9 @@ static uint64_t warmup_of(const exectime_race *race, const entrant *one)
 }
 
 /* Lines up those that still need warming up, or else a round. */
-static exectime_status *line_up(exectime_race *race, int64_t now_ns, exectime_step *step)
+static exectime_status *line_up(exectime_race *race, int64_t now_ns, exectime_race_step *step)
 {
-    *step = EXECTIME_STEP_RUN;
+    *step = EXECTIME_RACE_RUN;
     for (size_t i = 0; i < race->count; i++)
         if (!race->entrants[i].withdrawn && race->entrants[i].call_ns == 0)
             race->waiting[race->waiting_count++] = i;
@@ -274,14 +274,14 @@ static exectime_status *line_up(exectime_race *race, int64_t now_ns, exectime_st
         return NULL;
     if (!race->begun)
         begin(race, now_ns);
-    if (race->turn.step == EXECTIME_STEP_RESTART) {
+    if (race->turn.step == EXECTIME_RACE_RESTART) {
         race->restart_ns = now_ns > race->heat_began_ns ? now_ns - race->heat_began_ns : 1;
         race->heat_began_ns = now_ns;
         for (size_t i = 0; i < race->count; i++)
             race->entrants[i].called = false;
     }
     XT_TRY(choose_step(race, now_ns, step));
-    if (*step != EXECTIME_STEP_RUN)
+    if (*step != EXECTIME_RACE_RUN)
         return NULL;
     for (size_t i = 0; i < race->count; i++)
         if (exectime_race_is_racing(race, i))
@@ -294,14 +294,14 @@ exectime_status *exectime_race_next(exectime_race *race, int64_t now_ns, exectim
 {
     if (!race || !turn)
         return xt_null_argument(__func__);
-    *turn = (exectime_turn){EXECTIME_STEP_DONE};
+    *turn = (exectime_turn){EXECTIME_RACE_DONE};
     if (race->unrecorded)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the race's last turn was not recorded");
     while (baseline_of(race) && !race->unrecorded) {
-        exectime_step step = EXECTIME_STEP_RUN;
+        exectime_race_step step = EXECTIME_RACE_RUN;
         if (!race->waiting_count)
             XT_TRY(line_up(race, now_ns, &step));
-        if (step != EXECTIME_STEP_RUN) {
+        if (step != EXECTIME_RACE_RUN) {
             turn->step = step;
             break;
         }

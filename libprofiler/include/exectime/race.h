@@ -60,14 +60,14 @@ EXECTIME_API exectime_status *exectime_compare(const exectime_entrant *entrants,
 
 /* The same step by step, for entrants that run elsewhere: ask for a turn, and record its lap. */
 
-typedef enum exectime_step {
-    EXECTIME_STEP_DONE = 0,
-    EXECTIME_STEP_RUN = 1,    /* call the entrant `warmup` times, then time `calls` calls */
-    EXECTIME_STEP_RESTART = 2 /* start new processes for the entrants that are still racing */
-} exectime_step;
+typedef enum exectime_race_step {
+    EXECTIME_RACE_DONE = 0,
+    EXECTIME_RACE_RUN = 1,    /* call the entrant `warmup` times, then time `calls` calls */
+    EXECTIME_RACE_RESTART = 2 /* start new processes for the entrants that are still racing */
+} exectime_race_step;
 
 typedef struct exectime_turn {
-    exectime_step step;
+    exectime_race_step step;
     size_t entrant;
     uint64_t round;
     uint64_t warmup;

@@ -10,6 +10,7 @@ endif
 
 sweep = executable('sweep', '../../../examples/sweep.c', dependencies: exectime_dep)
 inference = executable('inference', '../../../examples/inference.c', dependencies: exectime_dep)
+race = executable('race', '../../../examples/race.c', dependencies: exectime_dep)
 faults = shared_module(
   'faults',
   'faults.c',
@@ -19,7 +20,7 @@ faults = shared_module(
 script_tests += {
   'measure-programs': {
     'file': files('test_programs.py'),
-    'depends': [sweep, inference, programs['exectime-dump']],
+    'depends': [sweep, inference, race, programs['exectime-dump']],
   },
   'doctor': {'file': files('test_doctor.py'), 'depends': [faults, programs['exectime']]},
 }

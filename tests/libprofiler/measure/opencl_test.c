@@ -4,6 +4,7 @@
 
 #include <exectime/measure.h>
 #include <exectime/opencl.h>
+#include <exectime/race.h>
 
 #define REPEATS 3
 
@@ -81,13 +82,44 @@ static exectime_status *fill_if_asked(void *wanted)
 
 START_TEST(work_grows_to_the_minimum_and_none_is_zero)
 {
-    exectime_measure_options options = {
-        .struct_size = sizeof options, .number = 1, .min_repeat_ns = 2000000};
-    assert_ok(exectime_measure(backend, fill_if_asked, &_i, &options, &result));
-    if (_i)
-        ck_assert_int_ge(result->repeats[0].total_ns, options.min_repeat_ns);
-    else
-        ck_assert_int_eq(result->repeats[0].total_ns, 0);
+    exectime_measure_options options =
+        EXECTIME_STRUCT(exectime_measure_options, .number = 1, .min_repeat_ns = 2000000);
+    assert_ok(exectime_measure(backend, fill_if_asked, &(int){1}, &options, &result));
+    ck_assert_int_ge(result->repeats[0].total_ns, options.min_repeat_ns);
+    exectime_measurement_free(result);
+    assert_ok(exectime_measure(backend, fill_if_asked, &(int){0}, &options, &result));
+    ck_assert_int_eq(result->repeats[0].total_ns, 0);
+}
+END_TEST
+
+/* Until the hook has seen a command, no work cannot be told from work that bypasses it. */
+START_TEST(a_hook_that_never_saw_a_command_is_an_error)
+{
+    assert_fails(exectime_measure(backend, fill_if_asked, &(int){0}, NULL, &result),
+                 EXECTIME_ERROR_TIMER, "OpenCL command");
+    ck_assert_ptr_null(result);
+}
+END_TEST
+
+static exectime_status *fill_often(void *times)
+{
+    for (int i = 0; i < *(const int *)times; i++)
+        clReleaseEvent(fill());
+    return NULL;
+}
+
+START_TEST(kernels_race_on_the_devices_timer)
+{
+    int times[] = {1, 50};
+    exectime_entrant entrants[2];
+    for (size_t i = 0; i < 2; i++)
+        entrants[i] = EXECTIME_STRUCT(exectime_entrant, .backend = backend, .work = fill_often,
+                                      .user = &times[i]);
+    exectime_race_options options = EXECTIME_STRUCT(exectime_race_options, .max_ns = 200000000);
+    exectime_standing standings[2];
+    assert_ok(exectime_compare(entrants, 2, &options, standings));
+    ck_assert_int_gt(standings[0].median_ns, 0);
+    ck_assert_double_gt(standings[1].ratio, 1);
 }
 END_TEST
 
@@ -97,6 +129,8 @@ Suite *test_suite(void)
     Suite *suite = test_suite_new("measuring loop on OpenCL", &tests);
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, each_repeat_is_the_sum_of_its_events, 0, 2);
-    tcase_add_loop_test(tests, work_grows_to_the_minimum_and_none_is_zero, 0, 2);
+    tcase_add_test(tests, work_grows_to_the_minimum_and_none_is_zero);
+    tcase_add_test(tests, a_hook_that_never_saw_a_command_is_an_error);
+    tcase_add_test(tests, kernels_race_on_the_devices_timer);
     return suite;
 }

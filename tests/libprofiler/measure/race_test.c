@@ -75,8 +75,8 @@ static result simulate(const machine *on, double ratio, double threshold)
     exectime_race *race;
     assert_ok(exectime_race_new(2, &options, &race));
     exectime_status *status = NULL;
-    for (exectime_turn turn = {.step = EXECTIME_STEP_RESTART}; turn.step && !status;) {
-        if (turn.step == EXECTIME_STEP_RESTART) {
+    for (exectime_turn turn = {.step = EXECTIME_RACE_RESTART}; turn.step && !status;) {
+        if (turn.step == EXECTIME_RACE_RESTART) {
             now_ns += start_ns;
             offsets[0] = on->process_spread * normal();
             offsets[1] = on->process_spread * normal() + log(ratio);
@@ -187,7 +187,7 @@ static exectime_race *race_of_three(size_t failing, uint64_t firsts[3])
     exectime_turn turn, before = {0};
     for (int64_t now_ns = 0;; before = turn) {
         assert_ok(exectime_race_next(race, now_ns, &turn));
-        if (turn.step == EXECTIME_STEP_DONE)
+        if (turn.step == EXECTIME_RACE_DONE)
             return race;
         ck_assert(exectime_race_is_racing(race, turn.entrant));
         firsts[turn.entrant] += turn.round != before.round;

@@ -44,6 +44,12 @@ def test_the_inference_example_measures_and_draws(tmp_path):
     assert [event["args"]["size"] for event in events if event["name"] == "Scale"] == [32768]
 
 
+def test_the_race_example_gives_an_interval():
+    output = run(BUILD / "tests/libprofiler/measure/race").stdout
+    low, high = map(float, re.findall(r"\d+\.\d+", output))
+    assert 0 <= low <= high > 0
+
+
 @pytest.mark.parametrize(
     "compiler",
     [
