@@ -60,8 +60,10 @@ static exectime_status *check(void *user)
     return NULL;
 }
 
+#define EXAMPLE "profile.db --by block --top 10"
+
 static const cli_command command = {
-    .name = "exectime-dump",
+    .name = "exectime dump",
     .operands = "STORE",
     .min_operands = 1,
     .max_operands = 1,
@@ -69,7 +71,7 @@ static const cli_command command = {
                "program.",
     .details = "A share is a row's self time over that of all ops on its device, or of its "
                "workload for a layer.",
-    .example = "exectime dump profile.db --by block --top 10",
+    .example = "exectime dump " EXAMPLE,
     .options =
         (const cli_option[]){
             {"by", BY, "op|entry|workload|layer|block|kernel",
@@ -117,8 +119,10 @@ static exectime_status *dump(exectime_store *store, const exectime_list_options 
 int cli_dump(int argc, char **argv)
 {
     cli_command named = command;
-    if (strcmp(argv[0], "dump") == 0)
-        named.name = "exectime dump";
+    if (strcmp(argv[0], "dump") != 0) {
+        named.name = "exectime-dump";
+        named.example = "exectime-dump " EXAMPLE;
+    }
     exectime_list_options options = {
         .struct_size = sizeof options, .colour = cli_wants_colour(), .warn = cli_pass_on_note};
     const char *path = cli_parse(&named, argc, argv, &options).values[0];

@@ -21,6 +21,7 @@ from .runs import Gauge, Metric, RunTime, add_runs
 from .runtimes import inputs as model_inputs
 from .runtimes.interface import (
     Feed,
+    Input,
     Keeping,
     Model,
     Session,
@@ -63,8 +64,11 @@ def _refusals(variant: Variant, runtime: runtimes.Runtime, what: str) -> Iterato
         raise Error(f"{where}{runtime.title} {what}: {cause}", Code.UNSUPPORTED) from error
 
 
-def open_model(variant: Variant, warn: Tell = warnings.warn) -> Model:
-    """Reads the file and checks the options. The variant's dimensions play no part yet."""
+def open_model(
+    variant: Variant, warn: Tell = warnings.warn, inputs: Sequence[Input] | None = None
+) -> Model:
+    """Reads the file and checks the options. The variant's dimensions play no part yet.
+    `inputs` are the model's, if another process has read them already."""
     runtime = runtimes.choose(variant.model, variant.runtime)
     adapter = runtime.adapter()
     for key in variant.settings:
@@ -77,7 +81,9 @@ def open_model(variant: Variant, warn: Tell = warnings.warn) -> Model:
     options = {key: str(value) for key, value in variant.options.items()}
     threads = variant.threads or count_cores()
     with _refusals(variant, runtime, "refuses it"):
-        return adapter(Setup(Path(variant.model), threads, variant.provider, options, warn))
+        model = adapter(Setup(Path(variant.model), threads, variant.provider, options, warn))
+        model.inputs = model.inputs if inputs is None else inputs
+        return model
 
 
 def _has_memory_for_a_session() -> bool:

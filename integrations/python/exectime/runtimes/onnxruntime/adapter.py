@@ -1,23 +1,27 @@
-"""ONNX Runtime behind the interface of all runtimes."""
+"""ONNX Runtime behind the interface of all runtimes.
+
+`onnx` loads slowly and a plain run needs none of it, so it is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import ctypes
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy
-import onnx
 import onnxruntime
 
 from ...graph import Graph
 from ...store import Store
 from .. import interface
-from ..interface import Feed, Keeping, Setup, Shapes
-from ..onnx_model import describe_inputs, without_weights
+from ..interface import Feed, Input, Keeping, Setup, Shapes
 from . import configuration, runtime
-from .recording import Recording
-from .shapes import find_graph
+
+if TYPE_CHECKING:
+    import onnx
+
+    from .recording import Recording
 
 # NumPy has no such types of its own, so they pass as ONNX Runtime's values.
 _FOREIGN_TYPES = ("bfloat16", "float8", "float4", "int4", "int2")
@@ -26,6 +30,8 @@ _STOP_SPINNING = "session.force_spinning_stop"
 
 
 def _to_value(array: Any) -> Any:
+    import onnx
+
     if isinstance(array, onnxruntime.OrtValue):
         return array
     kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
@@ -34,6 +40,8 @@ def _to_value(array: Any) -> Any:
 
 
 def _to_array(value: Any) -> Any:
+    import onnx
+
     content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
     dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
     return numpy.frombuffer(content, dtype).reshape(value.shape())
@@ -104,9 +112,19 @@ class Model(interface.Model):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._configuration = configuration.Configuration(setup)
+
+    @functools.cached_property
+    def _outline(self) -> onnx.ModelProto:
+        from ..onnx_model import without_weights
+
         # A copy, since a message keeps the memory of all that it ever held.
-        self._outline = onnx.load_model_from_string(without_weights(runtime.load(setup.path)))
-        self.inputs = describe_inputs(self._outline.graph)
+        return runtime.parse(without_weights(runtime.load(self.setup.path)))
+
+    @functools.cached_property
+    def inputs(self) -> list[Input]:  # type: ignore[override]
+        from ..onnx_model import describe_inputs
+
+        return describe_inputs(self._outline.graph)
 
     def identity(self) -> str:
         return runtime.identity(runtime.source(self.setup.path))
@@ -116,9 +134,13 @@ class Model(interface.Model):
         options = self._configuration.options()
         if not profiled:
             return Session(open_session(options))
+        from .recording import Recording
+
         if _STOP_SPINNING not in self.setup.options:
             options.add_session_config_entry(_STOP_SPINNING, "1")
         return ProfiledSession(Recording(open_session, options, self._outline, self.setup.warn))
 
     def graph(self, shapes: Shapes) -> Graph:
+        from .shapes import find_graph
+
         return find_graph(self.setup.path, shapes, self._configuration)

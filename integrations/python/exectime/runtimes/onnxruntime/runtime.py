@@ -12,14 +12,16 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import onnx
 import onnxruntime
 
 from ..._native import Code, Error
 from ...profiler import Backend
 from ..interface import count_cores, hash_file
+
+if TYPE_CHECKING:
+    import onnx
 
 CPU = "CPUExecutionProvider"
 MAX_INLINE_ELEMENTS = 250_000_000
@@ -63,6 +65,8 @@ def identity(model: str | bytes) -> str:
 
 def parse(content: bytes) -> onnx.ModelProto:
     """Only ONNX Runtime reads the ORT format, but it can save such a model as ONNX."""
+    import onnx
+
     if content[4:8] == _ORT_MARK:
         with tempfile.NamedTemporaryFile(suffix=".onnx") as saved:
             options = quiet_options(1)

@@ -21,6 +21,8 @@ from .configuration import Configuration
 from .layers import Names
 
 _MAX_PASSES = 32
+# Shapes are computed from small tensors, and a mask of a long sequence would take gigabytes.
+_FOLDING_LIMIT, _MAX_FOLDED_BYTES = "optimization.constant_folding_max_output_size_in_bytes", 65536
 
 
 def find_graph(path: Path, shapes: Shapes, configuration: Configuration | None) -> Graph:
@@ -181,6 +183,7 @@ def _infer(
         probe.graph.output.add(name=folded)
         options = configuration.options() if configuration else runtime.quiet_options(1)
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.add_session_config_entry(_FOLDING_LIMIT, str(_MAX_FOLDED_BYTES))
         options.optimized_model_filepath = str(folder / "probe.onnx")
         if configuration:
             configuration.open(probe.SerializeToString(), options)
