@@ -64,6 +64,7 @@ class Recording:
                 model=model,
                 device=keeping.device,
                 workload=keeping.workload,
+                model_identity=keeping.identity,
                 warmup_runs=keeping.warmup_runs,
                 without_latency=True,
                 warn=lambda text: self._warn(text.removeprefix(f"{profile}: ")),
