@@ -28,6 +28,7 @@ from .variants import Entry, name_all
 
 _MIN_OP_RUNS, _MAX_OP_RUNS, _OPS_SECONDS = 3, 40, 4
 _PATIENCE_S, _PATIENCE_FACTOR = 60, 50  # a turn that takes so much longer than any before has hung
+_PYTHON_START_S = 0.2
 _current_core: Callable[[], int] = ctypes.CDLL(None).sched_getcpu
 
 
@@ -40,6 +41,7 @@ class _Entrant:
     error: str | None = None
     leader: _Entrant | None = None  # whose inputs it has
     feed: bytes | None = None  # the leader's
+    inputs: bytes | None = None  # their description
     pid: int = 0
     items: int = 1
     peak_bytes: int | None = None
@@ -105,9 +107,11 @@ class _Field:
                 entrant.process = Process(entrant.entry.python, self.scratch)
             except Error as error:
                 self.end(entrant, error)
-        read = self.call_all(entrants, lambda one: ("read", one.variant, drop_foreign_options))
-        for entrant, variant in read.items():
-            entrant.variant = variant
+        read = self.call_all(
+            entrants, lambda one: ("read", one.variant, drop_foreign_options, one.inputs)
+        )
+        for entrant, (variant, inputs) in read.items():
+            entrant.variant, entrant.inputs = variant, inputs
 
     def _start(self, entrants: Sequence[_Entrant]) -> None:
         began = time.monotonic()
@@ -146,7 +150,6 @@ class _Field:
 
     def open(self) -> int:
         """Returns about how long a restart will take."""
-        began_ns = time.monotonic_ns()
         self._read(self.entrants, len({_runtime_of(one.variant) for one in self.entrants}) > 1)
         self._refuse_unused()
         self._drop_repeats()
@@ -154,24 +157,22 @@ class _Field:
         for entrant, name in zip(self.entrants, names, strict=True):
             entrant.name = name
         # At each size, the first variant that runs makes up the inputs of all.
-        waiting, leading_ns = self.running(), 0
+        waiting = self.running()
         while waiting:
             leader = waiting[0]
-            leading_ns -= time.monotonic_ns()
             self._start([leader])
             feed = self.call_all([leader], lambda _: ("feed",)).get(leader)
-            leading_ns += time.monotonic_ns()
             dims = leader.entry.variant.dims
             followers = [one for one in waiting[1:] if feed and one.entry.variant.dims == dims]
             for follower in followers:
                 follower.leader, follower.feed = leader, feed
             self._start(followers)
             waiting = [one for one in waiting[1:] if one not in followers]
-        return max(time.monotonic_ns() - began_ns - leading_ns // 2, 1)
+        return int(1e9 * (_PYTHON_START_S + max(one.longest_s for one in self.entrants)))
 
     def note_peaks(self, entrants: Sequence[_Entrant]) -> None:
         for entrant, peak in self.call_all(entrants, lambda _: ("peak_bytes",)).items():
-            entrant.peak_bytes = max(entrant.peak_bytes or 0, peak or 0) or None
+            entrant.peak_bytes = peak
 
     def restart(self, entrants: Sequence[_Entrant]) -> None:
         self.note_peaks(entrants)

@@ -71,17 +71,20 @@ class Worker:
         self._clock = Backend()
         self._times: list[RunTime] = []
 
-    def read(self, variant: Variant, drop_foreign_options: bool) -> Variant:
-        """Returns the variant without the dimensions that its model lacks."""
+    def read(
+        self, variant: Variant, drop_foreign_options: bool, inputs: bytes | None
+    ) -> tuple[Variant, bytes]:
+        """Returns the variant without the dimensions that its model lacks, and a description of its
+        inputs, which saves the next process from finding them."""
         if drop_foreign_options:
             takes = runtimes.choose(variant.model, variant.runtime).adapter().is_option
             options = {key: value for key, value in variant.options.items() if takes(key)}
             variant = dataclasses.replace(variant, options=options)
-        self._model = open_model(variant, self.warnings.append)
+        self._model = open_model(variant, self.warnings.append, inputs and pickle.loads(inputs))
         known = model_inputs.dim_names(self._model.inputs, variant.dims)
         dims = {name: extent for name, extent in variant.dims.items() if name in known}
         self._variant = dataclasses.replace(variant, dims=dims)
-        return self._variant
+        return self._variant, _pack(list(self._model.inputs))
 
     def _runner_for(self, given: Feed, variant: Variant | None = None) -> Runner:
         return Runner(variant or self._variant, given, self.warnings.append, self._model)
