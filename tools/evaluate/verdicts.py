@@ -87,7 +87,9 @@ class Bench:
         options.intra_op_num_threads = self.threads
         options.add_session_config_entry("session.force_spinning_stop", "1")
         paths = [self.model, other]
-        opened = {i: onnxruntime.InferenceSession(paths[i], options) for i in random.sample([0, 1], 2)}
+        opened = {
+            i: onnxruntime.InferenceSession(paths[i], options) for i in random.sample([0, 1], 2)
+        }
         feed = {
             value.name: numpy.ones(
                 [self.dims.get(dim, dim) for dim in value.shape],
@@ -152,7 +154,9 @@ class Bench:
         listed = {self.scaled or "": ",".join(map(str, sizes))}
         text = self.exectime("compare", self.model, "--format=json", dims=listed)[1]
         ratios = [variant["ratio"] for variant in json.loads(text)["variants"]]
-        errors = [ns / predicted[0] / ratio - 1 for ns, ratio in zip(predicted, ratios, strict=True)]
+        errors = [
+            ns / predicted[0] / ratio - 1 for ns, ratio in zip(predicted, ratios, strict=True)
+        ]
         return {"sizes": sizes[1:], "errors": errors[1:]}
 
 

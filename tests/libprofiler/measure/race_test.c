@@ -1,4 +1,5 @@
-/* Races on a simulated machine, whose clock is a number. EXECTIME_RACES sets how many each test runs.
+/* Races on a simulated machine, whose clock is a number. EXECTIME_RACES sets how many each test
+ * runs.
  */
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
@@ -18,9 +19,9 @@
 /* Spreads are standard deviations of logarithms. */
 typedef struct machine {
     const char *name;
-    double jitter;         /* of each lap */
-    double tails;          /* the share of laps that take up to ten times as long, unexplained */
-    double drift;          /* of the speed, from one lap to the next; it wanders about 30 times that */
+    double jitter; /* of each lap */
+    double tails;  /* the share of laps that take up to ten times as long, unexplained */
+    double drift;  /* of the speed, from one lap to the next; it wanders about 30 times that */
     double process_spread; /* of each process */
     double preempted;      /* the share of laps that wait for a core, twice their time on average */
     int threads[2];
@@ -115,15 +116,18 @@ static tally race_often(const machine *on, double ratio)
         sum.failed += one * (standing->ratio_low > 1.02);
         sum.held += one * (standing->ratio_low <= ratio && ratio <= standing->ratio_high);
         sum.close += one * (fabs(standing->ratio - ratio) <= 0.02);
-        sum.misjudged += one * ((standing->outcome == EXECTIME_OUTCOME_SLOWER && ratio <= 1) ||
-                                (standing->outcome == EXECTIME_OUTCOME_FASTER && ratio >= 1) ||
-                                (standing->outcome == EXECTIME_OUTCOME_SAME && fabs(ratio - 1) > 0.021));
+        sum.misjudged +=
+            one * ((standing->outcome == EXECTIME_OUTCOME_SLOWER && ratio <= 1) ||
+                   (standing->outcome == EXECTIME_OUTCOME_FASTER && ratio >= 1) ||
+                   (standing->outcome == EXECTIME_OUTCOME_SAME && fabs(ratio - 1) > 0.021));
         sum.seconds += one * found.seconds;
     }
     if (asked)
-        fprintf(stderr, "%-26s %.2f: passed %.3f, failed %.3f, held %.3f, close %.3f, misjudged %.3f, %.1f s\n",
-               on->name, ratio, sum.passed, sum.failed, sum.held, sum.close, sum.misjudged,
-               sum.seconds);
+        fprintf(
+            stderr,
+            "%-26s %.2f: passed %.3f, failed %.3f, held %.3f, close %.3f, misjudged %.3f, %.1f s\n",
+            on->name, ratio, sum.passed, sum.failed, sum.held, sum.close, sum.misjudged,
+            sum.seconds);
     return sum;
 }
 

@@ -15,14 +15,16 @@ import dataclasses
 import json
 import os
 import re
+from typing import TYPE_CHECKING
 
 from .._native import Code, Error
-from ..racing.models import race_models
 from ..racing.race import DEFAULT_SECONDS
-from ..racing.variants import Entry, combine
 from ..runs import merge
 from ..store import Store
 from . import BAD_INPUT, DONE, FINDING, INCONCLUSIVE, _flags, _terminal
+
+if TYPE_CHECKING:
+    from ..racing.variants import Entry
 
 EXAMPLE = "exectime compare model.onnx model-int8.onnx --dim batch=1 --threads 1,4"
 _STATUSES = {"regression": FINDING, "failed": BAD_INPUT, "inconclusive": INCONCLUSIVE}
@@ -90,6 +92,8 @@ def add_arguments(parser: _flags.Parser) -> None:
 
 
 def _entries(arguments: argparse.Namespace) -> list[Entry]:
+    from ..racing.variants import combine
+
     for path in arguments.models + arguments.inputs:
         open(path, "rb").close()  # a mistyped name is no variant
     entries = combine(
@@ -110,6 +114,8 @@ def _entries(arguments: argparse.Namespace) -> list[Entry]:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ..racing.models import race_models
+
     entries = _entries(arguments)
     for path in filter(None, (arguments.store, arguments.report)):
         if not os.path.isdir(os.path.dirname(path) or "."):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -103,6 +103,10 @@ def _arrays_in(output: Any) -> Iterator[Any]:
         yield numpy.asarray(output)
 
 
+def _energy(values: Any) -> float:
+    return float(numpy.vdot(values, values).real)
+
+
 def _energies(ours: Any, theirs: Any) -> tuple[float, float] | None:
     """Of their values, and of the differences from them."""
     if ours.shape != theirs.shape and ours.squeeze().shape == theirs.squeeze().shape:
@@ -115,9 +119,8 @@ def _energies(ours: Any, theirs: Any) -> tuple[float, float] | None:
     wide = complex if "c" in (ours.dtype.kind, theirs.dtype.kind) else float
     ours, theirs = ours.astype(wide).ravel(), theirs.astype(wide).ravel()
     differ = (ours != theirs) & ~(numpy.isnan(ours) & numpy.isnan(theirs))
-    energy: Callable[[Any], float] = lambda values: float(numpy.vdot(values, values).real)  # noqa: E731
-    noise = energy(ours[differ] - theirs[differ])
-    return energy(theirs[numpy.isfinite(theirs)]), math.inf if math.isnan(noise) else noise
+    noise = _energy(ours[differ] - theirs[differ])
+    return _energy(theirs[numpy.isfinite(theirs)]), math.inf if math.isnan(noise) else noise
 
 
 def signal_to_noise(ours: Sequence[Feed], theirs: Sequence[Feed]) -> float | None:

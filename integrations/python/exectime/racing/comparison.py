@@ -52,7 +52,10 @@ def _cells(row: Standing) -> list[str]:
     change = interval = ""
     verdict = "failed" if row.error else row.verdict
     if row.ratio and row.ratio_low and row.ratio_high and row.verdict != "baseline":
-        change, interval = _change(row.ratio), f"{_change(row.ratio_low)} to {_change(row.ratio_high)}"
+        change, interval = (
+            _change(row.ratio),
+            f"{_change(row.ratio_low)} to {_change(row.ratio_high)}",
+        )
         factor = max(row.ratio, 1 / row.ratio)
         if verdict in ("slower", "faster") and factor >= 1.25:
             verdict = f"{_scaled(factor, [''])} times {verdict}"
@@ -160,7 +163,10 @@ class Comparison:
             )
         elif waited > _BUSY_SHARE:
             remarks.append(f"Up to {waited:.0%} of the time went in waiting for a core.")
-        if any(row.verdict == "inconclusive" and row.rounds and not row.crowded for row in self.variants):
+        if any(
+            row.verdict == "inconclusive" and row.rounds and not row.crowded
+            for row in self.variants
+        ):
             remarks.append("Time ran out. A longer race would narrow the intervals.")
         return [*remarks, *self._notes]
 

@@ -19,7 +19,7 @@ from .. import runtimes
 from .._native import Error, StrPath
 from ..runner import Variant, count_cores
 from ..runs import merge
-from ..runtimes.interface import Tell
+from ..runtimes.interface import Input, Tell
 from ..store import Store
 from .comparison import Comparison
 from .process import Process, is_on_cpu
@@ -41,7 +41,7 @@ class _Entrant:
     error: str | None = None
     leader: _Entrant | None = None  # whose inputs it has
     feed: bytes | None = None  # the leader's
-    inputs: bytes | None = None  # their description
+    inputs: list[Input] | None = None
     pid: int = 0
     items: int = 1
     peak_bytes: int | None = None

@@ -1,7 +1,4 @@
-"""The process in which one variant runs. It answers the requests that process.py sends.
-
-The process that sends them needs neither NumPy nor a runtime, so arrays pass through it as bytes.
-"""
+"""The process in which one variant runs. It answers the requests that process.py sends."""
 
 from __future__ import annotations
 
@@ -27,7 +24,7 @@ from ..profiler import Backend
 from ..runner import Runner, Variant, open_model
 from ..runs import RunTime, merge
 from ..runtimes import inputs as model_inputs
-from ..runtimes.interface import Feed
+from ..runtimes.interface import Feed, Input
 from ..store import Store
 from . import arrays
 from .process import PICKLE_PROTOCOL, is_on_cpu
@@ -72,19 +69,19 @@ class Worker:
         self._times: list[RunTime] = []
 
     def read(
-        self, variant: Variant, drop_foreign_options: bool, inputs: bytes | None
-    ) -> tuple[Variant, bytes]:
+        self, variant: Variant, drop_foreign_options: bool, inputs: list[Input] | None
+    ) -> tuple[Variant, list[Input]]:
         """Returns the variant without the dimensions that its model lacks, and a description of its
         inputs, which saves the next process from finding them."""
         if drop_foreign_options:
             takes = runtimes.choose(variant.model, variant.runtime).adapter().is_option
             options = {key: value for key, value in variant.options.items() if takes(key)}
             variant = dataclasses.replace(variant, options=options)
-        self._model = open_model(variant, self.warnings.append, inputs and pickle.loads(inputs))
+        self._model = open_model(variant, self.warnings.append, inputs)
         known = model_inputs.dim_names(self._model.inputs, variant.dims)
         dims = {name: extent for name, extent in variant.dims.items() if name in known}
         self._variant = dataclasses.replace(variant, dims=dims)
-        return self._variant, _pack(list(self._model.inputs))
+        return self._variant, list(self._model.inputs)
 
     def _runner_for(self, given: Feed, variant: Variant | None = None) -> Runner:
         return Runner(variant or self._variant, given, self.warnings.append, self._model)

@@ -51,7 +51,11 @@ def test_a_slower_model_fails_and_its_block_is_named(model, tmp_path):
     store, report = tmp_path / "race.db", tmp_path / "race.html"
     flags = ["--dim", "batch=32", "--threshold", 50, "--seconds", 1]
     baseline, found = variants(model, slow, *flags, "--store", store, "--report", report, status=1)
-    assert (baseline["name"], baseline["verdict"], baseline["ratio"]) == ("model.onnx", "baseline", 1)
+    assert (baseline["name"], baseline["verdict"], baseline["ratio"]) == (
+        "model.onnx",
+        "baseline",
+        1,
+    )
     assert found["verdict"] == "slower"
     assert 1.5 < found["ratio_low"] < found["ratio"] < found["ratio_high"]
     assert found["items_per_second"] == pytest.approx(32e9 / found["median_ns"])
@@ -71,7 +75,11 @@ def test_a_slower_model_fails_and_its_block_is_named(model, tmp_path):
 def test_too_little_time_is_no_pass(model):
     done = compare(model, model, "--dim", "batch=32", "--threshold", 0, "--format=json", status=3)
     second = json.loads(done.stdout)["variants"][1]
-    assert (second["name"], second["output_db"], second["outputs_equal"]) == ("model.onnx #2", None, True)
+    assert (second["name"], second["output_db"], second["outputs_equal"]) == (
+        "model.onnx #2",
+        None,
+        True,
+    )
 
 
 def test_combinations_leave_out_what_does_not_apply(model, tmp_path):
@@ -79,7 +87,11 @@ def test_combinations_leave_out_what_does_not_apply(model, tmp_path):
     ends = [tensor("x", [1, 8])], [tensor("y", None)]
     fixed = save(tmp_path / "fixed.onnx", nodes, *ends, [constant("times", [4096, 1024])])
     rows = variants(model, fixed, "--dim", "batch=1,4")
-    assert [row["name"] for row in rows] == ["model.onnx batch=1", "model.onnx batch=4", "fixed.onnx"]
+    assert [row["name"] for row in rows] == [
+        "model.onnx batch=1",
+        "model.onnx batch=4",
+        "fixed.onnx",
+    ]
     assert not any(row["output_db"] or row["outputs_equal"] for row in rows)
     assert rows[2]["peak_bytes"] - rows[0]["peak_bytes"] > 64 << 20
 
