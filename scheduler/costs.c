@@ -4,6 +4,11 @@
 #include "libprofiler/base/saturate.h"
 #include "libprofiler/model/shape.h"
 #include "scheduler/problem.h"
+#include "store/device_choice.h"
+#include "store/estimate/expect.h"
+#include "store/estimate/latency.h"
+
+#include <math.h>
 
 typedef struct known_costs {
     UT_hash_handle hh;
@@ -16,6 +21,7 @@ typedef struct lookup {
     xt_problem *problem;
     known_costs *ops;
     known_costs *moves;
+    xt_disturbance machines[XT_MAX_BACKENDS];
 } lookup;
 
 /* NULL without memory. */
@@ -51,8 +57,8 @@ static exectime_status *expect_op(const lookup *asking, const exectime_node *nod
     for (size_t backend = 0; backend < problem->backend_count; backend++) {
         exectime_estimate *estimate = &costs->estimates[backend];
         estimate->struct_size = sizeof *estimate;
-        XT_TRY((problem->guess ? exectime_store_guess : exectime_store_expect)(
-            problem->store, problem->places[backend], node->op, estimate));
+        xt_asking how = {.guess = problem->guess, .unstalled = asking->machines[backend].stalls};
+        XT_TRY(xt_store_expect(problem->store, problem->places[backend], node->op, how, estimate));
         if (estimate->basis == EXECTIME_BASIS_UNSUPPORTED)
             continue;
         if (node->unshaped)
@@ -158,9 +164,52 @@ static exectime_status *look_up_moves(lookup *asking, xt_flow *flow)
     return expect_moves(asking, flow);
 }
 
+/* With `ops`, the latency of a run of them; else what the machine did to the backend. */
+static exectime_status *ask_workloads(lookup *asking, size_t backend, const xt_run_ops *ops,
+                                      double *latency_ns)
+{
+    exectime_store *store = asking->problem->store;
+    xt_device_choice place;
+    xt_store_lock(store);
+    exectime_status *status =
+        xt_choose_device_to_query(store, asking->problem->places[backend], &place);
+    if (!status && ops)
+        *latency_ns = xt_latency_of(&store->table, place.id, place.device, *ops).ns;
+    else if (!status)
+        asking->machines[backend] = xt_disturbance_of(&store->table, place.id, place.device);
+    xt_store_unlock(store);
+    return status;
+}
+
+/* Scales a backend's costs so that they add up to the latency that a prediction gives. */
+static exectime_status *fit_to_latency(lookup *asking, size_t backend)
+{
+    const xt_problem *problem = asking->problem;
+    xt_run_ops ops = {0};
+    double costs_ns = 0, latency_ns = 0;
+    for (size_t i = 0; i < problem->task_count; i++) {
+        const exectime_estimate *estimate = &problem->tasks[i].op->estimates[backend];
+        xt_run_ops_add(&ops, estimate, false, asking->machines[backend].slowdown);
+        costs_ns += (double)estimate->cost_ns;
+    }
+    XT_TRY(ask_workloads(asking, backend, &ops, &latency_ns));
+    if (costs_ns <= 0 || fabs(latency_ns - costs_ns) < 1)
+        return NULL;
+    for (known_costs *known = asking->ops; known; known = known->hh.next) {
+        xt_op_costs *op = known->costs;
+        int64_t *cost_ns = &op->estimates[backend].cost_ns;
+        *cost_ns = xt_ns_from_double((double)*cost_ns * (latency_ns / costs_ns) + 0.5);
+        op->cost[backend] = xt_min(*cost_ns, problem->cost_cap);
+        xt_op_allow(op, op->allowed);
+    }
+    return NULL;
+}
+
 static exectime_status *look_up_all(lookup *asking)
 {
     xt_problem *problem = asking->problem;
+    for (size_t backend = 0; backend < problem->backend_count; backend++)
+        XT_TRY(ask_workloads(asking, backend, NULL, NULL));
     for (size_t i = 0; i < problem->task_count; i++) {
         xt_task *task = &problem->tasks[i];
         exectime_status *status = look_up_op(asking, task);
@@ -172,6 +221,8 @@ static exectime_status *look_up_all(lookup *asking)
     }
     for (size_t i = 0; i < problem->constant_count; i++)
         XT_TRY(look_up_op(asking, &problem->constants[i]));
+    for (size_t backend = 0; backend < problem->backend_count; backend++)
+        XT_TRY(fit_to_latency(asking, backend));
     for (size_t i = 0; i < problem->flow_count; i++)
         XT_TRY(look_up_moves(asking, &problem->flows[i]));
     return NULL;

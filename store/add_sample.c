@@ -26,12 +26,8 @@ typedef struct keyed_sample {
     xt_stats stats;
 } keyed_sample;
 
-static exectime_status *find_key(const exectime_store *store, const exectime_sample *sample,
-                                 keyed_sample *keyed)
+static exectime_status *take_times(const exectime_sample *sample, keyed_sample *keyed)
 {
-    keyed->shape = NULL;
-    if (!sample->backend || !sample->op)
-        return xt_error(EXECTIME_ERROR_ARGUMENT, "a sample needs a backend and an op");
     XT_TRY(check_time(sample->ns));
     XT_TRY(check_time(sample->host_ns));
     if (sample->nested_ns < 0 || sample->nested_ns > sample->ns)
@@ -40,7 +36,16 @@ static exectime_status *find_key(const exectime_store *store, const exectime_sam
                      sample->host_ns ? sample->host_ns : sample->ns};
     keyed->stats = xt_stats_of_samples(&one, sample->count ? sample->count : 1, xt_wall_clock_us(),
                                        &keyed->room);
+    return NULL;
+}
 
+static exectime_status *find_key(const exectime_store *store, const exectime_sample *sample,
+                                 keyed_sample *keyed)
+{
+    free(keyed->shape);
+    keyed->shape = NULL;
+    if (!sample->backend || !sample->op)
+        return xt_error(EXECTIME_ERROR_ARGUMENT, "a sample needs a backend and an op");
     XT_TRY(xt_sized_read(&keyed->op, sizeof keyed->op, sample->op, "exectime_op"));
     exectime_op given = keyed->op;
     given.name = sample->to ? XT_TRANSFER_OP : given.name;
@@ -63,6 +68,8 @@ static exectime_status *find_key(const exectime_store *store, const exectime_sam
 static exectime_status *record(exectime_store *store, const exectime_sample *sample)
 {
     keyed_sample keyed;
+    keyed.shape = NULL;
+    XT_TRY(take_times(sample, &keyed));
     xt_store_lock(store);
     exectime_status *status = find_key(store, sample, &keyed);
     if (!status)
@@ -110,12 +117,13 @@ static const char *or_empty(const char *text)
 }
 
 static exectime_status *add_keyed(xt_table *table, const xt_workload_key *workload,
-                                  const keyed_sample *keyed)
+                                  const exectime_sample *sample, keyed_sample *keyed)
 {
+    XT_TRY(take_times(sample, keyed));
     XT_TRY(xt_table_add_stats(table, &keyed->key, keyed->op.work, &keyed->stats));
     if (!workload->devices[0])
         return NULL;
-    uint64_t count = keyed->stats.count;
+    uint64_t count = sample->wrapper ? 0 : keyed->stats.count;
     xt_layer_key layer = {or_empty(keyed->op.label), keyed->op.name, keyed->source.id,
                           keyed->source.device};
     xt_layer_stats stats = {keyed->stats, xt_multiply_count(count, keyed->op.work),
@@ -127,7 +135,10 @@ static exectime_status *gather_runs(const exectime_runs *runs, const xt_workload
                                     xt_workload **into)
 {
     XT_TRY(xt_workloads_add_runs(into, key, &(xt_stats){0}, runs->timed_runs));
-    XT_TRY(xt_workloads_add_value(into, key, XT_METRIC(XT_SKIPPED_RUNS), 1, runs->skipped_runs));
+    int64_t latest_ns = runs->time_count ? runs->times[runs->time_count - 1].ns : 0;
+    XT_TRY(check_time(latest_ns));
+    XT_TRY(xt_workloads_add_value(into, key, XT_METRIC(XT_SKIPPED_RUNS), latest_ns,
+                                  runs->skipped_runs));
     XT_TRY(xt_workloads_add_value(into, key, XT_METRIC(XT_MEANS), 1, runs->means));
     for (size_t i = 0; i < runs->time_count; i++) {
         XT_TRY(check_time(runs->times[i].ns));
@@ -151,14 +162,19 @@ static exectime_status *gather(const exectime_store *store, const exectime_runs 
     char devices[XT_MAX_DEVICES_BYTES + 1] = "";
     XT_TRY(list_devices(store, runs, devices));
     xt_workload_key key = {or_empty(runs->workload), devices, xt_model_id(runs->model)};
-    for (size_t i = 0; i < runs->sample_count; i++) {
-        keyed_sample keyed;
-        exectime_status *status = find_key(store, &runs->samples[i], &keyed);
+    keyed_sample keyed = {0};
+    exectime_status *status = NULL;
+    for (size_t i = 0; !status && i < runs->sample_count; i++) {
+        const exectime_sample *sample = &runs->samples[i];
+        if (!i || sample->op != sample[-1].op || sample->backend != sample[-1].backend ||
+            sample->to != sample[-1].to)
+            status = find_key(store, sample, &keyed);
         if (!status)
-            status = add_keyed(table, &key, &keyed);
-        free(keyed.shape);
-        XT_TRY(xt_error_within(status, "sample %zu", i));
+            status = add_keyed(table, &key, sample, &keyed);
+        status = xt_error_within(status, "sample %zu", i);
     }
+    free(keyed.shape);
+    XT_TRY(status);
     if (devices[0])
         return gather_runs(runs, &key, &table->workloads);
     if (runs->time_count || runs->metric_count || runs->timed_runs || runs->skipped_runs)

@@ -32,6 +32,10 @@ const xt_stats *xt_workload_values(const xt_workload *workload, const char *name
 /* Of the runs that timing their ops did not slow, if there are any, and else of the others. */
 const xt_stats *xt_workload_latency(const xt_workload *workload);
 
+/* For a workload that was not gauged: whether nearly every run stalled in one op or another. Its
+ * latency then tells of the machine more than of the model. */
+bool xt_workload_looks_stalled(const xt_workload *workload);
+
 typedef struct xt_conditions {
     bool gauged;         /* the next two are known */
     double waited_share; /* of its runs' time, they waited this much for a core */

@@ -9,6 +9,9 @@
 /* For any text that tells a model from others. 0, which is not known, for NULL or "". */
 uint32_t xt_model_id(const char *identity);
 
+/* The length of a name without that model's suffix. */
+size_t xt_model_name_length(const char *name, uint32_t model);
+
 /* The model of the workload of this name, or XT_NO_WORKLOAD. */
 #define XT_NO_WORKLOAD (-1)
 typedef int64_t (*xt_model_lookup)(void *user, const char *name);

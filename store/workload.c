@@ -83,8 +83,8 @@ xt_workload_key xt_workloads_place(const xt_workload *workloads, const xt_worklo
                              key->devices, key->model};
 }
 
-static exectime_status *find_or_add(xt_workload **workloads, const xt_workload_key *given,
-                                    xt_workload **found)
+exectime_status *xt_workloads_find_or_add(xt_workload **workloads, const xt_workload_key *given,
+                                          xt_workload **found)
 {
     char room[XT_MAX_NAME_BYTES + 1];
     const xt_workload_key placed = xt_workloads_place(*workloads, given, room), *key = &placed;
@@ -157,7 +157,7 @@ exectime_status *xt_workloads_add_runs(xt_workload **workloads, const xt_workloa
                                        const xt_stats *latency, uint64_t timed_runs)
 {
     xt_workload *workload;
-    XT_TRY(find_or_add(workloads, key, &workload));
+    XT_TRY(xt_workloads_find_or_add(workloads, key, &workload));
     exectime_status *status = xt_stats_merge_times(&workload->latency, latency);
     if (!status)
         workload->timed_runs = xt_add_count(workload->timed_runs, timed_runs);
@@ -171,7 +171,7 @@ exectime_status *xt_workloads_add_layer(xt_workload **workloads, const xt_worklo
     if (!stats->times.count)
         return NULL;
     xt_workload *workload;
-    XT_TRY(find_or_add(workloads, key, &workload));
+    XT_TRY(xt_workloads_find_or_add(workloads, key, &workload));
     exectime_status *status = add_layer(workload, *layer, stats);
     drop_if_empty(workloads, workload);
     return status;
@@ -183,7 +183,7 @@ exectime_status *xt_workloads_add_metric(xt_workload **workloads, const xt_workl
     if (!values->count)
         return NULL;
     xt_workload *workload;
-    XT_TRY(find_or_add(workloads, key, &workload));
+    XT_TRY(xt_workloads_find_or_add(workloads, key, &workload));
     exectime_status *status = xt_metrics_add(&workload->metrics, metric, values);
     drop_if_empty(workloads, workload);
     return status;
@@ -295,13 +295,27 @@ bool xt_filter_matches_layer(const xt_filter *filter, const xt_layer_key *key)
                              &(xt_series_key){key->backend, key->device, key->op, "", 0, 0});
 }
 
+static uint64_t count_values(const xt_workload *workload, xt_metric_key key)
+{
+    const xt_metric *metric = workload->metrics ? xt_metrics_find(workload->metrics, &key) : NULL;
+    return metric ? metric->values.count : 0;
+}
+
+static uint64_t runs_since_forgotten(const xt_workload *workload, const xt_layer *layer)
+{
+    uint64_t lacking = count_values(workload, xt_forgotten_runs_of(&layer->key));
+    return workload->timed_runs > lacking ? workload->timed_runs - lacking : 0;
+}
+
 uint64_t xt_layer_timed_runs(const xt_workload *workload, const xt_layer *layer)
 {
-    xt_metric_key key = xt_forgotten_runs_of(&layer->key);
-    const xt_metric *forgotten =
-        workload->metrics ? xt_metrics_find(workload->metrics, &key) : NULL;
-    uint64_t lacking = forgotten ? forgotten->values.count : 0;
-    return workload->timed_runs > lacking ? workload->timed_runs - lacking : 0;
+    uint64_t runs = runs_since_forgotten(workload, layer);
+    double missed = (double)count_values(workload, xt_missed_calls_of(&layer->key));
+    double timed = (double)layer->stats.times.count;
+    if (!runs || missed == 0)
+        return runs;
+    runs = (uint64_t)((double)runs * timed / (timed + missed) + 0.5);
+    return runs ? runs : 1;
 }
 
 /* Without memory for the note, the op's next time per run is too low; forgetting cannot fail. */
@@ -310,8 +324,12 @@ static void note_forgotten(xt_workload *workload, const xt_layer *layer)
     xt_metric_key key = xt_forgotten_runs_of(&layer->key);
     xt_sample_room room;
     xt_stats runs =
-        xt_stats_of_samples(&(xt_sample){1, 1, 1}, xt_layer_timed_runs(workload, layer), 0, &room);
+        xt_stats_of_samples(&(xt_sample){1, 1, 1}, runs_since_forgotten(workload, layer), 0, &room);
     exectime_status_free(xt_metrics_add(&workload->metrics, &key, &runs));
+    key = xt_missed_calls_of(&layer->key);
+    xt_metric *missed = xt_metrics_find(workload->metrics, &key);
+    if (missed)
+        xt_metrics_remove(&workload->metrics, missed);
 }
 
 static size_t remove_layers(xt_workload *workload, const xt_filter *filter)

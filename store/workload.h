@@ -40,6 +40,12 @@ static inline xt_metric_key xt_forgotten_runs_of(const xt_layer_key *layer)
     return (xt_metric_key){"forgotten_runs", "", layer->op, layer->backend};
 }
 
+/* The metric that counts a layer's calls that gave no time, as they were cancelled or lost. */
+static inline xt_metric_key xt_missed_calls_of(const xt_layer_key *layer)
+{
+    return (xt_metric_key){"missed_calls", layer->label, layer->op, layer->backend};
+}
+
 /* Merged over a layer's shapes, so `work` and `bytes` are sums over its samples. */
 typedef struct xt_layer_stats {
     xt_stats times; /* a layer keeps neither recent samples nor a histogram of the host's times */
@@ -71,6 +77,10 @@ typedef struct xt_workload {
 /* The key that these runs are, or would be, kept under. Its name may be in `room`. */
 xt_workload_key xt_workloads_place(const xt_workload *workloads, const xt_workload_key *key,
                                    char room[XT_MAX_NAME_BYTES + 1]);
+
+/* A new one is empty. */
+exectime_status *xt_workloads_find_or_add(xt_workload **workloads, const xt_workload_key *given,
+                                          xt_workload **found);
 
 /* These three check a key that is new, and change nothing if they fail. */
 exectime_status *xt_workloads_add_runs(xt_workload **workloads, const xt_workload_key *key,

@@ -101,7 +101,7 @@ threadless = [
   'store-files',
   'store-formats',
   'store-import',
-  'store-version_2',
+  'store-migration',
   'store-workloads',
 ]
 

@@ -14,7 +14,7 @@
 typedef struct tally {
     double old_ns;
     double new_ns;
-    double doubt_squared;
+    double noise_squared;
 } tally;
 
 typedef struct rules {
@@ -32,7 +32,7 @@ static tally tally_of(const xt_change *change)
 {
     xt_time_change median = xt_median_change(stats_of(change->old_row), stats_of(change->new_row));
     double count = (double)stats_of(change->new_row)->count;
-    return (tally){median.old_ns * count, median.new_ns * count, pow(median.doubt_ns * count, 2)};
+    return (tally){median.old_ns * count, median.new_ns * count, pow(median.noise_ns * count, 2)};
 }
 
 static double self_ns(xt_row row, int64_t median_ns)
@@ -58,7 +58,7 @@ static tally tally_all(const xt_change *changes, size_t count)
         tally part = tally_of(&changes[i]);
         sum.old_ns += part.old_ns;
         sum.new_ns += part.new_ns;
-        sum.doubt_squared += part.doubt_squared;
+        sum.noise_squared += part.noise_squared;
     }
     return sum;
 }
@@ -74,7 +74,7 @@ static xt_change_kind judge(tally sum, const rules *by)
 {
     xt_change_kind kind = direction(sum.old_ns, sum.new_ns, by);
     double moved = fabs(sum.new_ns - sum.old_ns);
-    if (kind == XT_UNCHANGED || moved * moved <= sum.doubt_squared)
+    if (kind == XT_UNCHANGED || moved * moved <= sum.noise_squared)
         return XT_UNCHANGED;
     return moved >= by->least_ns ? kind : XT_MINOR;
 }
@@ -124,9 +124,9 @@ static size_t group_length(const xt_change *changes, size_t count,
 }
 
 /* Against its own total, or a slow backend would hide all that happens on a fast one. */
-static void judge_backend(xt_change *changes, size_t count, double factor)
+static void judge_backend(xt_change *changes, size_t count, double factor, double least_share)
 {
-    rules by = {factor, XT_LEAST_SHARE * tally_all(changes, count).old_ns};
+    rules by = {factor, least_share * tally_all(changes, count).old_ns};
     for (size_t i = 0; i < count; i++)
         judge_group(&changes[i], 1, &by);
     for (size_t first = 0, length; first < count; first += length) {
@@ -236,8 +236,8 @@ static int compare_changes(const void *left, const void *right)
     return xt_row_compare_keys(&one, &other);
 }
 
-exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table,
-                            double threshold_percent, xt_comparison *comparison)
+exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table, double factor,
+                            double least_share, xt_comparison *comparison)
 {
     *comparison = (xt_comparison){0};
     XT_TRY(xt_pair_rows(old_table, new_table, comparison));
@@ -247,10 +247,10 @@ exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table
         describe(&changes[i]);
 
     tally whole = tally_all(changes, count);
-    rules by = {1 + threshold_percent / 100, XT_LEAST_SHARE * whole.old_ns};
+    rules by = {factor, least_share * whole.old_ns};
     for (size_t first = 0, length; first < count; first += length) {
         length = group_length(changes + first, count - first, same_backend);
-        judge_backend(changes + first, length, by.factor);
+        judge_backend(changes + first, length, factor, least_share);
     }
     judge_group(changes, count, &by);
 

@@ -61,9 +61,10 @@ typedef struct xt_comparison {
     size_t device_change_count;
 } xt_comparison;
 
-/* Release the comparison, after a failure too. */
-exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table,
-                            double threshold_percent, xt_comparison *comparison);
+/* A change counts past `factor`, if it is `least_share` of its backend's time. Release the
+ * comparison, after a failure too. */
+exectime_status *xt_compare(const xt_table *old_table, const xt_table *new_table, double factor,
+                            double least_share, xt_comparison *comparison);
 void xt_comparison_release(xt_comparison *comparison);
 
 #endif

@@ -4,9 +4,12 @@
 #include "analysis/shared/key_text.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
+#include "store/conditions.h"
 #include "store/store.h"
 
 #include <inttypes.h>
+
+#define NOTED_SLOWDOWN 1.1
 
 static void note_entries(const xt_comparison *found, xt_output *output)
 {
@@ -33,6 +36,35 @@ static void note_entries(const xt_comparison *found, xt_output *output)
                        XT_COMPARE_MIN_SAMPLES, found->counts[XT_UNJUDGED]);
 }
 
+static void note_conditions(const xt_run_change *change, xt_output *output)
+{
+    const char *name = xt_workload_title(change->after->about.name);
+    const xt_latency_change *run = &change->latency;
+    xt_conditions before = xt_workload_conditions(change->before->source);
+    xt_conditions after = xt_workload_conditions(change->after->source);
+    if (run->busy)
+        xt_output_note(output, "workload %s ran on a busy machine, so %s", name,
+                       run->too_noisy ? "its times may say more of the machine than of the model"
+                                      : "its waits for a core are left out");
+    if (fabs(log(run->slowdown)) > log(NOTED_SLOWDOWN))
+        xt_output_note(
+            output, "for workload %s, the machine itself was %.1f times %s the second time", name,
+            fmax(run->slowdown, 1 / run->slowdown), run->slowdown > 1 ? "slower" : "faster");
+    if (before.means || after.means)
+        xt_output_note(output, "workload %s has only means, so its noise is not known", name);
+    if (before.slowed != after.slowed && run->old_ns >= 0 && run->new_ns >= 0)
+        xt_output_note(
+            output,
+            "the latency of workload %s is not judged: the %s one includes the profiler's cost",
+            name, before.slowed ? "old" : "new");
+    else if (run->kind == XT_UNJUDGED && !run->too_noisy && (run->old_ns >= 0 || run->new_ns >= 0))
+        xt_output_note(output,
+                       "workload %s has too few runs to judge its latency: %" PRIu64 " and %" PRIu64
+                       ", and it needs %d in each store",
+                       name, change->before->about.runs, change->after->about.runs,
+                       XT_COMPARE_MIN_SAMPLES);
+}
+
 static void note_workload(const xt_diff *diff, const xt_run_change *change, xt_output *output)
 {
     if (!change->before && diff->by_runs)
@@ -45,12 +77,7 @@ static void note_workload(const xt_diff *diff, const xt_run_change *change, xt_o
     if (!diff->entries.device_change_count && strcmp(before->devices, after->devices) != 0)
         xt_output_note(output, "workload %s ran on \"%s\" and then on \"%s\"",
                        xt_workload_title(after->name), before->devices, after->devices);
-    if (change->kind == XT_UNJUDGED && (before->runs || after->runs))
-        xt_output_note(output,
-                       "workload %s has too few runs to judge its latency: %" PRIu64 " and %" PRIu64
-                       ", and it needs %d in each store",
-                       xt_workload_title(after->name), before->runs, after->runs,
-                       XT_COMPARE_MIN_SAMPLES);
+    note_conditions(change, output);
 }
 
 static void note_caveats(const xt_diff *diff, xt_output *output)
@@ -68,6 +95,9 @@ static void note_caveats(const xt_diff *diff, xt_output *output)
         has_runs |= (change->after ? change->after : change->before)->about.runs > 0;
         has_pair |= change->before && change->after;
     }
+    if (diff->replaced)
+        xt_output_note(output, "a workload went while another came, so this is no pass: give the "
+                               "two one name, or choose what to judge with --workload");
     if (has_runs && !has_pair)
         xt_output_note(output, "no workload is in both stores, so only entries are compared: "
                                "more calls of an op, or time between ops, cannot be seen");

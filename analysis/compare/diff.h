@@ -3,7 +3,7 @@
 #ifndef XT_DIFF_H
 #define XT_DIFF_H
 
-#include "analysis/compare/compare.h"
+#include "analysis/align/side_by_side.h"
 #include "analysis/compare/layer_changes.h"
 #include "analysis/shared/output.h"
 #include "analysis/shared/workloads.h"
@@ -11,11 +11,11 @@
 typedef struct xt_run_change {
     const xt_workload_row *before; /* NULL on the side that lacks it */
     const xt_workload_row *after;
-    xt_change_kind kind; /* of the latency; never XT_MINOR */
-    bool slow_tail;      /* it is a regression, though the median is not */
-    bool fails;          /* by its latency, or by one of its layers or blocks */
-    bool traded;         /* it changed and got faster, which excuses its slower parts */
+    xt_latency_change latency;
+    bool fails;       /* by its latency, its ops, a block, a layer or a kind of op */
+    bool slower_kind; /* of op, over all its layers */
     xt_layer_changes parts;
+    xt_side_by_side blocks;
 } xt_run_change;
 
 static inline const char *xt_run_change_name(const xt_run_change *change)
@@ -30,6 +30,7 @@ typedef struct xt_diff {
     exectime_verdict verdict;
     double threshold_percent;
     bool by_runs;        /* some workload has enough runs on both sides */
+    bool replaced;       /* one workload went while another came */
     bool entries_fail;   /* the entries alone make it a regression */
     xt_run_change *runs; /* by name */
     size_t run_count;
@@ -37,6 +38,10 @@ typedef struct xt_diff {
     xt_workload_row *workloads[2];
     xt_table layers[2]; /* these stand in for entries if a workload was chosen */
 } xt_diff;
+
+/* Fills diff->workloads and diff->runs. */
+exectime_status *xt_pair_workloads(const xt_table *old_table, const xt_table *new_table,
+                                   xt_diff *diff);
 
 /* A NULL threshold is the default. `of_workload` says that the tables' workloads were chosen, so
  * that their entries hold others' time too. Release it, after a failure too. */

@@ -13,6 +13,7 @@ const char *xt_verdict_name(exectime_verdict verdict)
         [EXECTIME_VERDICT_REGRESSION] = "regression",
         [EXECTIME_VERDICT_NOTHING_IN_COMMON] = "nothing_in_common",
         [EXECTIME_VERDICT_TOO_FEW_SAMPLES] = "too_few_samples",
+        [EXECTIME_VERDICT_TOO_NOISY] = "too_noisy",
     };
     return names[verdict];
 }
@@ -46,8 +47,11 @@ json_object *xt_run_change_to_json(const xt_run_change *change)
     xt_json_put_text(&object, "workload", xt_run_change_name(change));
     xt_json_put_known(&object, "old_ns", before->median_ns);
     xt_json_put_known(&object, "new_ns", after->median_ns);
+    const xt_latency_change *run = &change->latency;
     xt_json_put_text(&object, "change",
-                     change->slow_tail ? "slow_tail" : xt_change_kind_name(change->kind));
+                     run->slow_tail   ? "slow_tail"
+                     : run->too_noisy ? "too_noisy"
+                                      : xt_change_kind_name(run->kind));
     xt_json_put_text(&object, "summary", xt_run_change_text(change).text);
     xt_json_put_bool(&object, "fails", change->fails);
     xt_json_put_known(&object, "old_p90_ns", before->p90_ns);
@@ -59,6 +63,10 @@ json_object *xt_run_change_to_json(const xt_run_change *change)
     xt_json_put_text(&object, "old_workload", before->name);
     xt_json_put_text(&object, "old_devices", before->devices);
     xt_json_put_text(&object, "devices", after->devices);
+    xt_json_put_known(&object, "old_unwaited_ns", (int64_t)run->old_ns);
+    xt_json_put_known(&object, "new_unwaited_ns", (int64_t)run->new_ns);
+    if (change->blocks.count)
+        xt_json_put(&object, "aligned_share", xt_json_fraction(xt_aligned_share(&change->blocks)));
     return object;
 }
 
@@ -122,6 +130,20 @@ static void write_slowed(const xt_diff *diff, bool blocks, xt_output *output)
     free(losses);
 }
 
+static void write_side_by_side(const xt_diff *diff, xt_output *output)
+{
+    xt_json_lines lines = begin_array(output, "side_by_side");
+    for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count; change++)
+        for (size_t i = 0; i < change->blocks.count; i++) {
+            json_object *one = xt_aligned_to_json(&change->blocks.blocks[i], 1);
+            json_object *block = one ? json_object_get(json_object_array_get_idx(one, 0)) : NULL;
+            json_object_put(one);
+            xt_json_put_text(&block, "workload", xt_run_change_name(change));
+            xt_json_lines_add(&lines, block);
+        }
+    xt_json_lines_end(&lines);
+}
+
 void xt_write_diff_json(const xt_diff *diff, xt_output *output)
 {
     static const char *const fields[XT_UNCHANGED] = {[XT_REGRESSION] = "regressions",
@@ -147,6 +169,7 @@ void xt_write_diff_json(const xt_diff *diff, xt_output *output)
     xt_json_lines_end(&lines);
     write_slowed(diff, false, output);
     write_slowed(diff, true, output);
+    write_side_by_side(diff, output);
     if (!output->out_of_memory)
         fprintf(output->stream, ",\n\"added_ns\": %" PRId64 ",\n\"removed_ns\": %" PRId64 "\n}\n",
                 entries->added_ns, entries->removed_ns);

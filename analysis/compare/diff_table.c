@@ -35,17 +35,19 @@ xt_short_text xt_run_change_text(const xt_run_change *change)
 {
     if (!change->before || !change->after)
         return change->after ? (xt_short_text){"added"} : (xt_short_text){"removed"};
-    if (change->kind == XT_UNJUDGED || change->slow_tail)
-        return change->slow_tail ? (xt_short_text){"slow tail"} : (xt_short_text){"too few runs"};
-    double old_ns = (double)change->before->about.median_ns;
-    double new_ns = (double)change->after->about.median_ns;
-    double ratio = new_ns > old_ns ? new_ns / old_ns : old_ns / new_ns;
-    if (change->kind == XT_UNCHANGED || ratio < 1.15 || !(ratio < 1e8))
-        return xt_growth_text(old_ns, new_ns);
+    const xt_latency_change *run = &change->latency;
+    if (run->kind == XT_UNJUDGED)
+        return run->too_noisy ? (xt_short_text){"too noisy"} : (xt_short_text){"not judged"};
+    if (run->slow_tail || run->by_machine)
+        return run->slow_tail ? (xt_short_text){"slow tail"}
+                              : (xt_short_text){"the machine's speed"};
+    double ratio = fmax(run->new_ns / run->old_ns, run->old_ns / run->new_ns);
+    if (run->kind == XT_UNCHANGED || ratio < 1.15 || !(ratio < 1e8))
+        return xt_growth_text(run->old_ns, run->new_ns);
     unsigned tenths = (unsigned)(10 * ratio + 0.5);
     xt_short_text result;
     snprintf(result.text, sizeof result.text, "%u.%u times %s", tenths / 10, tenths % 10,
-             new_ns > old_ns ? "slower" : "faster");
+             run->new_ns > run->old_ns ? "slower" : "faster");
     return result;
 }
 
@@ -86,12 +88,13 @@ static void write_workloads(const xt_diff *diff, xt_output *output)
         bool renamed = before->name && after->name && strcmp(before->name, after->name) != 0;
         xt_text_table_add(&cells, "%s%s%s", renamed ? xt_workload_title(before->name) : "",
                           renamed ? " → " : "", xt_workload_title(xt_run_change_name(change)));
-        add_time(&cells, before->median_ns);
-        add_time(&cells, after->median_ns);
+        add_time(&cells, (int64_t)change->latency.old_ns);
+        add_time(&cells, (int64_t)change->latency.new_ns);
         xt_text_table_add(&cells, "%s", xt_run_change_text(change).text);
-        xt_text_table_style(&cells, kinds[change->kind].style);
-        add_time(&cells, before->p90_ns);
-        add_time(&cells, after->p90_ns);
+        xt_text_table_style(&cells, kinds[change->latency.kind].style);
+        /* On a busy machine it would tell of the waits alone. */
+        add_time(&cells, change->latency.busy ? -1 : before->p90_ns);
+        add_time(&cells, change->latency.busy ? -1 : after->p90_ns);
         xt_text_table_add(&cells, "%" PRIu64 ", %" PRIu64, before->runs, after->runs);
         xt_text_table_add(&cells, "%s",
                           shares_its_name(diff, change) ? (after->name ? after : before)->devices
@@ -140,9 +143,8 @@ static void add_median(xt_text_table *cells, xt_row row, int64_t ns)
 static void add_entry(xt_text_table *cells, const xt_change *change, bool with_device)
 {
     exectime_entry entry = xt_row_describe(xt_change_row(change));
-    with_device &= entry.device[0] != '\0';
-    xt_text_table_add(cells, "%s%s%s", entry.backend, with_device ? "@" : "",
-                      with_device ? entry.device : "");
+    xt_text_table_add(cells, "%s",
+                      xt_device_label(entry.backend, with_device ? entry.device : NULL).text);
     xt_text_table_add(cells, "%s%s%s", entry.op ? "" : "-> ", entry.op ? entry.op : entry.to,
                       entry.quantized ? " (quantized)" : "");
     xt_text_table_add(cells, "%s", entry.count ? xt_size_text(entry.size).text : "");
@@ -208,46 +210,71 @@ static const xt_slowed_layer *most_to_blame(const xt_layer_changes *parts)
     return inside || xt_slowed_layer_compare(block, layer) <= 0 ? block : layer;
 }
 
+/* Where the labels differ, only the aligned blocks can say which lost the most. */
+static xt_slowed_layer worst_part(const xt_run_change *change)
+{
+    const xt_slowed_layer *listed = most_to_blame(&change->parts);
+    xt_slowed_layer worst = listed ? *listed : (xt_slowed_layer){0};
+    for (size_t i = 0; change->parts.relabelled && i < change->blocks.count; i++) {
+        const xt_aligned *block = &change->blocks.blocks[i];
+        xt_slowed_layer part = {block->name, {block->ns[XT_OLD_SIDE], block->ns[XT_NEW_SIDE], 0}};
+        if (part.time.old_ns > 0 &&
+            part.time.new_ns - part.time.old_ns > worst.time.new_ns - worst.time.old_ns)
+            worst = part;
+    }
+    return worst;
+}
+
+static xt_short_text time_text(double ns)
+{
+    return xt_duration_text(xt_ns_from_double(ns));
+}
+
 /* Naming the worst part would mislead where it explains next to nothing. */
 static void write_blame(const xt_run_change *change, xt_output *output)
 {
-    const exectime_workload *before = &change->before->about;
-    const exectime_workload *after = &change->after->about;
-    bool run_is_slower = change->kind == XT_REGRESSION && !change->slow_tail;
-    double lost_ns = run_is_slower ? (double)after->median_ns - (double)before->median_ns : 0;
-    const xt_slowed_layer *worst = most_to_blame(&change->parts);
-    double worst_ns = worst ? worst->time.new_ns - worst->time.old_ns : 0;
-    if (worst && worst_ns >= LEAST_BLAME * lost_ns)
-        xt_output_line(output, "%s loses the most: %s a run.", worst->label,
-                       xt_duration_text(xt_ns_from_double(worst_ns)).text);
+    const xt_latency_change *run = &change->latency;
+    bool run_is_slower = run->kind == XT_REGRESSION && !run->slow_tail;
+    xt_slowed_layer worst = worst_part(change);
+    double worst_ns = worst.time.new_ns - worst.time.old_ns;
+    xt_time_change ops = xt_layer_sum_change(&change->parts.all);
+    if (worst.label && (!run_is_slower || worst_ns >= LEAST_BLAME * (run->new_ns - run->old_ns)))
+        xt_output_line(output, "%s loses the most: %s a run.", worst.label,
+                       time_text(worst_ns).text);
     else if (change->parts.whole && run_is_slower)
         xt_output_line(output,
                        "No one block or layer explains it. Its ops took %s, and now take %s.",
-                       xt_duration_text(before->ops_ns).text, xt_duration_text(after->ops_ns).text);
+                       time_text(ops.old_ns).text, time_text(ops.new_ns).text);
 }
 
-static void write_workload_verdict(const xt_run_change *change, xt_output *output)
+static void write_workload_verdict(const xt_diff *diff, const xt_run_change *change,
+                                   xt_output *output)
 {
     const exectime_workload *before = &change->before->about;
     const exectime_workload *after = &change->after->about;
+    const xt_latency_change *run = &change->latency;
     const char *start = change->fails ? "Regression: " : "";
     const char *name = after->name[0]  ? after->name
                        : change->fails ? "the workload"
                                        : "The workload";
-    if (change->slow_tail)
+    if (run->slow_tail)
         xt_output_line(output, "%s%s has a slow tail: the mean of its runs was %s, and now is %s.",
                        start, name, xt_duration_text(before->mean_ns).text,
                        xt_duration_text(after->mean_ns).text);
-    else if (change->kind == XT_UNJUDGED)
-        xt_output_line(output, "%sthe ops of %s take longer in each run.", start, name);
+    else if (change->fails && run->kind != XT_REGRESSION)
+        xt_output_line(output, "%s%s of %s got more than %g%% slower.", start,
+                       change->parts.ops_slower ? "the ops"
+                       : change->slower_kind    ? "a kind of op"
+                                                : "a part",
+                       name, diff->threshold_percent);
     else if (before->name[0] && after->name[0] && strcmp(before->name, after->name) != 0)
         xt_output_line(output, "%s%s took %s a run, and %s takes %s: %s.", start, before->name,
-                       xt_duration_text(before->median_ns).text, name,
-                       xt_duration_text(after->median_ns).text, xt_run_change_text(change).text);
+                       time_text(run->old_ns).text, name, time_text(run->new_ns).text,
+                       xt_run_change_text(change).text);
     else
         xt_output_line(output, "%s%s took %s a run, and now takes %s: %s.", start, name,
-                       xt_duration_text(before->median_ns).text,
-                       xt_duration_text(after->median_ns).text, xt_run_change_text(change).text);
+                       time_text(run->old_ns).text, time_text(run->new_ns).text,
+                       xt_run_change_text(change).text);
     if (change->fails)
         write_blame(change, output);
 }
@@ -257,7 +284,10 @@ static void write_verdict(const xt_diff *diff, xt_output *output)
     const xt_comparison *found = &diff->entries;
     double threshold = diff->threshold_percent;
     if (diff->verdict != EXECTIME_VERDICT_PASS && diff->verdict != EXECTIME_VERDICT_REGRESSION) {
-        xt_output_line(output, "No verdict.");
+        xt_output_line(output,
+                       diff->verdict == EXECTIME_VERDICT_TOO_NOISY
+                           ? "No verdict: too noisy. Race the two with \"exectime compare\"."
+                           : "No verdict.");
         return;
     }
     if (!diff->by_runs && found->new_total_ns)
@@ -265,8 +295,8 @@ static void write_verdict(const xt_diff *diff, xt_output *output)
     bool explained = false;
     for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count;
          change++) {
-        if (change->fails || change->kind == XT_IMPROVEMENT)
-            write_workload_verdict(change, output);
+        if (change->fails || change->latency.kind == XT_IMPROVEMENT)
+            write_workload_verdict(diff, change, output);
         explained |= change->fails;
     }
     if (explained)
@@ -281,16 +311,38 @@ static void write_verdict(const xt_diff *diff, xt_output *output)
                        found->counts[XT_REGRESSION] == 1 ? "entry is" : "entries are", threshold);
 }
 
+/* Of one unchanged model, the blocks would show only noise. */
+static bool write_blocks(const xt_diff *diff, const xt_run_change *change, xt_output *output)
+{
+    if (!change->blocks.count ||
+        !(change->fails || change->latency.kind == XT_IMPROVEMENT || change->parts.relabelled ||
+          change->parts.all.removed_ns != 0 ||
+          strcmp(change->before->about.devices, change->after->about.devices) != 0))
+        return false;
+    if (diff->run_count > 1)
+        xt_output_line(output, "%s:", xt_workload_title(xt_run_change_name(change)));
+    xt_side_by_side_write(&change->blocks, NULL, output);
+    putc('\n', output->stream);
+    return true;
+}
+
 void xt_write_diff_table(const xt_diff *diff, xt_output *output)
 {
     write_workloads(diff, output);
-    for (size_t i = 0; i < diff->run_count; i++) {
-        write_slowed(diff, &diff->runs[i], true, output);
-        write_slowed(diff, &diff->runs[i], false, output);
+    bool by_blocks = false;
+    for (const xt_run_change *change = diff->runs; change < diff->runs + diff->run_count;
+         change++) {
+        bool aligned = write_blocks(diff, change, output);
+        if (!aligned)
+            write_slowed(diff, change, true, output);
+        write_slowed(diff, change, false, output);
+        by_blocks |= aligned;
     }
+    /* Blocks say more than the shapes that came and went. */
     const xt_change *changes = diff->entries.changes;
     for (size_t kind = 0; kind < XT_CHANGE_KINDS; changes += diff->entries.counts[kind++])
-        if (diff->entries.counts[kind] && kinds[kind].title)
+        if (diff->entries.counts[kind] && kinds[kind].title &&
+            (!by_blocks || kind == XT_REGRESSION || kind == XT_IMPROVEMENT))
             write_entries(diff, changes, diff->entries.counts[kind], output);
     write_verdict(diff, output);
 }

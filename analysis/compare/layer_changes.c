@@ -1,43 +1,47 @@
 #include "analysis/compare/layer_changes.h"
 
+#include "analysis/shared/typical.h"
 #include "libprofiler/base/error.h"
 
 #include <math.h>
 
 enum { OLD, NEW };
 
-/* A layer or a block fails a comparison by itself only if it loses this share of the run. */
-#define FAILING_SHARE 0.03
-
 xt_time_change xt_layer_sum_change(const xt_layer_sum *sum)
 {
-    return (xt_time_change){sum->sides[OLD].ns, sum->sides[NEW].ns,
-                            hypot(sum->sides[OLD].doubt_ns, sum->sides[NEW].doubt_ns)};
+    return xt_estimate_change(sum->sides[OLD], sum->sides[NEW]);
 }
 
-static xt_mean per_run(const xt_workload *workload, const xt_layer *layer)
+/* Only a slow tail is looked for in the means, where a stall would be blamed on the layer that it
+ * happened to hit. */
+static xt_estimate per_run(const xt_workload *workload, const xt_layer *layer,
+                           const xt_latency_change *run)
 {
-    xt_mean mean = xt_capped_mean(&layer->stats.times);
-    double calls = (double)layer->stats.times.count / (double)workload->timed_runs;
-    return (xt_mean){mean.ns * calls, mean.doubt_ns * calls};
+    if (run->busy || !run->slow_tail)
+        return xt_ranked_time(workload, layer, run->busy ? XT_QUIET_RUN : XT_MEDIAN_RUN);
+    xt_estimate mean = xt_capped_mean(&layer->stats.times);
+    double runs = fmax(1, (double)xt_layer_timed_runs(workload, layer));
+    double calls = (double)layer->stats.times.count / runs;
+    return (xt_estimate){mean.ns * calls, mean.noise_ns * calls};
 }
 
-/* Doubts add up in full, because a slow run is slow in all of its layers at once. */
-static void add_mean(xt_mean *sum, xt_mean part)
+/* Noise adds up in full, because a slow run is slow in all of its layers at once. */
+static void add_estimate(xt_estimate *sum, xt_estimate part)
 {
     sum->ns += part.ns;
-    sum->doubt_ns += part.doubt_ns;
+    sum->noise_ns += part.noise_ns;
 }
 
 static void add_sum(xt_layer_sum *sum, const xt_layer_sum *part)
 {
-    add_mean(&sum->sides[OLD], part->sides[OLD]);
-    add_mean(&sum->sides[NEW], part->sides[NEW]);
+    add_estimate(&sum->sides[OLD], part->sides[OLD]);
+    add_estimate(&sum->sides[NEW], part->sides[NEW]);
     sum->removed_ns += part->removed_ns;
 }
 
 /* A label weighs its old time if it has one, so that a slowdown does not redraw the blocks. */
-static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload)
+static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload,
+                                   const xt_latency_change *run)
 {
     size_t known = tree->count;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
@@ -46,42 +50,47 @@ static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload)
         xt_block *block;
         XT_TRY(xt_blocks_add(tree, layer->key.label, 0, 0, &block));
         if (block->index >= known)
-            XT_TRY(xt_blocks_add(tree, layer->key.label, 0, per_run(workload, layer).ns, &block));
+            XT_TRY(
+                xt_blocks_add(tree, layer->key.label, 0, per_run(workload, layer, run).ns, &block));
     }
     return NULL;
 }
 
-static exectime_status *add_times(xt_layer_changes *changes, const xt_workload *workload, int side)
+static exectime_status *add_times(xt_layer_changes *changes, const xt_workload *workload,
+                                  const xt_latency_change *run, int side)
 {
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         xt_block *block = NULL;
         if (layer->key.label[0])
             XT_TRY(xt_blocks_add(&changes->tree, layer->key.label, 0, 0, &block));
         xt_layer_sum *sum = block ? &changes->own[block->index] : &changes->all;
-        add_mean(&sum->sides[side], per_run(workload, layer));
+        add_estimate(&sum->sides[side], per_run(workload, layer, run));
     }
     return NULL;
 }
 
 static exectime_status *sum_tree(const xt_workload *before, const xt_workload *after,
-                                 xt_layer_changes *changes)
+                                 const xt_latency_change *run, xt_layer_changes *changes)
 {
     xt_blocks *tree = &changes->tree;
-    XT_TRY(add_labels(tree, before));
-    XT_TRY(add_labels(tree, after));
+    XT_TRY(add_labels(tree, before, run));
+    XT_TRY(add_labels(tree, after, run));
     if (!XT_ARENA_NEW(&tree->arena, changes->own, tree->count) ||
         !XT_ARENA_NEW(&tree->arena, changes->whole, tree->count))
         return xt_no_memory();
-    XT_TRY(add_times(changes, before, OLD));
-    XT_TRY(add_times(changes, after, NEW));
+    XT_TRY(add_times(changes, before, run, OLD));
+    XT_TRY(add_times(changes, after, run, NEW));
+    double unpaired_ns = 0;
     for (const xt_block *block = tree->first; block; block = block->hh.next) {
         xt_layer_sum *own = &changes->own[block->index];
         if (own->sides[OLD].ns <= 0 || own->sides[NEW].ns <= 0)
             own->removed_ns = own->sides[OLD].ns - own->sides[NEW].ns;
+        unpaired_ns += fmax(own->removed_ns, 0);
         for (const xt_block *around = block; around; around = around->parent)
             add_sum(&changes->whole[around->index], own);
         add_sum(&changes->all, own);
     }
+    changes->relabelled = unpaired_ns > changes->all.sides[OLD].ns / 2;
     return NULL;
 }
 
@@ -92,20 +101,26 @@ static bool loses_share(const xt_layer_changes *changes, xt_time_change time, do
 
 /* What is new may only have been renamed, and what grew may have taken in layers that went from
  * elsewhere, as in a fusion. Those are left to the verdict on the whole. */
-static bool is_regression(const xt_layer_changes *changes, const xt_layer_sum *sum, double factor)
+static bool is_regression(const xt_layer_changes *changes, const xt_layer_sum *sum,
+                          const xt_latency_change *run, double factor)
 {
-    xt_time_change time = xt_layer_sum_change(sum);
+    xt_time_change time = xt_layer_sum_change(sum), all = xt_layer_sum_change(&changes->all);
+    /* It must stand out from the rest, which a slower machine moves too. */
+    if (all.old_ns > 2 * time.old_ns)
+        factor *= fmax(1, (all.new_ns - time.new_ns) / (all.old_ns - time.old_ns));
     time.new_ns -= fmax(0, changes->all.removed_ns - sum->removed_ns);
     return time.old_ns > 0 && xt_is_slower(time, factor) &&
-           loses_share(changes, time, FAILING_SHARE);
+           loses_share(changes, time, XT_FAILING_SHARE) &&
+           xt_run_bears_out(run, time.new_ns - time.old_ns);
 }
 
 static exectime_status *list_slowed(xt_layer_changes *changes, xt_slowed_list *list,
-                                    const xt_block *block, const xt_layer_sum *sum, double factor)
+                                    const xt_block *block, const xt_layer_sum *sum,
+                                    const xt_latency_change *run, double factor)
 {
     const char *label = xt_block_name(&changes->tree, block);
     list->items[list->count++] = (xt_slowed_layer){label, xt_layer_sum_change(sum)};
-    changes->regressed |= is_regression(changes, sum, factor);
+    changes->regressed |= is_regression(changes, sum, run, factor);
     return label ? NULL : xt_no_memory();
 }
 
@@ -127,8 +142,10 @@ static bool is_worth_listing(const xt_layer_changes *changes, xt_time_change tim
            (time.old_ns > 0 || loses_share(changes, net, XT_LEAST_SHARE));
 }
 
-static exectime_status *find_slowed(xt_layer_changes *changes, double factor, bool all_slower)
+static exectime_status *find_slowed(xt_layer_changes *changes, const xt_latency_change *run,
+                                    double factor)
 {
+    bool all_slower = run->kind == XT_REGRESSION || changes->ops_slower;
     xt_blocks *tree = &changes->tree;
     bool *listed; /* by index, as a block */
     if (!XT_ARENA_NEW(&tree->arena, changes->layers.items, tree->count) ||
@@ -142,13 +159,13 @@ static exectime_status *find_slowed(xt_layer_changes *changes, double factor, bo
         if (around != block && !listed[around->index] && xt_is_slower(time, factor) &&
             (all_slower || is_worth_listing(changes, time))) {
             listed[around->index] = true;
-            XT_TRY(list_slowed(changes, &changes->blocks, around, sum, factor));
+            XT_TRY(list_slowed(changes, &changes->blocks, around, sum, run, factor));
         }
         sum = &changes->own[block->index];
         time = xt_layer_sum_change(sum);
         if (xt_is_slower(time, factor) &&
             (all_slower || listed[around->index] || is_worth_listing(changes, time)))
-            XT_TRY(list_slowed(changes, &changes->layers, block, sum, factor));
+            XT_TRY(list_slowed(changes, &changes->layers, block, sum, run, factor));
     }
     qsort(changes->layers.items, changes->layers.count, sizeof(xt_slowed_layer),
           xt_slowed_layer_compare);
@@ -158,14 +175,24 @@ static exectime_status *find_slowed(xt_layer_changes *changes, double factor, bo
 }
 
 exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload *after,
-                                   double factor, bool run_is_slower, xt_layer_changes *changes)
+                                   const xt_latency_change *run, double factor,
+                                   xt_layer_changes *changes)
 {
     *changes = (xt_layer_changes){0};
     if (!before->timed_runs || !before->layers || !after->timed_runs || !after->layers)
         return NULL;
-    XT_TRY(sum_tree(before, after, changes));
-    changes->regressed = xt_is_slower(xt_layer_sum_change(&changes->all), factor);
-    return find_slowed(changes, factor, run_is_slower || changes->regressed);
+    XT_TRY(sum_tree(before, after, run, changes));
+    xt_time_change all = xt_layer_sum_change(&changes->all);
+    changes->ops_slower = xt_is_slower(all, factor * fmax(1, run->slowdown)) &&
+                          xt_run_bears_out(run, all.new_ns - all.old_ns);
+    if (changes->relabelled)
+        return NULL;
+    XT_TRY(find_slowed(changes, run, factor));
+    /* Where the machine had a hand in it, only a regression is blamed on layers. */
+    if ((run->gauged || run->busy) && run->kind != XT_REGRESSION && !changes->regressed &&
+        !changes->ops_slower)
+        changes->layers.count = changes->blocks.count = 0;
+    return NULL;
 }
 
 void xt_layer_changes_release(xt_layer_changes *changes)

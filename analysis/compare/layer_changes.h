@@ -3,12 +3,11 @@
 #define XT_LAYER_CHANGES_H
 
 #include "analysis/blocks/blocks.h"
-#include "analysis/compare/noise.h"
-#include "store/workload.h"
+#include "analysis/compare/latency.h"
 
-/* Capped means per run, and their doubts: first of the old side, then of the new. */
+/* Times per run, and their noise: first of the old side, then of the new. */
 typedef struct xt_layer_sum {
-    xt_mean sides[2];
+    xt_estimate sides[2];
     double removed_ns; /* the time of the layers that went, less that of those that came */
 } xt_layer_sum;
 
@@ -35,13 +34,16 @@ typedef struct xt_layer_changes {
     xt_layer_sum all;    /* with the ops that have no label */
     xt_slowed_list layers;
     xt_slowed_list blocks;
-    bool regressed; /* one of those, or all together, is a regression in itself */
+    bool regressed;  /* one of those is a regression in itself */
+    bool ops_slower; /* all ops together are */
+    bool relabelled; /* most of the time is under labels that one side lacks; nothing is listed */
 } xt_layer_changes;
 
 /* In a run that is slower as a whole, light layers are listed too. It points into both workloads.
  * Release it, after a failure too. */
 exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload *after,
-                                   double factor, bool run_is_slower, xt_layer_changes *changes);
+                                   const xt_latency_change *run, double factor,
+                                   xt_layer_changes *changes);
 void xt_layer_changes_release(xt_layer_changes *changes);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analysis/compare/noise.h"
 
+#include "analysis/shared/typical.h"
 #include "libprofiler/base/clock.h"
 
 #include <math.h>
@@ -10,11 +11,17 @@ double xt_unnested_share(const xt_stats *stats)
     return stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
 }
 
-/* How far the true median may be from the measured one, upwards or downwards: as far as a quartile
- * for few samples, and then two standard errors of its rank. */
-static double median_doubt(const xt_stats *stats, bool upwards)
+/* How far a rank may be off, in percent: a quartile for few samples, and then two standard errors.
+ */
+static unsigned rank_reach(uint64_t count)
 {
-    unsigned reach = (unsigned)fmin(25, ceil(100 / sqrt((double)stats->count)));
+    return (unsigned)fmin(25, ceil(100 / sqrt((double)count)));
+}
+
+/* How far the true median may be from the measured one, upwards or downwards. */
+static double median_noise(const xt_stats *stats, bool upwards)
+{
+    unsigned reach = rank_reach(stats->count);
     int64_t bound = xt_stats_percentile(stats, upwards ? 50 + reach : 50 - reach);
     return (double)llabs(bound - xt_stats_percentile(stats, 50)) * xt_unnested_share(stats);
 }
@@ -30,14 +37,14 @@ xt_time_change xt_median_change(const xt_stats *before, const xt_stats *after)
 {
     int64_t old_ns = xt_stats_percentile(before, 50);
     int64_t new_ns = xt_stats_percentile(after, 50);
-    double doubt = median_doubt(before, new_ns > old_ns) + median_doubt(after, new_ns <= old_ns);
+    double noise = median_noise(before, new_ns > old_ns) + median_noise(after, new_ns <= old_ns);
     if (in_microseconds(before) && in_microseconds(after))
-        doubt = fmax(doubt, XT_MICROSECOND);
+        noise = fmax(noise, XT_MICROSECOND);
     return (xt_time_change){(double)old_ns * xt_unnested_share(before),
-                            (double)new_ns * xt_unnested_share(after), doubt};
+                            (double)new_ns * xt_unnested_share(after), noise};
 }
 
-xt_mean xt_capped_mean(const xt_stats *stats)
+xt_estimate xt_capped_mean(const xt_stats *stats)
 {
     double count = (double)stats->count;
     unsigned percent = stats->count < 10 ? (unsigned)(100 - 100 / count) : 90;
@@ -51,8 +58,23 @@ xt_mean xt_capped_mean(const xt_stats *stats)
     }
     double variance = fmax(0, squares - sum * sum / count) / fmax(1, count - 1);
     double mean = ((double)stats->max_ns <= cap_ns ? (double)stats->total_ns : sum) / count;
-    double doubt = stats->count < XT_COMPARE_MIN_SAMPLES ? mean : 2 * sqrt(variance / count);
+    double noise = stats->count < XT_COMPARE_MIN_SAMPLES ? mean : 2 * sqrt(variance / count);
     if (in_microseconds(stats))
-        doubt = fmax(doubt, 0.75 * XT_MICROSECOND);
-    return (xt_mean){mean * xt_unnested_share(stats), doubt * xt_unnested_share(stats)};
+        noise = fmax(noise, 0.75 * XT_MICROSECOND);
+    return (xt_estimate){mean * xt_unnested_share(stats), noise * xt_unnested_share(stats)};
+}
+
+xt_estimate xt_ranked_time(const xt_workload *workload, const xt_layer *layer, unsigned percent)
+{
+    const xt_stats *times = &layer->stats.times;
+    double ns = xt_typical_self_ns(workload, layer, percent);
+    unsigned reach = rank_reach(workload->timed_runs);
+    /* Downwards only, since a stall adds time and never takes any. */
+    double noise = ns - xt_typical_self_ns(workload, layer, percent > reach ? percent - reach : 0);
+    if (times->count < XT_COMPARE_MIN_SAMPLES)
+        noise = ns;
+    if (in_microseconds(times))
+        noise = fmax(noise,
+                     0.75 * XT_MICROSECOND * (double)times->count / (double)workload->timed_runs);
+    return (xt_estimate){ns, fmax(noise, 0)};
 }

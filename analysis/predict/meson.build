@@ -1,2 +1,1 @@
-core_sources += files('backend.c', 'latency.c', 'parts.c', 'prediction.c')
-core_sources += files('write.c')
+core_sources += files('backend.c', 'parts.c', 'prediction.c', 'seen.c', 'write.c')

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RANGE_IN_DOUBTS 2.56 /* the width of a normal distribution's middle 80% */
+#define RANGE_IN_DEVIATIONS 2.56 /* the width of a normal distribution's middle 80% */
 
 typedef struct member {
     const char *name;
@@ -53,7 +53,7 @@ static exectime_status *add_up(xt_arena *arena, member *members, size_t count, x
         const exectime_predicted_node *node = members[i].node;
         sum->part.nodes++;
         sum->part.ns = xt_add_ns(sum->part.ns, node->ns);
-        sum->doubt_ns += (double)(node->high_ns - node->low_ns) / RANGE_IN_DOUBTS;
+        sum->deviation_ns += (double)(node->high_ns - node->low_ns) / RANGE_IN_DEVIATIONS;
     }
     qsort(parts->items, parts->count, sizeof *parts->items, compare_times);
     return NULL;

@@ -8,7 +8,7 @@
 
 typedef struct xt_part {
     exectime_predicted_part part;
-    double doubt_ns; /* the sum of its nodes' standard deviations */
+    double deviation_ns; /* the sum of its nodes' standard deviations */
 } xt_part;
 
 /* The heaviest first. */

@@ -1,12 +1,13 @@
 #include <exectime/predict.h>
 
 #include "analysis/predict/backend.h"
-#include "analysis/predict/latency.h"
 #include "analysis/predict/parts.h"
+#include "analysis/predict/seen.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
 #include "libprofiler/model/graph.h"
 #include "store/estimate/expect.h"
+#include "store/estimate/latency.h"
 
 #include <math.h>
 
@@ -14,10 +15,13 @@
  * correlated this much. */
 #define CORRELATION 0.1
 /* Ops of one kind but of different shapes partly cancel all the same. */
-#define SHARED_DOUBT 0.5
-#define HOLDER_NS 10
-#define MACHINE_DOUBT 0.04   /* how much one process differs from the next */
-#define RANGE_IN_DOUBTS 1.28 /* the 90th percentile of a normal distribution */
+#define SHARED_DEVIATION 0.5
+#define MACHINE_DEVIATION 0.04   /* how much one process differs from the next */
+#define RANGE_IN_DEVIATIONS 1.28 /* the 90th percentile of a normal distribution */
+
+/* A measured op's scatter from run to run says little of how well its median is known. That is
+ * never worse than the shape model's best. */
+#define MEASURED_REACH 0.05
 
 struct exectime_prediction {
     xt_arena arena;
@@ -59,17 +63,27 @@ static exectime_status *name_node(xt_arena *arena, const exectime_node *node,
     return tensor ? keep_text(arena, tensor, strlen(tensor), &named->unshaped) : NULL;
 }
 
-static void set_time(exectime_predicted_node *node, const exectime_estimate *estimate)
+static void set_time(exectime_predicted_node *node, const exectime_estimate *estimate,
+                     double slowdown)
 {
+    double ns = (double)xt_current_ns(estimate) / slowdown;
+    double low = estimate->ns ? (double)estimate->low_ns / (double)estimate->ns : 1;
+    double high = estimate->ns ? (double)estimate->high_ns / (double)estimate->ns : 1;
+    if (estimate->basis == EXECTIME_BASIS_MEASURED) {
+        low = fmax(low, 1 - MEASURED_REACH);
+        high = fmin(high, 1 + MEASURED_REACH);
+    }
     node->basis = estimate->basis;
-    node->ns = estimate->drifted ? estimate->recent_ns : estimate->ns;
-    double moved = estimate->ns ? (double)node->ns / (double)estimate->ns : 1;
-    node->low_ns = xt_ns_from_double(fmin((double)estimate->low_ns * moved, (double)node->ns));
-    node->high_ns = xt_ns_from_double(fmax((double)estimate->high_ns * moved, (double)node->ns));
+    node->ns = xt_ns_from_double(ns);
+    node->low_ns = xt_ns_from_double(ns * fmin(low, 1));
+    node->high_ns = xt_ns_from_double(ns * fmax(high, 1));
 }
 
 static void count_node(exectime_prediction_summary *summary, const exectime_predicted_node *node)
 {
+    summary->unshaped_nodes += node->unshaped != NULL;
+    if (node->unshaped || node->skipped)
+        return;
     summary->unknown_nodes += node->basis == EXECTIME_BASIS_UNKNOWN;
     summary->unsupported_nodes += node->basis == EXECTIME_BASIS_UNSUPPORTED;
     int64_t *share_ns = node->basis == EXECTIME_BASIS_MEASURED  ? &summary->measured_ns
@@ -80,7 +94,8 @@ static void count_node(exectime_prediction_summary *summary, const exectime_pred
 }
 
 static exectime_status *predict_nodes(exectime_prediction *self, exectime_store *store,
-                                      const exectime_graph *graph, xt_asking how, xt_run_ops *ops)
+                                      const exectime_graph *graph, xt_asking how, double slowdown,
+                                      xt_run_ops *ops)
 {
     exectime_prediction_summary *summary = &self->summary;
     summary->nodes = exectime_graph_node_count(graph);
@@ -92,7 +107,6 @@ static exectime_status *predict_nodes(exectime_prediction *self, exectime_store 
         predicted->struct_size = sizeof *predicted;
         predicted->skipped = !node->unshaped && is_constant(graph, node);
         XT_TRY(name_node(&self->arena, node, predicted));
-        summary->unshaped_nodes += node->unshaped != NULL;
         if (node->unshaped || predicted->skipped)
             continue;
         exectime_estimate estimate = {.struct_size = sizeof estimate};
@@ -102,26 +116,21 @@ static exectime_status *predict_nodes(exectime_prediction *self, exectime_store 
                              xt_device_index_find(self->left_to_host, node->op->name);
         if (predicted->skipped)
             continue;
-        set_time(predicted, &estimate);
-        count_node(summary, predicted);
-        /* An op that only holds others is no call of its own. */
-        bool is_call = predicted->ns > HOLDER_NS || (!how.self_time && estimate.samples);
-        ops->calls += is_call;
-        ops->launch_ns += is_call ? (double)estimate.mean_host_ns : 0;
+        set_time(predicted, &estimate, slowdown);
+        xt_run_ops_add(ops, &estimate, how.self_time, slowdown);
     }
-    ops->ns = (double)summary->ops_ns;
     return NULL;
 }
 
-static double doubt_of_ops(const xt_parts *kinds)
+static double deviation_of_ops(const xt_parts *kinds)
 {
     double sum = 0;
     double squares = 0;
     for (size_t i = 0; i < kinds->count; i++) {
-        sum += kinds->items[i].doubt_ns;
-        squares += kinds->items[i].doubt_ns * kinds->items[i].doubt_ns;
+        sum += kinds->items[i].deviation_ns;
+        squares += kinds->items[i].deviation_ns * kinds->items[i].deviation_ns;
     }
-    return SHARED_DOUBT * sqrt(CORRELATION * sum * sum + (1 - CORRELATION) * squares);
+    return SHARED_DEVIATION * sqrt(CORRELATION * sum * sum + (1 - CORRELATION) * squares);
 }
 
 static void set_latency(exectime_prediction *self, xt_latency latency)
@@ -129,8 +138,9 @@ static void set_latency(exectime_prediction *self, xt_latency latency)
     exectime_prediction_summary *summary = &self->summary;
     double ns = fmax(latency.ns, 1);
     /* A range that is wide on the scale of times is a ratio, and never reaches 0. */
-    double doubt = hypot(hypot(doubt_of_ops(&self->ops), latency.doubt_ns) / ns, MACHINE_DOUBT);
-    double spread = exp(asinh(RANGE_IN_DOUBTS * doubt));
+    double deviation =
+        hypot(hypot(deviation_of_ops(&self->ops), latency.deviation_ns) / ns, MACHINE_DEVIATION);
+    double spread = exp(asinh(RANGE_IN_DEVIATIONS * deviation));
     summary->workloads = latency.workloads;
     summary->ns = xt_ns_from_double(latency.ns + 0.5);
     summary->low_ns = xt_ns_from_double(latency.ns / spread);
@@ -154,9 +164,27 @@ static exectime_status *predict(exectime_prediction *self, exectime_store *store
     XT_TRY(keep_text(&self->arena, device.id, strlen(device.id), &summary->backend));
     summary->device = xt_device_name_in(self->backend);
 
+    xt_store_lock(store);
+    xt_disturbance machine = xt_disturbance_of(&store->table, summary->backend, summary->device);
+    xt_store_unlock(store);
+    summary->undisturbed = machine.gauged;
     xt_run_ops ops = {0};
-    xt_asking how = {.guess = !options->no_guesses, .self_time = xt_graph_is_nested(graph)};
-    XT_TRY(predict_nodes(self, store, graph, how, &ops));
+    xt_asking how = {!options->no_guesses, xt_graph_is_nested(graph), machine.stalls};
+    XT_TRY(predict_nodes(self, store, graph, how, machine.slowdown, &ops));
+
+    xt_store_lock(store);
+    if (options->seen_workload)
+        status = xt_time_unshaped_nodes(&store->table, options->seen_workload, self->backend,
+                                        machine, self->nodes, summary->nodes);
+    summary->left_out =
+        xt_left_out_share(&store->table, self->backend, self->nodes, summary->nodes);
+    xt_store_unlock(store);
+    XT_TRY(status);
+    for (size_t i = 0; i < summary->nodes; i++) {
+        count_node(summary, &self->nodes[i]);
+        ops.calls += exectime_graph_node(graph, i)->unshaped && !self->nodes[i].unshaped;
+    }
+    ops.ns = (double)summary->ops_ns;
     XT_TRY(xt_parts_by_op(&self->arena, self->nodes, summary->nodes, &self->ops));
     XT_TRY(xt_parts_by_block(&self->arena, self->nodes, summary->nodes, options->depth,
                              &self->blocks));

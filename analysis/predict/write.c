@@ -3,6 +3,7 @@
 
 #include "analysis/shared/output.h"
 #include "libprofiler/base/array.h"
+#include "libprofiler/base/device.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
 #include "libprofiler/base/saturate.h"
@@ -62,10 +63,13 @@ static void write_table(xt_output *output, const exectime_prediction *prediction
 {
     const exectime_prediction_summary *summary = exectime_prediction_get_summary(prediction);
     bool is_part = summary->unshaped_nodes || summary->unknown_nodes || summary->unsupported_nodes;
-    xt_output_line(output, "Latency%s: %s (80%% range %s to %s) on %s%s%s",
+    xt_output_line(output, "Latency%s: %s (80%% range %s to %s) on %s",
                    is_part ? " of what is known" : "", xt_duration_text(summary->ns).text,
                    xt_duration_text(summary->low_ns).text, xt_duration_text(summary->high_ns).text,
-                   summary->backend, summary->device[0] ? "@" : "", summary->device);
+                   xt_device_label(summary->backend, summary->device).text);
+    if (summary->undisturbed)
+        xt_output_line(output, "That is at the machine's undisturbed speed: its waits for a core "
+                               "and its slow spells are left out.");
     xt_output_line(
         output, "In ops: %s, of which %s is measured, %s modelled and %s guessed",
         xt_duration_text(summary->ops_ns).text, share_of(summary, summary->measured_ns).text,
@@ -129,6 +133,8 @@ static void write_json(xt_output *output, const exectime_prediction *prediction)
     xt_json_put_integer(&object, "unknown_nodes", (int64_t)summary->unknown_nodes);
     xt_json_put_integer(&object, "unsupported_nodes", (int64_t)summary->unsupported_nodes);
     xt_json_put_integer(&object, "unshaped_nodes", (int64_t)summary->unshaped_nodes);
+    xt_json_put(&object, "left_out", xt_json_fraction(summary->left_out));
+    xt_json_put_bool(&object, "undisturbed", summary->undisturbed);
     xt_json_put(&object, "ops", parts_json(prediction, exectime_prediction_op, "op"));
     xt_json_put(&object, "blocks", parts_json(prediction, exectime_prediction_block, "block"));
     xt_json_put(&object, "nodes", nodes_json(prediction));

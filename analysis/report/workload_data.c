@@ -56,7 +56,7 @@ static json_object *block_json(const xt_block *block, const xt_layer_sum *sums)
         xt_time_change time = xt_layer_sum_change(&sums[block->index]);
         xt_json_put_integer(&row, NULL, xt_ns_from_double(time.old_ns));
         xt_json_put_integer(&row, NULL, xt_ns_from_double(time.new_ns));
-        xt_json_put_integer(&row, NULL, xt_ns_from_double(time.doubt_ns));
+        xt_json_put_integer(&row, NULL, xt_ns_from_double(time.noise_ns));
     }
     return row;
 }

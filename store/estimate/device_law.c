@@ -61,7 +61,9 @@ static exectime_status *observe_series(survey *self, xt_series *series)
             continue;
         xt_observation *seen = &self->seen[self->count++];
         *seen = xt_observe(point->entry->work, point->entry->size, point->elements);
-        seen->ns = fmax(xt_typical_ns(&point->entry->stats, true), 1);
+        seen->ns = fmax(
+            xt_median_ns(&point->entry->stats, (xt_asking){.self_time = true, .unstalled = true}),
+            1);
         seen->weight = 1;
     }
     return NULL;

@@ -44,13 +44,13 @@ xt_drift xt_drift_of(const xt_stats *stats)
     size_t count = gather_unbiased(&stats->recent, buckets);
     if (count < FEWEST_SAMPLES)
         return drift;
-    double usual_ns = positive_ns(xt_histogram_bucket_at(&stats->times, (stats->count + 1) / 2));
-    drift.ratio = (float)(positive_ns(bucket_at(buckets, (count - 1) / 2)) / usual_ns);
+    double all_time_ns = positive_ns(xt_histogram_bucket_at(&stats->times, (stats->count + 1) / 2));
+    drift.ratio = (float)(positive_ns(bucket_at(buckets, (count - 1) / 2)) / all_time_ns);
     /* Nine in ten of the latest must have moved, so that neither outliers nor a mix can count. */
     size_t tenth = count / 10;
     drift.is_clear =
         drift.ratio > 1
-            ? positive_ns(bucket_at(buckets, tenth)) > usual_ns * LEAST_RATIO
-            : positive_ns(bucket_at(buckets, count - 1 - tenth)) * LEAST_RATIO < usual_ns;
+            ? positive_ns(bucket_at(buckets, tenth)) > all_time_ns * LEAST_RATIO
+            : positive_ns(bucket_at(buckets, count - 1 - tenth)) * LEAST_RATIO < all_time_ns;
     return drift;
 }

@@ -52,7 +52,8 @@ static exectime_status *expect_by_shape(exectime_store *store, xt_series *series
     const xt_entry *entry = xt_series_find(series, op->size, shape);
     free(shape);
     if (entry) {
-        xt_times times = xt_times_of(&entry->stats, &entry->stats);
+        xt_times times = how.unstalled ? xt_unstalled_times_of(&entry->stats)
+                                       : xt_times_of(&entry->stats, &entry->stats);
         xt_times_answer(&times, EXECTIME_BASIS_MEASURED, estimate);
         if (how.self_time)
             leave_out_nested(entry, estimate);
@@ -65,7 +66,7 @@ static exectime_status *expect_by_shape(exectime_store *store, xt_series *series
     const xt_device_law *device;
     XT_TRY(xt_device_law_of(store, series, &device));
     xt_times times;
-    XT_TRY(xt_shape_model_expect(index, device, op, how.self_time, &times));
+    XT_TRY(xt_shape_model_expect(index, device, op, how, &times));
     xt_times_answer(&times, EXECTIME_BASIS_MODELLED, estimate);
     return NULL;
 }
@@ -84,15 +85,16 @@ static inline exectime_status *answer(exectime_store *store, xt_series *series,
 }
 
 static exectime_status *guess(exectime_store *store, const char *backend, const exectime_op *op,
-                              exectime_estimate *estimate)
+                              xt_asking how, exectime_estimate *estimate)
 {
+    how.self_time = true;
     xt_series *other;
     XT_TRY(xt_lookup_any_op(store, backend, &other));
     xt_times times = {0};
     if (other) {
         const xt_device_law *device;
         XT_TRY(xt_device_law_of(store, other, &device));
-        XT_TRY(xt_shape_model_expect(NULL, device, op, true, &times));
+        XT_TRY(xt_shape_model_expect(NULL, device, op, how, &times));
     }
     if (!times.samples)
         return answer(store, NULL, op, (xt_asking){0}, estimate);
@@ -112,7 +114,7 @@ static inline exectime_status *ask(exectime_store *store, const char *backend,
     xt_store_lock(store);
     exectime_status *status = xt_lookup_op(store, backend, &own, &series);
     if (!status)
-        status = !series && how.guess ? guess(store, backend, &own, estimate)
+        status = !series && how.guess ? guess(store, backend, &own, how, estimate)
                                       : answer(store, series, &own, how, estimate);
     xt_store_unlock(store);
     return status;

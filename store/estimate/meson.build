@@ -5,6 +5,7 @@ core_sources += files(
   'drift.c',
   'expect.c',
   'landmarks.c',
+  'latency.c',
   'lookup.c',
   'neighbourhood.c',
   'other_ops.c',

@@ -33,7 +33,7 @@ static bool can_use_work(const xt_neighbours *nearest, const exectime_op *op)
     return false;
 }
 
-static void add_member(xt_neighbourhood *near, const xt_neighbour *member, bool self_time)
+static void add_member(xt_neighbourhood *near, const xt_neighbour *member, xt_asking how)
 {
     const xt_entry *entry = member->point->entry;
     size_t place = near->count++;
@@ -43,14 +43,15 @@ static void add_member(xt_neighbourhood *near, const xt_neighbour *member, bool 
         (QUARTER_WEIGHT + near->distances[0]) / (QUARTER_WEIGHT + near->distances[place]);
     xt_observation *seen = &near->observations[place];
     *seen = xt_observe(near->has_work ? entry->work : 0, entry->size, member->point->elements);
-    seen->ns = fmax(xt_typical_ns(&entry->stats, self_time || member->other_op), 1);
+    how.self_time |= member->other_op != 0;
+    seen->ns = fmax(xt_median_ns(&entry->stats, how), 1);
     seen->weight = closeness * closeness;
     near->samples = xt_add_count(near->samples, entry->stats.count);
     near->on_device |= entry->stats.host_ns != entry->stats.total_ns;
 }
 
 exectime_status *xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
-                                         const exectime_op *op, bool self_time,
+                                         const exectime_op *op, xt_asking how,
                                          xt_neighbourhood *near)
 {
     xt_shape_view view;
@@ -78,6 +79,6 @@ exectime_status *xt_gather_neighbourhood(const xt_shape_index *index, const xt_d
     near->asked = xt_observe(near->has_work ? view.work : 0, view.size, view.elements);
     for (size_t i = 0; i < nearest->count; i++)
         if (!near->has_work || nearest->items[i].point->entry->work)
-            add_member(near, &nearest->items[i], self_time);
+            add_member(near, &nearest->items[i], how);
     return NULL;
 }

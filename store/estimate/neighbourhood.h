@@ -3,6 +3,7 @@
 #define XT_NEIGHBOURHOOD_H
 
 #include "store/estimate/device_law.h"
+#include "store/estimate/times.h"
 
 typedef struct xt_neighbourhood {
     size_t count;
@@ -24,7 +25,7 @@ static inline double xt_in_units(int32_t squared_distance)
 
 /* The arguments are those of xt_shape_model_expect, and `near` starts as all zero. */
 exectime_status *xt_gather_neighbourhood(const xt_shape_index *index, const xt_device_law *device,
-                                         const exectime_op *op, bool self_time,
+                                         const exectime_op *op, xt_asking how,
                                          xt_neighbourhood *near);
 
 #endif

@@ -26,9 +26,10 @@ static double unlikeness_of_names(const char *a, const char *b)
     const char *shorter = a_is_shorter ? a : b;
     size_t pairs = 0;
     size_t shared = 0;
-    for (; shorter[pairs] && shorter[pairs + 1]; pairs++)
-        shared +=
-            strstr(a_is_shorter ? b : a, (char[]){shorter[pairs], shorter[pairs + 1], 0}) != NULL;
+    for (; shorter[pairs] && shorter[pairs + 1]; pairs++) {
+        const char pair[] = {shorter[pairs], shorter[pairs + 1], '\0'};
+        shared += strstr(a_is_shorter ? b : a, pair) != NULL;
+    }
     double share = pairs ? (double)shared / (double)pairs : 0;
     return UNRELATED_OP - (UNRELATED_OP - RELATED_OP) * share * share;
 }

@@ -25,10 +25,12 @@
 #define SLOPE_WITHOUT_WORK 1.0
 
 /* For the range, in log time. */
-#define USUAL_DEPARTURE 0.3
-#define USUAL_DEPARTURE_ENTRIES 2 /* how many entries that assumption is worth */
-#define LEAST_DOUBT 0.05          /* also added for each unit of distance to the nearest entry */
-#define RANGE_IN_DOUBTS 1.53      /* the 90th percentile of Student's t with 4 degrees of freedom */
+#define PRIOR_DEPARTURE 0.3
+#define PRIOR_DEPARTURE_ENTRIES 2 /* how many entries that assumption is worth */
+#define LEAST_DEVIATION 0.05      /* also added for each unit of distance to the nearest entry */
+#define RANGE_IN_DEVIATIONS                                                                        \
+    1.53 /* the 90th percentile of Student's t with 4 degrees of freedom                           \
+          */
 
 /* A neighbour's covariance with those after it and with the query, and then its departure. */
 enum { WITH_QUERY = XT_MAX_NEIGHBOURS, DEPARTURE, ROW_LENGTH };
@@ -102,7 +104,7 @@ static departure predict_departure(const xt_neighbourhood *near, const xt_cost_l
     row rows[XT_MAX_NEIGHBOURS] = {0};
     fill_rows(near, law, rows);
     departure off = {0, covariance(&near->query, &near->query, true, 0) + NOISE};
-    double surprise = USUAL_DEPARTURE_ENTRIES * USUAL_DEPARTURE * USUAL_DEPARTURE;
+    double surprise = PRIOR_DEPARTURE_ENTRIES * PRIOR_DEPARTURE * PRIOR_DEPARTURE;
     for (size_t i = 0; i < near->count; i++) {
         const double *pivot = rows[i].at;
         double inverse = 1 / pivot[i];
@@ -112,7 +114,7 @@ static departure predict_departure(const xt_neighbourhood *near, const xt_cost_l
         for (size_t below = i + 1; below < near->count; below++)
             subtract_row(&rows[below], &rows[i], pivot[below] * inverse, below);
     }
-    off.variance *= surprise / (double)(near->count - 1 + USUAL_DEPARTURE_ENTRIES);
+    off.variance *= surprise / (double)(near->count - 1 + PRIOR_DEPARTURE_ENTRIES);
     return off;
 }
 
@@ -139,22 +141,23 @@ static int64_t predict_host_ns(const xt_neighbourhood *near, bool mean)
 }
 
 exectime_status *xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
-                                       const exectime_op *op, bool self_time, xt_times *times)
+                                       const exectime_op *op, xt_asking how, xt_times *times)
 {
     xt_neighbourhood near = {0};
     *times = (xt_times){0};
-    XT_TRY(xt_gather_neighbourhood(index, device, op, self_time, &near));
+    XT_TRY(xt_gather_neighbourhood(index, device, op, how, &near));
     if (!near.count)
         return NULL;
     const xt_cost_prior prior = {
         device->law, {WORK_SPREAD, BYTES_SPREAD, FIXED_SPREAD}, SHARED_SPREAD};
     xt_cost_law law = xt_cost_law_fit(near.observations, near.count, &prior);
     departure off = predict_departure(&near, &law);
-    double doubt = sqrt(off.variance + LEAST_DOUBT * LEAST_DOUBT * (1 + near.distances[0]));
+    double deviation =
+        sqrt(off.variance + LEAST_DEVIATION * LEAST_DEVIATION * (1 + near.distances[0]));
     *times = xt_times_around(xt_cost_law_at(&law, &near.asked) * exp(off.mean),
-                             exp(RANGE_IN_DOUBTS * doubt));
+                             exp(RANGE_IN_DEVIATIONS * deviation));
     times->samples = near.samples;
-    if (!near.members[0].other_op)
+    if (!near.members[0].other_op && !how.unstalled)
         times->drift = xt_drift_of(&near.members[0].point->entry->stats);
     if (near.on_device) {
         times->mean_host_ns = predict_host_ns(&near, true);

@@ -5,9 +5,9 @@
 #include "store/estimate/device_law.h"
 #include "store/estimate/times.h"
 
-/* `index` has the op's own entries, or is NULL for an op that never ran. With `self_time`, nested
- * ops' time is left out. The result has no samples if there is nothing to go by. */
+/* `index` has the op's own entries, or is NULL for an op that never ran. The result has no samples
+ * if there is nothing to go by. */
 exectime_status *xt_shape_model_expect(const xt_shape_index *index, const xt_device_law *device,
-                                       const exectime_op *op, bool self_time, xt_times *times);
+                                       const exectime_op *op, xt_asking how, xt_times *times);
 
 #endif

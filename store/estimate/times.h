@@ -6,6 +6,12 @@
 
 #include <exectime/estimate.h>
 
+typedef struct xt_asking {
+    bool guess;     /* for an op that never ran there */
+    bool self_time; /* ns, its range and recent_ns leave out the ops nested in this one */
+    bool unstalled; /* samples that look as if they waited for a core are left out */
+} xt_asking;
+
 typedef struct xt_times {
     int64_t ns;
     int64_t low_ns;
@@ -28,10 +34,10 @@ int64_t xt_launch_ns(const xt_stats *stats);
 /* The part of the time that was not spent in nested ops. */
 double xt_self_share(const xt_stats *stats);
 
-static inline double xt_typical_ns(const xt_stats *stats, bool self_time)
-{
-    return (double)xt_stats_percentile(stats, 50) * (self_time ? xt_self_share(stats) : 1);
-}
+/* The same as xt_times_of, without the samples that stalled. */
+xt_times xt_unstalled_times_of(const xt_stats *stats);
+
+double xt_median_ns(const xt_stats *stats, xt_asking how);
 
 /* Sets every field of the estimate. */
 static inline void xt_times_answer(const xt_times *times, exectime_basis basis,

@@ -3,3 +3,4 @@ check_tests += {
   'devices': {'sources': files('devices_test.c')},
   'stats': {'sources': files('stats_test.c')},
 }
+check_tests += {'store-runs': {'sources': files('runs_test.c', 'file/fixture.c'), 'suite': 'threadless'}}

@@ -13,11 +13,15 @@ from .measuring import Measurement, measure
 from .op import Op, Tensor
 from .planning import Group, Plan, Prediction, plan, predict
 from .profiler import Backend, Profiler, Run
+from .racing.comparison import Comparison
+from .racing.functions import compare
+from .racing.race import Standing
 from .store import Diff, Estimate, Imported, Report, Store, diff
 
 __all__ = [
     "Backend",
     "Code",
+    "Comparison",
     "Diff",
     "Error",
     "Estimate",
@@ -32,10 +36,12 @@ __all__ = [
     "Profiler",
     "Report",
     "Run",
+    "Standing",
     "Store",
     "Tensor",
     "Value",
     "__version__",
+    "compare",
     "diff",
     "measure",
     "plan",

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _native
 from ._native import (
+    Real,
     Basis,
     Bool,
     MaybeText,
@@ -93,6 +94,8 @@ class PredictionSummary(TypedDict):
     measured_ns: Ns
     modelled_ns: Ns
     guessed_ns: Ns
+    left_out: Real
+    undisturbed: Bool
 
 
 class PredictedNode(TypedDict):
@@ -163,6 +166,7 @@ _prediction_options = struct(
     backend=c_char_p,
     no_guesses=c_bool,
     depth=c_size_t,
+    seen_workload=c_char_p,
 )
 _read_summary = _native.reader("exectime_prediction_summary", PredictionSummary)
 _read_node = _native.reader("exectime_predicted_node", PredictedNode)

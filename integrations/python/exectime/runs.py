@@ -35,6 +35,7 @@ class Sample(NamedTuple):
     host_ns: int = 0
     count: int = 1  # type: ignore[assignment]
     to: str | Device | None = None
+    wrapper: bool = False
 
 
 class Metric(NamedTuple):
@@ -82,6 +83,7 @@ _Sample = _element(
     nested_ns=c_int64,
     host_ns=c_int64,
     count=c_uint64,
+    wrapper=c_bool,
 )
 _Metric = _element(
     "exectime_metric",
@@ -163,6 +165,7 @@ def add_runs(
             s.nested_ns,
             s.host_ns,
             s.count,
+            s.wrapper,
         )
         for s in samples
         if s.count

@@ -47,7 +47,8 @@ typedef enum exectime_verdict {
     EXECTIME_VERDICT_REGRESSION = 1,
     EXECTIME_VERDICT_NOTHING_IN_COMMON = 2,
     EXECTIME_VERDICT_TOO_FEW_SAMPLES = 3,
-    EXECTIME_VERDICT_ERROR = 4 /* the call failed, and returned why */
+    EXECTIME_VERDICT_ERROR = 4, /* the call failed, and returned why */
+    EXECTIME_VERDICT_TOO_NOISY = 5
 } exectime_verdict;
 
 typedef struct exectime_diff_options {

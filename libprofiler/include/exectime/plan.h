@@ -89,7 +89,7 @@ typedef struct exectime_step {
 
 typedef struct exectime_plan_summary {
     size_t struct_size;
-    int64_t makespan_ns;
+    int64_t makespan_ns;      /* on one backend, the latency that a prediction gives */
     size_t unknown_ops;       /* ops that count 0, for lack of an estimate */
     size_t default_transfers; /* steps that were charged the default */
     /* What the profiling mode has left to do, before this plan runs: distinct ops on backends that

@@ -22,6 +22,9 @@ typedef struct exectime_prediction_options {
     bool no_guesses;
     /* How many parts of a label name its block. With 0, a depth is chosen to suit the model. */
     size_t depth;
+    /* The workload in which this model ran at this size, or NULL. A node whose shape depends on
+     * data then takes the time of its layer there. */
+    const char *seen_workload;
 } exectime_prediction_options;
 
 typedef struct exectime_predicted_node {
@@ -64,6 +67,9 @@ typedef struct exectime_prediction_summary {
     int64_t measured_ns;
     int64_t modelled_ns; /* from other shapes or sizes of the same op */
     int64_t guessed_ns;
+    double left_out; /* the share of a run, up to 1, that the nodes which count 0 stand for */
+    /* The device's workloads know how busy and how slow the machine was, and that is taken out. */
+    bool undisturbed;
 } exectime_prediction_summary;
 
 /* Any thread may predict, also while others add samples. `options` may be NULL. A backend that has

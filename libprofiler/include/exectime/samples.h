@@ -39,6 +39,8 @@ typedef struct exectime_sample {
     int64_t nested_ns; /* the part of `ns` that is in nested ops */
     int64_t host_ns;   /* what passed on the host; 0 means `ns` */
     uint64_t count;    /* this many calls that each took `ns`; 0 means 1 */
+    /* An op inside it did its work, so its layer gets no work or bytes. Its entry keeps them. */
+    bool wrapper;
 } exectime_sample;
 
 /* Any other figure of a workload or of a layer. The four texts are its key, and NULL means "".

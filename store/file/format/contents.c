@@ -108,7 +108,10 @@ exectime_status *xt_workloads_load_runs(xt_workload **workloads, const xt_worklo
     if (known && (known->latency.count || known->timed_runs))
         return xt_error(EXECTIME_ERROR_FORMAT, "an earlier workload has the same key");
     XT_TRY(xt_stats_check_unless_empty(latency));
-    return xt_workloads_add_runs(workloads, key, latency, timed_runs);
+    XT_TRY(xt_workloads_add_runs(workloads, key, latency, timed_runs));
+    /* One without runs must keep its model for the layers and metrics that follow. */
+    xt_workload *kept;
+    return key->model ? xt_workloads_find_or_add(workloads, key, &kept) : NULL;
 }
 
 exectime_status *xt_workloads_load_layer(xt_workload **workloads, const xt_workload_key *key,

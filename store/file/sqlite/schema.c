@@ -98,10 +98,14 @@ static const char version_3[] =
 
 static const char *const steps[XT_FILE_VERSION] = {version_1, version_2, version_3};
 
+/* xt_layer_timed_runs, of the layer `own`. */
+#define COUNT_OF(key)                                                                              \
+    "ifnull((SELECT count FROM workload_metrics AS m WHERE\n    (m.workload, metric, m.label, "    \
+    "m.op, detail) = (id, " key ", own.op, own.backend)), 0)"
 #define LAYER_RUNS                                                                                 \
-    "(timed_runs - ifnull((SELECT count FROM workload_metrics AS gone WHERE\n"                     \
-    "    (gone.workload, metric, gone.label, gone.op, detail) =\n"                                 \
-    "    (id, 'forgotten_runs', '', own.op, own.backend)), 0))"
+    "((timed_runs - " COUNT_OF("'forgotten_runs', ''") ") * 1.0 * own.count /\n    (own.count "    \
+                                                       "+ " COUNT_OF(                              \
+                                                           "'missed_calls', own.label") "))"
 
 /* A migration makes these anew. They give way to a user's own tables and views of their names. */
 static const char views[] =
@@ -111,14 +115,13 @@ static const char views[] =
     "  iif(runs.count, runs.p90_ns, slowed.p90_ns) AS p90_ns,\n"
     "  iif(runs.count, runs.min_ns, slowed.min_ns) AS min_ns,\n"
     "  iif(runs.count, runs.max_ns, slowed.max_ns) AS max_ns, timed_runs,\n"
-    "  iif(timed_runs, (SELECT CAST(round(total(1.0 * own.self_ns / " LAYER_RUNS
-    "), 3) AS INTEGER)\n"
+    "  iif(timed_runs, (SELECT CAST(round(total(own.self_ns / " LAYER_RUNS "), 3) AS INTEGER)\n"
     "   FROM workload_layers AS own WHERE own.workload = id), NULL) AS ops_ns\n"
     "FROM workload_runs AS runs LEFT JOIN workload_metrics AS slowed ON runs.count = 0 AND\n"
     "  (slowed.workload, metric, label, op, detail) = (id, 'slowed_latency', '', '', '');"
     "CREATE VIEW IF NOT EXISTS layers AS SELECT -- one row for each labelled layer\n"
     "  name AS workload, label AS layer, op, backend, device, count, self_ns, total_ns,\n"
-    "  median_ns, p90_ns, self_ns / " LAYER_RUNS " AS per_run_ns,\n"
+    "  median_ns, p90_ns, CAST(self_ns / " LAYER_RUNS " AS INTEGER) AS per_run_ns,\n"
     "  total_work / count AS work, total_bytes / count AS bytes, devices\n"
     "FROM workload_layers AS own JOIN (SELECT id, name, devices, timed_runs FROM workload_runs)\n"
     "ON id = workload WHERE label <> '';";

@@ -6,6 +6,7 @@
 #define LAYER_KEY_COLUMNS "label, op, backend, device"
 #define METRIC_KEY_COLUMNS "metric, label, op, detail"
 #define OF_WORKLOAD " LEFT JOIN (SELECT id, name, devices FROM workload_runs) ON id = workload"
+#define METRIC_IS " WHERE (workload, " METRIC_KEY_COLUMNS ") = (?, ?, ?, ?, ?)"
 #define LAYER_IS " WHERE (workload, " LAYER_KEY_COLUMNS ") = (?, ?, ?, ?, ?)"
 
 static exectime_status *column_workload_key(sqlite3_stmt *row, xt_workload_key *key)
@@ -268,9 +269,7 @@ static exectime_status *add_metric(xt_db_writer *writer, int64_t workload, const
 {
     sqlite3_stmt *old;
     bool found;
-    XT_TRY(xt_db_statement(writer,
-                           "SELECT " XT_STATS_COLUMNS " FROM workload_metrics"
-                           " WHERE (workload, " METRIC_KEY_COLUMNS ") = (?, ?, ?, ?, ?)",
+    XT_TRY(xt_db_statement(writer, "SELECT " XT_STATS_COLUMNS " FROM workload_metrics" METRIC_IS,
                            &old));
     bind_metric(old, workload, &metric->key);
     XT_TRY(xt_db_step(old, &found));
@@ -320,6 +319,10 @@ static exectime_status *forget_layer(void *user, sqlite3_stmt *row)
     xt_metric_key forgotten = xt_forgotten_runs_of(&key);
     XT_TRY(timed_runs ? put_metric(writer, workload, &forgotten, &runs) : NULL);
     sqlite3_stmt *drop;
+    xt_metric_key missed = xt_missed_calls_of(&key);
+    XT_TRY(xt_db_statement(writer, "DELETE FROM workload_metrics" METRIC_IS, &drop));
+    bind_metric(drop, workload, &missed);
+    XT_TRY(xt_db_step(drop, NULL));
     XT_TRY(xt_db_statement(writer, "DELETE FROM workload_layers" LAYER_IS, &drop));
     bind_layer(drop, workload, &key);
     return xt_db_step(drop, NULL);

@@ -13,3 +13,11 @@ script_tests += {
     'timeout': 600,
   },
 }
+script_tests += {
+  'diff-noise': {
+    'file': files('test_noise.py'),
+    'depends': programs['exectime'],
+    'env': script_tests['diff-runs'].get('env', {}),
+    'suite': 'threadless',
+  },
+}

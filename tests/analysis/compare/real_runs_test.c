@@ -86,7 +86,8 @@ static bool is_caught(const xt_table *before, const xt_table *after, const xt_en
             add_scaled(&slowed, &key, &entry->stats, !only || entry == only ? 1.5 : 1);
         }
     xt_comparison found;
-    assert_ok(xt_compare(before, &slowed, XT_DEFAULT_THRESHOLD_PERCENT, &found));
+    assert_ok(xt_compare(before, &slowed, 1 + XT_DEFAULT_THRESHOLD_PERCENT / 100, XT_LEAST_SHARE,
+                         &found));
     bool caught = !only && found.slower_overall;
     for (size_t i = 0; only && i < found.counts[XT_REGRESSION]; i++)
         caught |= strcmp(found.changes[i].new_row.entry->shape, only->shape) == 0;
@@ -114,7 +115,8 @@ typedef struct score {
 static void add_to_score(score *sum, const xt_table *before, const xt_table *after)
 {
     xt_comparison found;
-    assert_ok(xt_compare(before, after, XT_DEFAULT_THRESHOLD_PERCENT, &found));
+    assert_ok(
+        xt_compare(before, after, 1 + XT_DEFAULT_THRESHOLD_PERCENT / 100, XT_LEAST_SHARE, &found));
     ck_assert_uint_eq(found.counts[XT_ADDED] + found.counts[XT_REMOVED], 0);
     sum->false_alarms += found.verdict != EXECTIME_VERDICT_PASS;
     xt_comparison_release(&found);

@@ -72,7 +72,7 @@ def test_all_time_in_a_run_counts(store, slower):
 def test_a_part_that_explains_little_is_not_blamed(store):
     new = store(net(transformer(slowed={2: 1.3}), outside_ns=9_000_000))
     assert text(store(NET), new, 1).splitlines()[-1] == (
-        "No one block or layer explains it. Its ops took 6.25 ms, and now take 6.55 ms."
+        "No one block or layer explains it. Its ops took 6.22 ms, and now take 6.52 ms."
     )
 
 
@@ -141,7 +141,9 @@ def test_workloads_pair_by_name_and_devices(store):
         ("new", "added"),
     ]
     assert {layer["devices"] for layer in found["layers"]} == {two}
-    diff(old, new, "--setting", "threads=1", status=0)
+    found, messages = diff(old, new, "--setting", "threads=1", status=1)
+    assert found["verdict"] == "nothing_in_common"
+    assert "a workload went while another came" in messages
     diff(old, new, "--workload", "net", status=1)
     run("exectime", "diff", old, new, "--workload", "gone", status=2)
 
@@ -152,7 +154,7 @@ def test_a_workload_that_lost_a_backend_is_still_compared(store):
     found, messages = diff(old, store(net(transformer(12)), other), status=1)
     assert [each["change"] for each in found["workloads"]] == ["regression", "unchanged"]
     assert "npu" in messages
-    _, messages = diff(old, store(net(transformer(12), backend="cpu@Atom"), other), status=0)
+    _, messages = diff(old, store(net(transformer(12), backend="cpu@Atom"), other), status=1)
     assert 'net on "cpu@Atom" is not judged' in messages
 
 
@@ -168,22 +170,19 @@ def test_a_workload_that_a_device_joined_is_compared_with_its_old_self(store):
     assert changes(both, store(slower, other), 1) == ["regression", "unchanged"]
 
 
-def test_a_trade_is_judged_in_its_own_workload(store):
-    def beside(layers):
-        return net([layer._replace(size=layer.size + 1) for layer in layers], name="other")
-
+def test_a_faster_run_excuses_its_own_slower_parts_and_no_others(store):
     def speed(layer, block, factor):
         return layer._replace(ns=layer.ns * factor if block in layer.label else layer.ns // 3)
 
-    uneven = net([speed(layer, "layer.3", 2) for layer in NET.layers])
-    grown = beside([*NET.layers, Layer("/pad", 1000, "Pad")])
-    found, _ = diff(store(NET, beside(NET.layers)), store(uneven, grown), status=1)
-    assert [each["fails"] for each in found["workloads"]] == [True, False]
+    other = net(transformer(24), name="other")
+    faster = net([speed(layer, "embeddings", 4) for layer in NET.layers])
+    found, _ = diff(store(NET, other), store(faster, other), status=0)
+    assert [layer["layer"] for layer in found["layers"]] == ["/embeddings/Gather"]
 
-    converting = [speed(layer, "embeddings", 4) for layer in NET.layers]
-    traded = net([*converting, Layer("/quantize", 1000, "Quantize")])
-    found, _ = diff(store(NET, beside(NET.layers)), store(traded, beside(NET.layers)), status=0)
-    assert [change["op"] for change in found["regressions"]] == ["Gather"]
+    slower = [layer._replace(ns=layer.ns * (1 + (layer.op == "Softmax"))) for layer in other.layers]
+    old, new = store(NET, other), store(faster, other._replace(layers=slower))
+    assert [each["fails"] for each in diff(old, new, status=1)[0]["workloads"]] == [False, True]
+    assert "Regression: a kind of op of other got more than 25% slower." in text(old, new, 1)
 
 
 def test_a_chosen_workload_is_not_blamed_for_another(store):

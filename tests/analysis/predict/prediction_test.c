@@ -2,7 +2,9 @@
 #include "store/store.h"
 #include "tests/support/support.h"
 
+#include <exectime/plan.h>
 #include <exectime/predict.h>
+#include <exectime/samples.h>
 
 #include <stdio.h>
 
@@ -192,6 +194,83 @@ START_TEST(no_nodes_and_huge_ones_give_ordered_answers)
 }
 END_TEST
 
+/* At one of two sizes. */
+static exectime_op shaped_add(size_t size, const char *label)
+{
+    static const int64_t dims[] = {250000, 500000};
+    static const exectime_tensor inputs[] = {{"float", &dims[0], 1}, {"float", &dims[1], 1}};
+    return EXECTIME_STRUCT(exectime_op, .name = "Add", .inputs = &inputs[size], .input_count = 1,
+                           .label = label);
+}
+
+/* Twenty runs of four layers of 1 ms. Most wait for a core, and most meet a slow machine. */
+static void add_disturbed_runs(void)
+{
+    static const char *const labels[] = {"/encoder/layer.0/Add", "/encoder/layer.1/Add",
+                                         "/encoder/layer.2/Add", "/encoder/layer.3/Add"};
+    for (int run = 0; run < 20; run++) {
+        int64_t ns = run % 3 ? 1400 * US : 1000 * US, wait_ns = run % 5 < 3 ? 8000 * US : 0;
+        exectime_op ops[4];
+        exectime_sample samples[4];
+        for (size_t i = 0; i < 4; i++) {
+            ops[i] = shaped_add(0, labels[i]);
+            samples[i] = (exectime_sample){.backend = "cpu", .op = &ops[i], .ns = ns + wait_ns};
+        }
+        exectime_run_time time = {4 * (ns + wait_ns), 4 * wait_ns, ns / 5, true, false};
+        assert_ok(exectime_store_add_runs(
+            store,
+            &EXECTIME_STRUCT(exectime_runs, .workload = "model", .timed_runs = 1,
+                             .backends = &(const char *){"cpu"}, .backend_count = 1, .times = &time,
+                             .time_count = 1, .samples = samples, .sample_count = 4)));
+    }
+}
+
+static exectime_prediction_summary predict_adds(size_t size)
+{
+    exectime_graph_free(graph);
+    assert_ok(exectime_graph_new(&graph));
+    exectime_op op = shaped_add(size, NULL);
+    for (int i = 0; i < 4; i++)
+        assert_ok(exectime_graph_add_node(graph, &EXECTIME_STRUCT(exectime_node, .op = &op), NULL));
+    return predict(DEFAULTS);
+}
+
+static int64_t planned_ns(void)
+{
+    exectime_plan *plan;
+    assert_ok(exectime_plan_new(store, graph, NULL, &plan));
+    int64_t ns = exectime_plan_get_summary(plan)->makespan_ns;
+    exectime_plan_free(plan);
+    return ns;
+}
+
+START_TEST(a_prediction_is_of_the_undisturbed_machine_and_a_plan_agrees)
+{
+    add_disturbed_runs();
+    exectime_prediction_summary seen = predict_adds(0);
+    ck_assert(seen.undisturbed);
+    assert_near(seen.ns, 4000 * US, 0.03);
+    assert_near(planned_ns(), seen.ns, 1e-5);
+    exectime_prediction_summary larger = predict_adds(1);
+    assert_near(larger.ns, 2 * seen.ns, 0.3);
+    assert_near(planned_ns(), larger.ns, 1e-5);
+    ck_assert_double_le((double)seen.high_ns / (double)seen.low_ns,
+                        (double)larger.high_ns / (double)larger.low_ns);
+}
+END_TEST
+
+START_TEST(nodes_without_shapes_are_left_out_unless_they_were_seen)
+{
+    add_disturbed_runs();
+    add_nodes(4, "Add", 0, "found");
+    ck_assert_double_eq(predict(DEFAULTS).left_out, 1);
+    exectime_prediction_summary seen =
+        predict((exectime_prediction_options){.seen_workload = "model"});
+    ck_assert(seen.left_out == 0 && !seen.unshaped_nodes);
+    assert_near(seen.ns, 4000 * US, 0.05);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -204,5 +283,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, nested_ops_count_once);
     tcase_add_test(tests, the_backend_is_the_one_that_knows_the_ops);
     tcase_add_test(tests, no_nodes_and_huge_ones_give_ordered_answers);
+    tcase_add_test(tests, a_prediction_is_of_the_undisturbed_machine_and_a_plan_agrees);
+    tcase_add_test(tests, nodes_without_shapes_are_left_out_unless_they_were_seen);
     return suite;
 }

@@ -62,6 +62,22 @@ START_TEST(version_2_is_read_and_added_to)
     exectime_store_free(expected);
 }
 
+START_TEST(version_3_is_read_and_is_what_version_2_becomes)
+{
+    exectime_store *expected = test_memory_store();
+    const char *second_version = frozen_path(_i, 2);
+    assert_ok(exectime_store_import(expected, &second_version, 1, NULL));
+    record_reference_3(expected);
+    const char *path = store_path("copy", _i);
+    copy_file(frozen_path(_i, 2), path);
+    exectime_store *store = open_store(path);
+    record_reference_3(store);
+    save_and_free(store);
+    assert_file_holds_exactly(path, expected);
+    assert_file_holds_exactly(frozen_path(_i, 3), expected);
+    exectime_store_free(expected);
+}
+
 /* Checksums are part of the format too. The database was made by importing the JSON store, and that
  * had imported this file of onert's and then forgotten its backend. */
 START_TEST(version_1_knows_its_sources)
@@ -207,7 +223,7 @@ START_TEST(a_bad_file_that_turns_up_later_is_not_overwritten)
     uint64_t before = folder_checksum();
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_FORMAT, "damaged");
     ck_assert_uint_eq(folder_checksum(), before);
-    test_write_file(xt_path_name(path), "{\"format\": \"exectime\", \"version\": 3}");
+    test_write_file(xt_path_name(path), "{\"format\": \"exectime\", \"version\": 4}");
     assert_fails(exectime_store_save(store), EXECTIME_ERROR_VERSION, "newer");
     unlink(path);
     save_and_free(store);
@@ -347,6 +363,7 @@ Suite *test_suite(void)
         version_1_is_read_and_added_to,
         version_1_knows_its_sources,
         version_2_is_read_and_added_to,
+        version_3_is_read_and_is_what_version_2_becomes,
         random_stores_survive_several_saves,
         the_order_of_merges_does_not_matter,
         the_largest_entry_fits,

@@ -5,6 +5,8 @@
 #include "store/rows.h"
 #include "store/store.h"
 
+#include <exectime/samples.h>
+
 #include <glob.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -119,6 +121,20 @@ void record_reference_2(exectime_store *store)
     assert_ok(exectime_store_record_run(store, NULL, &(const char *){"npu"}, 1, 31000000));
 }
 
+void record_reference_3(exectime_store *store)
+{
+    xt_key gather = {{"cpu", "Pixel 8", "Gather", "", false, false}, 9000, "", 64};
+    add_dated_sample(store, gather, 0, (xt_sample){70, 70, 70}, INT64_C(1798700000000000));
+    const exectime_run_time times[] = {{5000, 1000, 300, true, false}, {.ns = 4100}};
+    const exectime_metric kernel = {"kernel", "/stem", "Conv", "gemm<\"\xc3\xa9\">", 700, 3};
+    for (int second = 0; second < 2; second++)
+        assert_ok(exectime_store_add_runs(
+            store, &EXECTIME_STRUCT(exectime_runs, .workload = "model", .model = second ? "b" : "a",
+                                    .backends = &(const char *){"cpu@Pixel 8"}, .backend_count = 1,
+                                    .times = times, .time_count = 2, .slowed = second,
+                                    .skipped_runs = 5, .metrics = &kernel, .metric_count = 1)));
+}
+
 void record_random(exectime_store *store, uint64_t seed)
 {
     static const char *const names[] = {"cpu", "gpu", "1", "1.0"};
@@ -141,6 +157,11 @@ void record_random(exectime_store *store, uint64_t seed)
             add_layer(store, workload,
                       (xt_layer_key){devices[bits >> 14 & 3], key.series.name, "cpu", ""}, sample,
                       bits >> 2);
+            const exectime_metric metric = {"idle", devices[bits >> 14 & 3], NULL, NULL, ns, 0};
+            assert_ok(exectime_store_add_runs(
+                store, &EXECTIME_STRUCT(exectime_runs, .workload = workload.name,
+                                        .backends = &(const char *){"cpu@"}, .backend_count = 1,
+                                        .metrics = &metric, .metric_count = 1)));
         }
         exectime_op op = test_op(key.series.name, 0);
         if (i % 50 == 0)
@@ -169,7 +190,7 @@ static bool same_entry(const xt_entry *a, const xt_entry *b)
     if (!a || !b)
         return a == b;
     return a->size == b->size && strcmp(a->shape, b->shape) == 0 && a->work == b->work &&
-           same_stats(&a->stats, &b->stats);
+           a->bytes == b->bytes && same_stats(&a->stats, &b->stats);
 }
 
 static void assert_same_workloads(const xt_workload *a, const xt_workload *b)
@@ -177,8 +198,14 @@ static void assert_same_workloads(const xt_workload *a, const xt_workload *b)
     ck_assert_uint_eq(HASH_COUNT(a), HASH_COUNT(b));
     for (; a; a = a->hh.next) {
         const xt_workload *twin = xt_workloads_find(b, &a->key);
-        ck_assert(twin && twin->timed_runs == a->timed_runs &&
+        ck_assert(twin && twin->key.model == a->key.model && twin->timed_runs == a->timed_runs &&
                   same_stats(&twin->latency, &a->latency));
+        ck_assert_uint_eq(HASH_COUNT(a->metrics), HASH_COUNT(twin->metrics));
+        for (const xt_metric *metric = a->metrics; metric; metric = metric->hh.next) {
+            const xt_metric *other = xt_metrics_find(twin->metrics, &metric->key);
+            if (!other || !same_stats(&other->values, &metric->values))
+                ck_abort_msg("the metric %s differs", metric->key.name);
+        }
         ck_assert_uint_eq(HASH_COUNT(a->layers), HASH_COUNT(twin->layers));
         for (const xt_layer *layer = a->layers; layer; layer = layer->hh.next) {
             const xt_layer *other = xt_workload_find_layer(twin, &layer->key);

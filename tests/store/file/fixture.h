@@ -25,10 +25,11 @@ void record(exectime_store *store, const char *op, int count);
 /* Opens the file, and gives that op's count. */
 uint64_t count_in_file(const char *path, const char *op);
 
-/* One of everything that version 1 holds, and then of what version 2 adds. The frozen files hold
- * exactly this. */
+/* One of everything that version 1 holds, and then of what each later one adds. The frozen files
+ * hold exactly this. */
 void record_reference(exectime_store *store);
 void record_reference_2(exectime_store *store);
+void record_reference_3(exectime_store *store);
 
 /* Random keys from a small set, so that stores overlap, with times of every magnitude. */
 void record_random(exectime_store *store, uint64_t seed);

@@ -12,7 +12,7 @@ foreach format : ['json', 'sqlite']
     format + '-store': {'sources': files('store_fuzz.c'), 'corpus': meson.current_source_dir() / format},
   }
 endforeach
-foreach name : ['files', 'import', 'version_2'] + (meson.is_cross_build() ? ['portability'] : [])
+foreach name : ['files', 'import', 'migration'] + (meson.is_cross_build() ? ['portability'] : [])
   script_tests += {
     'store-' + name: {
       'file': files('test_' + name + '.py'),

@@ -118,8 +118,8 @@ def test_the_view_agrees_with_the_dump(tmp_path, expected):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("UPDATE exectime SET version = 3; DROP TABLE entries", ["newer"]),
-        ("PRAGMA user_version = 3", ["newer"]),
+        ("UPDATE exectime SET version = 4; DROP TABLE entries", ["newer"]),
+        ("PRAGMA user_version = 4", ["newer"]),
         ("PRAGMA application_id = 7", ["not a store"]),
         ("PRAGMA application_id = 0; DROP TABLE exectime", ["not a store"]),
         ("DELETE FROM exectime", ["damaged"]),
@@ -151,7 +151,7 @@ def test_damage_to_any_page_is_found(tmp_path, onert, page):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (b'"version": 1', b'"version": 3', ["newer"]),
+        (b'"version": 1', b'"version": 4', ["newer"]),
         (b'"version": 1', b'"version": "1"', ["damaged", "version"]),
         (b'"exectime"', b'"other"', ["not a store"]),
         (b'"entries"', b'"entires"', ["damaged", "entries is missing"]),
@@ -176,5 +176,5 @@ def test_bad_json_is_left_alone(tmp_path, onert, old, new, words):
 
 def test_a_newer_store_is_known_even_with_its_version_last(tmp_path, onert):
     path = tmp_path / "store.json"
-    path.write_text('{"entries": [{"future": 1}], "format": "exectime", "version": 3}')
+    path.write_text('{"entries": [{"future": 1}], "format": "exectime", "version": 4}')
     assert_refused(path, onert, "newer")

@@ -1,4 +1,4 @@
-"""Migrating to format 2, its SQL views, and the names and modes that users give their stores."""
+"""Migrating to the newest format, its SQL views, and the names and modes that users give their stores."""
 
 import gzip
 import json
@@ -30,7 +30,7 @@ def query(path, sql):
 def test_a_users_own_names_survive_the_migration(tmp_path, onert):
     text = tmp_path / "store.json"
     old = json.loads((HERE / "json/version-1.json").read_bytes())
-    text.write_text(json.dumps({**old, "workloads": ["mine"]}))
+    text.write_text(json.dumps({**old, "workloads": ["mine"], "metrics": 7}))
     database = Path(shutil.copy(HERE / "sqlite/version-1.db", tmp_path))
     query(database, "CREATE TABLE layers AS SELECT 'mine'")
     for path in (text, database):
@@ -40,15 +40,18 @@ def test_a_users_own_names_survive_the_migration(tmp_path, onert):
         run("exectime", "import", path, onert)
         assert [entry for entry in dump(path) if entry["backend"] != "new"] == entries
     new = json.loads(text.read_bytes())
-    assert (new["version"], new["id"], new["own_workloads"]) == (2, old["id"], ["mine"])
-    assert query(database, "SELECT version FROM exectime") == [(2,)]
+    assert (new["version"], new["id"], new["own_workloads"]) == (3, old["id"], ["mine"])
+    assert (new["own_metrics"], new["metrics"]) == (7, [])
+    assert query(database, "SELECT version FROM exectime") == [(3,)]
     assert query(database, "SELECT * FROM layers") == [("mine",)]
 
 
 def test_the_views_give_workloads_layers_and_work():
-    path = HERE / "sqlite/version-2.db"
+    path = HERE / "sqlite/version-3.db"
     assert query(path, "SELECT workload, runs, max_ns, ops_ns FROM workloads ORDER BY 1") == [
         ("", 1, 31_000_000, None),
+        ("model", 2, 5000, None),
+        ("model #71beeff9", 2, 5000, None),
         ('net "2"', 3, 150_000, (800 + 700 + 5) // 2),
     ]
     assert query(path, "SELECT layer, count, per_run_ns, work, bytes FROM layers") == [
@@ -65,11 +68,12 @@ def test_the_views_give_workloads_layers_and_work():
         ("DELETE FROM workload_runs", "workload_layers"),
         ("UPDATE workload_layers SET count = 9", "histogram"),
         ("UPDATE workload_runs SET timed_runs = -1", "timed_runs"),
+        ("UPDATE workload_metrics SET total_ns = 1", "workload_metrics"),
         ("UPDATE entries SET recent = x'017f' WHERE size = 96", "recent"),
     ],
 )
 def test_damage_to_the_new_parts_is_found(tmp_path, script, cause):
-    path = Path(shutil.copy(HERE / "sqlite/version-2.db", tmp_path))
+    path = Path(shutil.copy(HERE / "sqlite/version-3.db", tmp_path))
     with closing(sqlite3.connect(path)) as database:
         database.executescript(script)
     message = run("exectime-dump", path, status=2).stderr
