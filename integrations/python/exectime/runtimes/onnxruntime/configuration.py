@@ -68,6 +68,7 @@ def _is_config_key(key: str) -> bool:
 
 def _register_plugins() -> None:
     """A plugin provider is a package of its own, such as onnxruntime-ep-webgpu."""
+    os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")  # where there is no GPU
     found = {m.name for m in pkgutil.iter_modules() if m.name.startswith("onnxruntime_ep_")}
     for name in sorted(found - _registered):
         library = importlib.import_module(name).get_library_path()
@@ -84,7 +85,9 @@ def find_provider(name: str) -> tuple[str, Any]:
         if _registered or not any(provider.lower() in wanted for provider in built_in):
             _register_plugins()
         devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name != CPU and _registered]
-    known = dict.fromkeys(built_in) | {device.ep_name: device for device in reversed(devices)}
+    # Of a provider's devices, the first that is no CPU wins.
+    devices = sorted(devices, key=lambda device: device.device.type.name == "CPU")[::-1]
+    known = dict.fromkeys(built_in) | {device.ep_name: device for device in devices}
     for provider, device in known.items():
         if provider.lower() in wanted:
             return provider, device
@@ -100,6 +103,8 @@ class Configuration:
     def __init__(self, setup: Setup) -> None:
         self._threads = setup.threads
         self.provider, self._plugin = find_provider(setup.provider or CPU)
+        if self._plugin and "WebGpu" in self.provider and self._plugin.device.type.name == "CPU":
+            setup.warn("WebGPU found no GPU, so it runs in software")
         self._attributes: dict[str, object] = {}
         self._entries: dict[str, str] = {}
         self._provider_options: dict[str, str] = {}
