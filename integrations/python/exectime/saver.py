@@ -2,27 +2,47 @@
 
 from __future__ import annotations
 
-import _thread
 import atexit
+import importlib.machinery
+import importlib.util
 import os
-import queue
 import signal
 import sys
-import threading
 import time
 import weakref
 from collections.abc import Callable
+from typing import Any
 
 from .store import Store, warn
 
 # Pauses start short, for a worker that is soon killed, and grow to the usual one.
-_FIRST_PAUSE_S, _USUAL_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 1.0, 10.0
+_FIRST_PAUSE_S, _USUAL_PAUSE_S, _LONGEST_PAUSE_S = 0.01, 1.0, 10.0
 _CPU_SHARE = 0.02
 _OWN_FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 
 _savers: weakref.WeakSet[Saver] = weakref.WeakSet()
 _unsaved: set[Saver] = set()  # keeps them and their owners alive until they have saved
 _exiting = False
+
+
+def _import_real_threads() -> Any:
+    """A copy of _thread that gevent or eventlet has not patched. One of their threads would run on
+    the program's own, so it would stall requests and block their signals."""
+    spec = importlib.machinery.BuiltinImporter.find_spec("_thread")
+    assert spec
+    module = importlib.util.module_from_spec(spec)
+    importlib.machinery.BuiltinImporter.exec_module(module)
+    return module
+
+
+_thread = _import_real_threads()
+RLock: Callable[[], Any] = _thread.RLock
+
+
+def _taken_lock() -> Any:
+    lock = _thread.allocate_lock()
+    lock.acquire()
+    return lock
 
 
 def is_exiting() -> bool:
@@ -55,8 +75,8 @@ class Saver:
         _savers.add(self)
 
     def _reset(self) -> None:
-        self._collecting = threading.RLock()
-        self._saving = threading.RLock()
+        self._collecting = RLock()
+        self._saving = RLock()
         self._is_due = self._has_thread = self._has_warned = False
         self._pause_s = _FIRST_PAUSE_S
 
@@ -97,15 +117,17 @@ class Saver:
 
     def save_aside(self) -> None:
         """As `save`, on another thread: Ctrl-C ends the wait, and cannot cut the work short."""
-        outcome: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+        errors: list[Exception] = []
+        done = _taken_lock()
 
         def save() -> None:
             _block_signals()
             try:
                 self.save()
-                outcome.put(None)
             except Exception as error:
-                outcome.put(error)
+                errors.append(error)
+            finally:
+                done.release()
 
         self.touch()
         try:
@@ -113,8 +135,9 @@ class Saver:
         except RuntimeError:  # Python is exiting.
             self.save()
             return
-        if error := outcome.get():
-            raise error
+        done.acquire()
+        if errors:
+            raise errors.pop()
 
     def _try_to_save(self) -> None:
         try:
@@ -129,7 +152,7 @@ class Saver:
         """The thread lasts only while there is something to save."""
         _block_signals()
         while self._is_due and not _exiting:
-            time.sleep(self._pause_s)
+            _taken_lock().acquire(timeout=self._pause_s)  # time.sleep may be patched too
             start = time.thread_time()
             with self._saving:
                 if self._is_due and not _exiting:

@@ -6,11 +6,12 @@ import bisect
 import contextlib
 import copy
 import random
-import threading
 from typing import Any, NamedTuple
 
 import numpy
 import onnxruntime
+
+from ..saver import RLock
 
 _MAX_BYTES = 64 << 20
 
@@ -48,7 +49,7 @@ class Requests:
     def __init__(self, most: int) -> None:
         self._most = most
         self._draw = random.Random().random  # The program's own generator may be seeded.
-        self._lock = threading.RLock()  # A signal's handler may call the model.
+        self._lock = RLock()  # A signal's handler may call the model.
         self._kept: list[Request] = []
         self._highest_lot = 1.0
 

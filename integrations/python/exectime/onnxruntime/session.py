@@ -90,7 +90,9 @@ class Session:
             if is_last or not is_current:
                 traffic.close()
         del self._traffics[:-1]
-        if not self._idle_gauges:  # It is in use, or went with a request that failed.
+        if is_last:
+            self._idle_gauges.clear()
+        elif not self._idle_gauges:  # It is in use, or went with a request that failed.
             self._idle_gauges.append(Gauge(sparing=True))
 
     def _forked(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import time
 import uuid
@@ -24,8 +23,8 @@ _REPLAY_NS = 10**9
 _PROFILE_BYTES, _LAST_PROFILE_BYTES = 1 << 20, 16 << 20
 # After a batch the twin rests for this many times as long, or less while most traffic is new to it.
 _REST, _SHORT_REST = 100, 10
-# A batch waits so long for a pause in the traffic, with which it would compete for cores.
-_PATIENCE_NS = 10 * 10**9
+# A batch waits for a pause in the traffic, with which it would compete for cores, but not for ever.
+_PATIENCE_NS, _PATIENCE_RUNS = 10 * 10**9, 1000
 _PAUSE_NS = 20 * 10**6
 _PLACES = "dir|path|file|prefix|stream|external|context|config|bytes"
 
@@ -38,6 +37,13 @@ def _settings(session: Any, origin: origins.Origin | None) -> dict[str, object]:
         # Paths and pointers differ from one start to the next, and change no cost.
         settings |= {key: v for key, v in options.items() if not re.search(_PLACES, key)}
     return settings
+
+
+def _divide(runs: int, most: int) -> tuple[int, int]:
+    """How many requests to repeat, and how many runs each stands for, so that few are left over."""
+    most = max(min(most, runs), 1)
+    count = min(range(most, most // 2, -1), key=lambda count: runs % count)
+    return count, runs // count
 
 
 def _merge_times(into: Store, part: Store, times: int) -> None:
@@ -168,7 +174,7 @@ class Traffic:
             return False
         self._wanted_since = self._wanted_since or now
         has_paused = now - self._last_request > _PAUSE_NS + 2 * self._new_ns // self._new_runs
-        return has_paused or now - self._wanted_since > _PATIENCE_NS
+        return has_paused or self._new_runs > _PATIENCE_RUNS or now - self._wanted_since > _PATIENCE_NS
 
     def _add_ops(self, twin: Twin, store: Store, is_last: bool) -> None:
         """Each request that is repeated counts for as many as it stands for. Otherwise the early
@@ -188,8 +194,8 @@ class Traffic:
             twin.open()
             room = _LAST_PROFILE_BYTES if is_last else _PROFILE_BYTES
             fitting = room // twin.bytes_per_run if twin.bytes_per_run else 1
-            weight = math.ceil(runs / max(min(len(requests), fitting, _REPLAY_NS * runs // ns), 1))
-            measured = twin.replay(requests[: runs // weight], naming)
+            count, weight = _divide(runs, min(len(requests), fitting, _REPLAY_NS * runs // ns))
+            measured = twin.replay(requests[:count], naming)
             places = {Device(row["backend"], row["device"]) for row in measured.layers()}
             self._backends = self._backends or sorted(places)
             _merge_times(store, measured, weight)

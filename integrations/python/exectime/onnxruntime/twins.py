@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +21,7 @@ from .._native import Code, Error, Pointer
 from ..runtimes.onnx_model import graphs, without_weights
 from ..runtimes.onnxruntime import runtime
 from ..runtimes.onnxruntime.layers import Names
+from ..saver import RLock
 from ..store import Store
 from .origins import Origin, stamp
 from .requests import Request
@@ -36,11 +36,11 @@ _FATAL_ONLY = 4
 _OWN_ENTRIES = {"ep.context_enable": "0", "session.save_model_format": "ONNX"}
 
 # A child must not inherit ONNX Runtime's locks in use, so fork() waits for a twin's current call.
-_in_runtime = threading.RLock()
+_in_runtime = RLock()
 os.register_at_fork(
     before=_in_runtime.acquire,
     after_in_parent=_in_runtime.release,
-    after_in_child=_in_runtime._at_fork_reinit,  # type: ignore[attr-defined]
+    after_in_child=_in_runtime._at_fork_reinit,
 )
 
 

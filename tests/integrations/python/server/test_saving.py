@@ -111,6 +111,16 @@ def test_the_saver_takes_no_signal_that_the_program_waits_for():
     subprocess.run(program(text), check=True, timeout=100)
 
 
+def test_the_saver_has_a_real_thread_where_the_program_has_green_ones():
+    patch = "import _thread; _thread.start_new_thread = lambda work, arguments: work(*arguments)\n"
+    text = """
+        serve(1)
+        assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    """
+    subprocess.run([*program(text)[:2], patch + program(text)[2]], check=True, timeout=100)
+    assert saved_runs() == 1
+
+
 def test_each_process_saves_its_own_runs_at_exit():
     text = """
         serve(1)

@@ -231,6 +231,27 @@ def test_memory_and_disk_stay_bounded(monkeypatch):
     assert layers()["Tanh"] > 200
 
 
+def test_few_runs_of_a_long_loop_are_repeated(monkeypatch):
+    def value(name, kind=onnx.TensorProto.FLOAT, shape=("n", WIDTH)):
+        return helper.make_tensor_value_info(name, kind, shape)
+
+    flag = onnx.TensorProto.BOOL
+    body = helper.make_graph(
+        [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Sin", ["a"], ["b"], "Sin")],
+        "body",
+        [value("i", onnx.TensorProto.INT64, []), value("go", flag, []), value("a")],
+        [value("on", flag, []), value("b")],
+    )
+    model = onnx.load(write_model())
+    model.graph.node[0].CopyFrom(helper.make_node("Loop", ["turns", "", "x"], ["y"], body=body))
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(numpy.array(2000), "turns"))
+    repeated = []
+    run = twins.Twin._run
+    monkeypatch.setattr(twins.Twin, "_run", lambda *a: (repeated.append(1), run(*a))[1])
+    assert profile(load(model.SerializeToString()), 100)[1]["Sin"] > 50 * 2000
+    assert len(repeated) < 40
+
+
 def test_a_cleaned_temporary_folder_loses_nothing():
     with Session(load(), "m.db") as session:
         serve(session)
