@@ -13,7 +13,8 @@ typedef struct side {
     const xt_stats *times; /* NULL if no runs show the latency without waits */
     const xt_stats *relative;
     double ns;
-    bool at_most; /* `ns` has waits in it */
+    double noise_ns; /* of an estimate from ops */
+    bool at_most;    /* `ns` has waits in it */
     xt_conditions conditions;
 } side;
 
@@ -28,8 +29,11 @@ static void estimate_from_ops(const xt_workload *workload, side *own)
     double quiet_ns = 0, mean_ns = 0;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         quiet_ns += xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+        own->noise_ns += xt_typical_self_ns(workload, layer, 2 * XT_QUIET_RUN) -
+                         xt_typical_self_ns(workload, layer, 0);
         mean_ns += (double)layer->stats.times.self_ns / (double)workload->timed_runs;
     }
+    mean_ns = fmax(mean_ns, 1);
     double mean_run_ns = (double)own->times->total_ns / (double)own->times->count;
     own->ns = quiet_ns * fmax(1, mean_run_ns / mean_ns);
     own->times = NULL;
@@ -49,11 +53,28 @@ static side side_of(const xt_workload *workload)
     if (own.conditions.busy && own.times != unwaited) {
         own.at_most = true;
         own.times = NULL;
-    } else if (!own.conditions.gauged && is_enough(own.times) && !own.conditions.means &&
-               xt_workload_looks_stalled(workload)) {
-        estimate_from_ops(workload, &own);
     }
     return own;
+}
+
+static bool needs_its_ops(const xt_workload *workload, const side *own)
+{
+    return !own->conditions.gauged && !own->conditions.means && is_enough(own->times) &&
+           workload->timed_runs && workload->layers;
+}
+
+/* Long ops stall in every run and then look steady, so one stalled side speaks for both. */
+static void allow_for_stalls(const xt_workload *before, const xt_workload *after, side *first,
+                             side *second)
+{
+    bool first_needs = needs_its_ops(before, first), second_needs = needs_its_ops(after, second);
+    if (!(first_needs && xt_workload_looks_stalled(before)) &&
+        !(second_needs && xt_workload_looks_stalled(after)))
+        return;
+    if (first_needs)
+        estimate_from_ops(before, first);
+    if (second_needs)
+        estimate_from_ops(after, second);
 }
 
 /* Between two kinds of processor, the reference's change is no noise. */
@@ -124,8 +145,9 @@ static void judge_sides(const side *before, const side *after, bool same_hardwar
                         xt_latency_change *change)
 {
     bool has_runs = before->times && after->times;
-    xt_time_change measured = has_runs ? xt_median_change(before->times, after->times)
-                                       : (xt_time_change){before->ns, after->ns, 0};
+    xt_time_change measured =
+        has_runs ? xt_median_change(before->times, after->times)
+                 : (xt_time_change){before->ns, after->ns, before->noise_ns + after->noise_ns};
     xt_time_change levelled = measured;
     bool relative = same_hardware && is_enough(before->relative) && is_enough(after->relative);
     if (relative) {
@@ -154,7 +176,8 @@ static bool can_be_judged(const xt_workload *workload, const side *own)
 xt_latency_change xt_judge_latency(const xt_workload *before, const xt_workload *after,
                                    double factor)
 {
-    const side first = side_of(before), second = side_of(after);
+    side first = side_of(before), second = side_of(after);
+    allow_for_stalls(before, after, &first, &second);
     bool same_hardware = share_hardware(before, after);
     bool has_speeds =
         same_hardware && first.conditions.reference_ns > 0 && second.conditions.reference_ns > 0;
