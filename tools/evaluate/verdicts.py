@@ -116,7 +116,7 @@ class Bench:
         path, count = self.folder / "trial.onnx", 16
         for _ in range(2):
             plant(self.model, path, count)
-            each = max(self.loop(path, LOOP_PAIRS // 2)["true_ratio"] - 1, 0.01) / count
+            each = max(float(self.loop(path, LOOP_PAIRS // 2)["true_ratio"]) - 1, 0.01) / count
             count = max(round(max(ratio - 1, 0.4) / each), 1)
         return max(round((ratio - 1) / each), 1)
 
@@ -150,7 +150,7 @@ class Bench:
         sizes = [size, *(round(size * scale) for scale in SCALES)]
         ask = ("predict", store, self.model, "--format=json")
         answers = [json.loads(self.exectime(*ask, dims={self.scaled or "": n})[1]) for n in sizes]
-        predicted = [answer["predictions"][0]["ns"] for answer in answers]
+        predicted = [answer["ns"] for answer in answers]
         listed = {self.scaled or "": ",".join(map(str, sizes))}
         text = self.exectime("compare", self.model, "--format=json", dims=listed)[1]
         ratios = [variant["ratio"] for variant in json.loads(text)["variants"]]
@@ -167,7 +167,8 @@ def describe(row: str, tries: list[Try]) -> Iterator[str]:
     yield f"load {statistics.median(one['load'] for one in tries):.1f}"
     if row == "predict":
         errors = [abs(error) for one in tries for error in one["errors"]]
-        yield f"{sum(e <= 0.08 for e in errors)} of {len(errors)} within 8%, worst {max(errors):.0%}"
+        yield count(f"of {len(errors)} sizes, within 8%", [error <= 0.08 for error in errors])
+        yield f"worst {max(errors):.0%}"
         return
     for status, name in ((0, "pass"), (1, "fail"), (3, "inconclusive")):
         yield count(name, [one["status"] == status for one in tries])

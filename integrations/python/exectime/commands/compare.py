@@ -117,8 +117,8 @@ def run(arguments: argparse.Namespace) -> int:
     from ..racing.models import race_models
 
     entries = _entries(arguments)
-    for path in filter(None, (arguments.store, arguments.report)):
-        if not os.path.isdir(os.path.dirname(path) or "."):
+    for path in (arguments.store, arguments.report):
+        if path and not os.path.isdir(os.path.dirname(path) or "."):
             raise Error(f"{path}: its folder does not exist", Code.IO)
     store = Store(arguments.store) if arguments.store else None
     measured = Store() if store or arguments.report else None

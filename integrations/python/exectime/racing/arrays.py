@@ -1,4 +1,4 @@
-"""The inputs and outputs of models that do one job, though their names, types and layouts differ."""
+"""Matching the inputs and outputs of two models, whose names, types and layouts may differ."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ def _pair_names(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def _lay_out(array: Any, shape: Sequence[int | str] | None) -> Any:
+def _lay_out(array: Any, shape: Sequence[int | str | None] | None) -> Any:
     """The array in a layout that has this shape, or None."""
     if shape is None or not isinstance(array, numpy.ndarray):
         return array
     for turned in [array.transpose(axes) for axes in _LAYOUTS] if array.ndim == 4 else [array]:
         if len(shape) == turned.ndim and all(
-            isinstance(dim, str) or dim == extent
+            not isinstance(dim, int) or dim == extent
             for dim, extent in zip(shape, turned.shape, strict=True)
         ):
             return numpy.asarray(turned, order="C")

@@ -16,7 +16,16 @@ from .race import Standing
 _TOP_BLOCKS = 5
 _MOST_BLOCK_TABLES = 3
 _BUSY_SHARE = 0.1
-_COLUMNS = ("Variant", "Latency", "Change", "95% interval", "Verdict", "Items/s", "Peak memory", "Outputs")  # fmt: skip
+_COLUMNS = (
+    "Variant",
+    "Latency",
+    "Change",
+    "95% interval",
+    "Verdict",
+    "Items/s",
+    "Peak memory",
+    "Outputs",
+)
 _LEFT_ALIGNED = ("Variant", "Verdict")
 
 _block_options = _native.struct(

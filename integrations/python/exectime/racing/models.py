@@ -17,16 +17,17 @@ from typing import Any
 
 from .. import runtimes
 from .._native import Error, StrPath
-from ..runner import Variant, count_cores
+from ..runner import Variant
 from ..runs import merge
-from ..runtimes.interface import Input, Tell
+from ..runtimes.interface import Input, Tell, count_cores
 from ..store import Store
 from .comparison import Comparison
 from .process import Process, is_on_cpu
 from .race import DEFAULT_SECONDS, Race, Standing, Step
 from .variants import Entry, name_all
 
-_MIN_OP_RUNS, _MAX_OP_RUNS, _OPS_SECONDS = 3, 40, 4
+# With fewer runs, a busy machine shows in the blocks.
+_WANTED_OP_RUNS, _MIN_OP_RUNS, _MAX_OP_RUNS, _OPS_SECONDS = 15, 3, 40, 3
 _PATIENCE_S, _PATIENCE_FACTOR = 60, 50  # a turn that takes so much longer than any before has hung
 _PYTHON_START_S = 0.2
 _current_core: Callable[[], int] = ctypes.CDLL(None).sched_getcpu
@@ -49,7 +50,7 @@ class _Entrant:
 
 
 class _Field:
-    """The entrants and their processes. One that fails keeps its cause, and gets no more requests."""
+    """The entrants and their processes. One that fails keeps its cause, and is asked no more."""
 
     def __init__(
         self, entries: Sequence[Entry], samples: Sequence[str], scratch: str, warn: Tell
@@ -240,9 +241,10 @@ def _time_ops(field: _Field, with_latency: bool, seconds: float) -> dict[_Entran
     """In turns too, but after the race, which timing ops would slow. A variant whose ops cannot be
     timed keeps its place."""
     timed = list(field.call_all(field.running(), lambda _: ("time_ops", False)))
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     for number in range(_MAX_OP_RUNS):
-        if number >= _MIN_OP_RUNS and time.monotonic() > deadline:
+        allowed_s = min(seconds, _OPS_SECONDS) if number >= _WANTED_OP_RUNS else seconds
+        if number >= _MIN_OP_RUNS and time.monotonic() - began > allowed_s:
             break
         core = _current_core()
         for entrant in random.sample(timed, len(timed)):
@@ -281,7 +283,7 @@ def race_models(
     Race(len(given), threshold_percent, seconds)  # refuses bad arguments before any model loads
     with (
         tempfile.TemporaryDirectory(prefix="exectime-") as scratch,
-        contextlib.closing(_Field(given, list(map(os.fspath, inputs)), scratch, warn)) as field,
+        contextlib.closing(_Field(given, [os.fspath(p) for p in inputs], scratch, warn)) as field,
     ):
         progress("Loading")
         restart_ns = field.open()
@@ -295,7 +297,7 @@ def race_models(
             _compare_outputs(field, standings)
         if store or (blocks and len(raced) > 1):
             progress("Timing the ops")
-            stores = _time_ops(field, bool(store), min(seconds / 4, _OPS_SECONDS))
+            stores = _time_ops(field, bool(store), seconds)
     for entrant, standing in standings.items():
         standing.peak_bytes = entrant.peak_bytes
         if standing.median_ns:

@@ -105,8 +105,9 @@ class Process:
         return ": ".join([f"{self._python} ended with status {status}", *last_words])
 
     def _close_files(self) -> None:
-        for file in (self._answers, self._connection, self._log):
-            file.close()
+        self._answers.close()
+        self._connection.close()
+        self._log.close()
 
     def close(self) -> None:
         self._signal(signal.SIGKILL)

@@ -7,12 +7,13 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from .. import runtimes
 from .._native import Code, Error, StrPath
 from ..runner import Variant
 
+Value = TypeVar("Value")
 MAX_VARIANTS = 32  # all are in memory at once
 
 
@@ -22,12 +23,16 @@ class Entry(NamedTuple):
     name: str | None = None  # by default, its file's, with what sets it apart from the others
 
 
-def _combinations(axes: Mapping[str, Sequence[object]]) -> list[dict[str, object]]:
+def _combinations(axes: Mapping[str, Sequence[Value]]) -> list[dict[str, Value]]:
     """An empty value leaves its key unset."""
     return [
         {key: value for key, value in zip(axes, values, strict=True) if value != ""}
         for values in itertools.product(*axes.values())
     ]
+
+
+def _or_default(values: Sequence[Value]) -> list[Value | None]:
+    return list(values) if values else [None]
 
 
 def combine(
@@ -41,12 +46,12 @@ def combine(
     pythons: Sequence[str] = (),
 ) -> list[Entry]:
     """A model meets only the runtimes that take it. If none does, its row will say so."""
-    others = (providers or [None], threads or [None], pythons or [None])
+    others = (_or_default(providers), _or_default(threads), _or_default(pythons))
     each = math.prod(map(len, [*others, *dims.values(), *options.values()]))
     pairs: list[tuple[StrPath, str | None]] = []
     for model in models:
         able = [name for name in runtime_names if runtimes.find(name).takes(model)]
-        pairs += [(model, name) for name in able or runtime_names[:1] or [None]]
+        pairs += [(model, name) for name in _or_default(able or runtime_names[:1])]
     if len(pairs) * each > MAX_VARIANTS:
         message = f"that makes {len(pairs) * each} variants, and a race takes {MAX_VARIANTS}"
         raise Error(message, Code.LIMIT)

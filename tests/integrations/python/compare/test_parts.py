@@ -5,9 +5,8 @@ import sys
 import time
 import types
 
-import pytest
-
 import exectime
+import pytest
 
 numpy = pytest.importorskip("numpy")
 from exectime.racing import arrays  # noqa: E402
