@@ -1,6 +1,5 @@
 #include "analysis/align/modules.h"
 
-#include "analysis/shared/typical.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
@@ -72,7 +71,8 @@ static xt_module *module_of(xt_modules *modules, const xt_block *block)
     return block ? &modules->items[block->index] : &modules->top;
 }
 
-exectime_status *xt_modules_of(const xt_workload *workload, xt_modules *modules)
+exectime_status *xt_modules_of(const xt_workload *workload, const xt_stalls *stalls,
+                               xt_modules *modules)
 {
     xt_blocks *tree = &modules->tree;
     xt_block **places;
@@ -84,11 +84,11 @@ exectime_status *xt_modules_of(const xt_workload *workload, xt_modules *modules)
             XT_TRY(add_label(tree, layer->key.label, place));
     if (!XT_ARENA_NEW(&tree->arena, modules->items, tree->count))
         return xt_no_memory();
-    xt_median_run run = xt_median_run_of(workload);
-    modules->stalled = run.stretch > 1;
+    modules->stalled = stalls;
     place = places;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next, place++) {
-        double ns = run.stretch * xt_typical_self_ns(workload, layer, run.percent);
+        double ns = stalls ? xt_quiet_self_ns(workload, stalls, layer)
+                           : xt_typical_self_ns(workload, layer, XT_MEDIAN_RUN);
         module_of(modules, *place)->own_ns += ns;
         for (xt_block *around = *place; around; around = around->parent)
             around->weight += ns;

@@ -4,7 +4,7 @@
 #define XT_MODULES_H
 
 #include "analysis/blocks/blocks.h"
-#include "store/workload.h"
+#include "analysis/shared/typical.h"
 
 typedef struct xt_module {
     const xt_block *first_child;
@@ -14,7 +14,7 @@ typedef struct xt_module {
     double own_ns;           /* of the layers with just its label */
 } xt_module;
 
-/* All zero is empty. A block's weight is its time in a median run. */
+/* All zero is empty. A block's weight is its time in a run. */
 typedef struct xt_modules {
     xt_blocks tree;
     xt_module *items; /* by a block's index */
@@ -22,8 +22,10 @@ typedef struct xt_modules {
     bool stalled;     /* nearly every run was, so the times of long ops are rough */
 } xt_modules;
 
-/* It points into the workload. Release `tree`, after a failure too. */
-exectime_status *xt_modules_of(const xt_workload *workload, xt_modules *modules);
+/* Times are medians, or with `stalls` those of a quiet machine. It points into the workload.
+ * Release `tree`, after a failure too. */
+exectime_status *xt_modules_of(const xt_workload *workload, const xt_stalls *stalls,
+                               xt_modules *modules);
 
 void xt_modules_pair(xt_modules *one, xt_modules *other);
 

@@ -5,9 +5,11 @@
 
 #include <math.h>
 
-/* A block is shown apart from its twins if its change is this many times theirs, and matters. */
+/* A block is shown apart from its twins if its change matters, and is either this many times
+ * theirs or far outside their scatter. */
 #define ODD_FACTOR 1.5
 #define ODD_FACTOR_IF_STALLED 4
+#define ODD_SCATTER 4
 #define ODD_SHARE 0.02
 
 /* A module as the home of time. Those of the old side come first, by index, and then the new's. */
@@ -188,13 +190,38 @@ static double log_ratio(const xt_aligned *row)
     return log((row->ns[XT_NEW_SIDE] + 1) / (row->ns[XT_OLD_SIDE] + 1));
 }
 
-static bool is_odd(const xt_side_by_side *self, const xt_aligned *row, const xt_family *family)
+static double excess_ns(const xt_aligned *row, const xt_family *family)
 {
-    double expected_ns = (row->ns[XT_OLD_SIDE] + 1) * exp(family->median);
+    return fabs(row->ns[XT_NEW_SIDE] - row->ns[XT_OLD_SIDE] * exp(family->median));
+}
+
+/* Gives each odd twin a kind of its own. */
+static exectime_status *set_odd_apart(const xt_side_by_side *self, const xt_aligned *rows,
+                                      xt_twin *twins, size_t count, const xt_family *families,
+                                      xt_arena *arena)
+{
+    struct {
+        double most, next;
+    } * excesses;
+    if (!XT_ARENA_NEW(arena, excesses, count))
+        return xt_no_memory();
+    for (size_t i = 0; i < count; i++) {
+        size_t family = twins[i].family;
+        double ns = excess_ns(&rows[i], &families[family]);
+        excesses[family].next = fmax(excesses[family].next, fmin(ns, excesses[family].most));
+        excesses[family].most = fmax(excesses[family].most, ns);
+    }
     bool stalled = self->sides[XT_OLD_SIDE].stalled || self->sides[XT_NEW_SIDE].stalled;
-    double factor = stalled ? ODD_FACTOR_IF_STALLED : ODD_FACTOR;
-    return fabs(log_ratio(row) - family->median) > log(factor) &&
-           fabs(row->ns[XT_NEW_SIDE] - expected_ns) > ODD_SHARE * self->ns[XT_NEW_SIDE];
+    for (size_t i = 0; i < count; i++) {
+        const xt_family *family = &families[twins[i].family];
+        double ns = excess_ns(&rows[i], family);
+        bool odd = fabs(twins[i].value - family->median) >
+                       log(stalled ? ODD_FACTOR_IF_STALLED : ODD_FACTOR) ||
+                   ns > ODD_SCATTER * excesses[twins[i].family].next;
+        if (odd && rows[i].ns[XT_OLD_SIDE] > 0 && ns > ODD_SHARE * self->ns[XT_NEW_SIDE])
+            twins[i].kinds[1] = rows[i].name;
+    }
+    return NULL;
 }
 
 /* Adds up twins, and gathers their parts. With `whole`, those that changed oddly stay apart. */
@@ -215,10 +242,7 @@ static exectime_status *fold(const xt_side_by_side *whole, xt_aligned **rows, si
     }
     XT_TRY(xt_fold(twins, single_count, arena, &families, count));
     if (whole) {
-        for (size_t i = 0; i < single_count; i++)
-            if (single[i].ns[XT_OLD_SIDE] > 0 &&
-                is_odd(whole, &single[i], &families[twins[i].family]))
-                twins[i].kinds[1] = single[i].name;
+        XT_TRY(set_odd_apart(whole, single, twins, single_count, families, arena));
         XT_TRY(xt_fold(twins, single_count, arena, &families, count));
     }
     if (!XT_ARENA_NEW(arena, *rows, *count))
@@ -268,8 +292,10 @@ exectime_status *xt_side_by_side_of(const xt_workload *before, const xt_workload
     if (!before->timed_runs || !before->layers || !after->timed_runs || !after->layers)
         return NULL;
     xt_modules *old = &result->sides[XT_OLD_SIDE], *new = &result->sides[XT_NEW_SIDE];
-    XT_TRY(xt_modules_of(before, old));
-    XT_TRY(xt_modules_of(after, new));
+    xt_stalls old_stalls = xt_stalls_of(before), new_stalls = xt_stalls_of(after);
+    bool quiet = xt_medians_mislead(before, &old_stalls) || xt_medians_mislead(after, &new_stalls);
+    XT_TRY(xt_modules_of(before, quiet ? &old_stalls : NULL, old));
+    XT_TRY(xt_modules_of(after, quiet ? &new_stalls : NULL, new));
     xt_modules_pair(old, new);
     size_t count = old->tree.count + new->tree.count;
     home *homes = calloc(count + 1, sizeof *homes);

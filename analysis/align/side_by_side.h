@@ -11,7 +11,7 @@ enum { XT_OLD_SIDE, XT_NEW_SIDE, XT_SIDES };
 
 typedef struct xt_aligned {
     const char *name;         /* as the old side writes it, if it has it */
-    double ns[XT_SIDES];      /* in a median run; 0 on a side that lacks it */
+    double ns[XT_SIDES];      /* in a typical run; 0 on a side that lacks it */
     size_t repeats;           /* how many twins it stands for */
     struct xt_aligned *parts; /* the innermost modules of a block that both sides have */
     size_t part_count;

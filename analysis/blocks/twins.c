@@ -36,12 +36,12 @@ static size_t modules_end(const char *label)
     return node ? (size_t)(node - label) : strlen(label);
 }
 
-/* "mlp.0" and "mlp.2" inside a repeated block are two steps of it, and "ln_1" is a name. But
+/* "mlp.0" and "mlp.2" inside a repeated block are two steps of it, as are "ln_1" and "ln_2". But
  * "experts.7" is one of many. */
 static bool repeats_as_last_part(const char *label, size_t start, const numbers *earlier)
 {
     if (start && label[start - 1] == '_')
-        return false;
+        return !earlier->count && 1 + strcspn(label + 1, "./") < start;
     return !earlier->count || label[start - 1] == '-' || strchr("s" DIGITS, label[start - 2]);
 }
 

@@ -170,7 +170,7 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
         status = print_into(evidence->arena, &found->where, "%s", worst->layer.label);
         if (!status)
             status = print_into(evidence->arena, words, " It stands idle for %s in %s.",
-                                TIME(worst->idle_ns), found->where);
+                                TIME(fmin(worst->idle_ns, gap_ns)), found->where);
         found->advice = worst->sync_ns > 0
                             ? "Try to keep values on the device there: .item(), .cpu() and "
                               "printing a tensor make the host wait, and then the device."
@@ -329,6 +329,17 @@ static double converting_kernels_time(const xt_evidence *evidence, const xt_metr
     return ns;
 }
 
+/* A C++ kernel's name without its type, namespaces and arguments. */
+static exectime_status *short_name(xt_arena *arena, const char **name)
+{
+    size_t end = strcspn(*name, "<("), start = end;
+    while (start && !strchr(": ", (*name)[start - 1]))
+        start--;
+    return (*name)[end] && start < end
+               ? print_into(arena, name, "%.*s", (int)(end - start), *name + start)
+               : NULL;
+}
+
 static exectime_status *conversions(const xt_evidence *evidence,
                                     xt_finding found[XT_MOST_OF_A_RULE])
 {
@@ -352,6 +363,7 @@ static exectime_status *conversions(const xt_evidence *evidence,
                           "its inputs."
                         : conversion_advice(op);
     bool unnamed = strcmp(op, found->where) == 0;
+    XT_TRY(short_name(evidence->arena, &op));
     return print_into(evidence->arena, &found->evidence,
                       "Changes of data type or layout take %s of a run, which is %s of the time in "
                       "ops; the heaviest is %s%s%s.",

@@ -4,9 +4,12 @@ foreach name : [
   'widgets.js',
   'model.js',
   'chart.js',
+  'curves.js',
+  'sweep.js',
   'latency.js',
   'flame.js',
   'roofline.js',
+  'pairs.js',
   'compare.js',
   'sections.js',
 ]
@@ -21,4 +24,4 @@ page_source = configure_file(
   configuration: {'LINES': '"' + page.replace('\n', '",\n"') + '"'},
 )
 
-core_sources += files('entry_data.c', 'report.c', 'workload_data.c') + [page_source]
+core_sources += files('data.c', 'entry_data.c', 'pair_data.c', 'report.c', 'workload_data.c') + [page_source]

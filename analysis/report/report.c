@@ -1,5 +1,10 @@
-#include "analysis/report/report.h"
-
+/* A store as one HTML page, whose sources are in page/. */
+#include "analysis/explain/findings.h"
+#include "analysis/report/data.h"
+#include "analysis/report/entry_data.h"
+#include "analysis/report/page.h"
+#include "analysis/report/pair_data.h"
+#include "analysis/report/workload_data.h"
 #include "analysis/shared/sums.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
@@ -25,26 +30,6 @@
 
 enum { MOST_CHANGES_OF_A_KIND = 1000 };
 #define LOCK_TIMEOUT_NS (60 * XT_SECOND)
-
-xt_json_lines xt_report_begin_data(xt_output *output, const char *name)
-{
-    fprintf(output->stream, "<script type=\"application/json\" id=\"%s-data\">", name);
-    return (xt_json_lines){.output = output};
-}
-
-void xt_report_end_data(const xt_json_lines *lines)
-{
-    xt_json_lines_end(lines);
-    fputs("</script>\n", lines->output->stream);
-}
-
-json_object *xt_report_numbers(const int64_t *numbers, size_t count)
-{
-    json_object *array = json_object_new_array();
-    for (size_t i = 0; i < count; i++)
-        xt_json_put_integer(&array, NULL, numbers[i]);
-    return array;
-}
 
 static void write_changes(const xt_diff *diff, xt_output *output)
 {
@@ -88,6 +73,7 @@ static json_object *about_json(const exectime_report_options *options, const xt_
     json_object *object = json_object_new_object();
     put_file_name(&object, "name", options->name ? options->name : "report");
     xt_json_put_text(&object, "version", exectime_version());
+    xt_json_put_bool(&object, "of_workload", options->workload);
     if (!diff)
         return object;
     const xt_comparison *entries = &diff->entries;
@@ -112,6 +98,18 @@ typedef struct report {
     xt_table layers; /* these stand in for entries if a workload was chosen */
 } report;
 
+static exectime_status *write_findings(const report *self, xt_output *output)
+{
+    xt_findings findings;
+    exectime_status *status = xt_findings_of(&self->store->table, NULL, &findings);
+    xt_json_lines lines = xt_report_begin_data(output, "findings");
+    for (size_t i = 0; !status && i < findings.count && i < XT_MOST_FINDINGS; i++)
+        xt_json_lines_add(&lines, xt_finding_to_json(&findings.items[i]));
+    xt_report_end_data(&lines);
+    xt_findings_release(&findings);
+    return status;
+}
+
 static exectime_status *write_data(report *self, xt_output *output)
 {
     const xt_table *table = &self->store->table;
@@ -120,6 +118,9 @@ static exectime_status *write_data(report *self, xt_output *output)
     xt_json_lines_add(&about, about_json(&self->options, diff));
     xt_report_end_data(&about);
     write_changes(diff, output);
+    XT_TRY(write_findings(self, output));
+    XT_TRY(xt_report_write_roofs(table, output));
+    XT_TRY(xt_report_write_pairs(table, self->baseline ? &self->baseline->table : NULL, output));
     XT_TRY(xt_report_write_entries(self->options.workload ? &self->layers : table, output));
     return xt_report_write_workloads(table, diff, output);
 }

@@ -183,8 +183,8 @@ static exectime_status *sum_places(xt_layer_rows *rows, const xt_block *const *p
 
 static void note_if_odd(xt_layer_row *sum, const xt_layer_row *twin, double usual_ns, double all_ns)
 {
-    if (usual_ns <= 0 || twin->quiet_ns < ODD_FACTOR * usual_ns ||
-        twin->quiet_ns - usual_ns < ODD_SHARE * all_ns)
+    if (usual_ns <= 0 || !xt_has_own_amounts(twin->layer.self_ns, twin->layer.total_ns) ||
+        twin->quiet_ns < ODD_FACTOR * usual_ns || twin->quiet_ns - usual_ns < ODD_SHARE * all_ns)
         return;
     sum->odd_count++;
     if (twin->quiet_ns / usual_ns > sum->odd_factor) {

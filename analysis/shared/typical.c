@@ -39,9 +39,9 @@ double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, un
     double divisor = runs ? (double)runs : 1;
     double self = (double)times->self_ns / divisor, total = (double)times->total_ns / divisor;
     double stalls = total - typical;
-    if (stalls <= 0)
-        return self * typical / total;
-    return stalls <= self ? self - stalls : fmin(self, typical);
+    if (stalls > 0 && stalls <= self)
+        return self - stalls;
+    return stalls > 0 && self < typical ? self : self * typical / total;
 }
 
 static double mean_self_ns(const xt_workload *workload, const xt_layer *layer)
@@ -80,22 +80,11 @@ double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls, co
     return fmin(quiet, fmax(least, mean_self_ns(workload, layer) / stalls->factor));
 }
 
-xt_median_run xt_median_run_of(const xt_workload *workload)
+bool xt_medians_mislead(const xt_workload *workload, const xt_stalls *stalls)
 {
-    const xt_median_run plain = {XT_MEDIAN_RUN, 1};
-    const xt_stats *latency = xt_workload_latency(workload);
-    if (!workload->timed_runs || !latency->count)
-        return plain;
-    double mean_ops = 0, median_ops = 0, quiet_ops = 0;
-    for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-        mean_ops += mean_self_ns(workload, layer);
-        median_ops += xt_typical_self_ns(workload, layer, XT_MEDIAN_RUN);
-        quiet_ops += xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
-    }
-    double median = (double)xt_stats_percentile(latency, 50);
-    double rare_stalls = fmax(0, (double)latency->total_ns / (double)latency->count - median);
-    double in_ops = fmin(median, mean_ops - rare_stalls);
-    return quiet_ops > 0 && in_ops > STALLED_FACTOR * median_ops
-               ? (xt_median_run){XT_QUIET_RUN, in_ops / quiet_ops}
-               : plain;
+    xt_conditions conditions = xt_workload_conditions(workload);
+    if (conditions.gauged)
+        return conditions.busy;
+    return xt_workload_latency(workload)->count ? xt_workload_looks_stalled(workload)
+                                                : stalls->factor > 1;
 }

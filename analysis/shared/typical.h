@@ -28,14 +28,7 @@ xt_stalls xt_stalls_of(const xt_workload *workload);
 double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls,
                         const xt_layer *layer);
 
-/* How to get a layer's part of a median run: its time at `percent`, times `stretch`. Where nearly
- * every run stalled somewhere, medians add up to less than a run, and a long op's is chance. Then
- * the stalls are spread over all layers, in proportion to their quiet times. */
-typedef struct xt_median_run {
-    unsigned percent;
-    double stretch;
-} xt_median_run;
-
-xt_median_run xt_median_run_of(const xt_workload *workload);
+/* Whether so many runs stalled that the median of a long op is chance. */
+bool xt_medians_mislead(const xt_workload *workload, const xt_stalls *stalls);
 
 #endif

@@ -91,7 +91,7 @@ function describeEntry(entry, label) {
 }
 
 function describeQuery(members, size, label) {
-  return [element("b", {}, `A query at ${sizeText(size)}`), ...members.map((series) => {
+  return [element("b", {}, `At ${sizeText(size)}`), ...members.map((series) => {
     const known = expectedTime(series, size);
     const answer = known ? `${durationText(known.ns)} (${known.basis})` : "beyond what was measured";
     return swatched(series.colour, `${label(series)}: ${series.unsupported ? "unsupported" : answer}`);

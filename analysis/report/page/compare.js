@@ -8,6 +8,8 @@ function pairedTimes(a, b) {
   const others = new Map(b.entries.map((entry) => [key(entry), entry.median]));
   const shared = a.entries.filter((entry) => others.has(key(entry)));
   if (shared.length) return { pairs: shared.map((entry) => [entry.median, others.get(key(entry))]) };
+  // A size says too little of an op whose shapes are known and differ.
+  if (a.entries.some((entry) => entry.shape) && b.entries.some((entry) => entry.shape)) return { pairs: [] };
   const sizes = new Set([...a.knots, ...b.knots].map(([size]) => size));
   const both = [...sizes].map((size) => [expectedTime(a, size), expectedTime(b, size)]).filter((pair) => pair.every(Boolean));
   return { pairs: both.map((pair) => pair.map(({ ns }) => ns)), estimated: true };
@@ -26,22 +28,20 @@ function compareDevices(devices) {
   const byOp = devices.map((device) => new Map(device.series.map((series) => [series.opId, series])));
   const ops = new Set([...byOp[0].keys(), ...byOp[1].keys()]);
   const rows = [...ops].map((op) => compareOp(byOp.map((ofDevice) => ofDevice.get(op))));
-  return sortedBy(rows, (row) => (row.pairs ? row.times[0] + row.times[1] : null), true);
+  const saysMuch = (row) => row.pairs || (row.sides.every(Boolean) && !row.sides.every(isUsable));
+  return sortedBy(rows.filter(saysMuch), (row) => (row.pairs ? row.times[0] + row.times[1] : null), true);
 }
 
 function advantageText(ratio, devices) {
   const factor = Math.max(ratio, 1 / ratio);
   if (factor < 1.02) return "about equal";
-  return `${devices[ratio > 1 ? 0 : 1].name} ${factor.toFixed(factor < 10 ? 2 : 0)}×`;
+  return `${devices[ratio > 1 ? 0 : 1].name} ${factorText(factor)}`;
 }
 
 function sideColumn(device, side) {
   const cell = (row) => {
     if (row.pairs) return (row.estimated ? "≈ " : "") + durationText(row.times[side]);
-    const series = row.sides[side];
-    if (series?.unsupported) return element("span", { class: "doubt" }, "unsupported");
-    const measured = row.sides.every(isUsable) ? "other sizes" : "measured";
-    return element("span", { class: "muted" }, series ? measured : "not measured");
+    return row.sides[side].unsupported ? element("span", { class: "doubt" }, "unsupported") : "";
   };
   return { ...numberColumn(swatched(device.colour, device.name, "span"), (row) => row.times[side]), cell };
 }
@@ -66,14 +66,21 @@ function sideBySideTable(devices) {
   ], 15);
 }
 
-function showBackends({ devices }) {
-  if (devices.length < 2) return;
+// Devices that share a workload are no alternatives.
+function showBackends({ devices, workloads }) {
+  const together = workloads.filter((workload) => workload.onSeveral).map((workload) =>
+    new Set(workload.unfolded.layers.map(({ backend, device }) => `${backend}@${device}`)));
+  const keyOf = ({ series: [{ backend, device }] }) => `${backend}@${device}`;
+  const areRivals = (pair) => !together.some((keys) => pair.every((device) => keys.has(keyOf(device))));
+  const first = devices.slice(0, 16).flatMap((one, i) => devices.slice(i + 1, 16).map((other) => [one, other]))
+    .find((pair) => areRivals(pair) && compareDevices(pair).some((row) => row.pairs));
+  if (!first) return;
   const names = devices.map((device) => device.name);
-  const holder = element("div", {});
-  const update = () => holder.replaceChildren(sideBySideTable(choices.map((choice) => devices[choice.selectedIndex])));
-  const choices = ["First backend", "Second backend"].map((label, i) => selector(label, names, i, update));
+  const table = element("div", {});
+  const update = () => table.replaceChildren(sideBySideTable(choices.map((choice) => devices[choice.selectedIndex])));
+  const choices = ["First backend", "Second backend"].map((label, i) => selector(label, names, devices.indexOf(first[i]), update));
   update();
-  showSection("backends", card(devices.length > 2 ? controls(choices[0], "against", choices[1]) : null, holder));
+  showSection("backends", card(devices.length > 2 ? controls(choices[0], "against", choices[1]) : null, table));
 }
 
 const CHANGE_KINDS = {
@@ -91,6 +98,7 @@ const VERDICTS = {
   regression: ["Slower than", "worse"],
   nothing_in_common: ["Nothing can be judged: no entry is in common with", "doubt"],
   too_few_samples: ["Too few samples to judge against", "doubt"],
+  too_noisy: ["The machine was too noisy to judge against", "doubt"],
 };
 
 const growth = (before, after) => (before && after !== null ? after / before - 1 : null);
@@ -148,6 +156,6 @@ function showChanges({ about, workloads }) {
   const changes = addNames(readData("changes"));
   const [words, tone] = VERDICTS[about.verdict];
   document.querySelector("header").append(element("p", { class: `verdict ${tone}` }, `${words} ${visible(about.baseline)}`));
-  showSection("changes", element("div", { class: "stack" }, slowedCard(workloads, "block"), slowedCard(workloads, "layer"),
-    card(element("h3", {}, "Entries"), ...changeNotes(about, changes.length), changes.length ? changeTable(changes) : null)));
+  showSection("changes", slowedCard(workloads, "block"), slowedCard(workloads, "layer"),
+    changes.length ? card(element("h3", {}, "Entries"), ...changeNotes(about, changes.length), changeTable(changes)) : null);
 }

@@ -50,10 +50,33 @@ function drawDistribution(svg, width, workload) {
 }
 
 function figures(workload) {
-  const known = [["p90", workload.p90_ns], ["p99", workload.p99_ns], ["fastest", workload.min_ns],
-    ["mean", workload.mean_ns], ["in ops", workload.ops_ns], ["outside ops", workload.outside_ops_ns]];
-  return element("dl", {}, ...known.filter(([, ns]) => ns !== null).map(([name, ns]) =>
-    element("div", {}, element("dt", {}, name), element("dd", {}, durationText(ns)))));
+  const scatter = workload.means ? [] : [["p90", workload.p90_ns], ["p99", workload.p99_ns], ["fastest", workload.min_ns]];
+  const times = [...scatter, ["mean", workload.mean_ns], ["in ops", workload.ops_ns], ["outside ops", workload.slowed ? null : workload.outside_ops_ns]];
+  const known = times.filter(([, ns]) => ns !== null).map(([name, ns]) => [name, durationText(ns)]);
+  if (workload.peak_bytes) known.push(["peak memory", sizeText(workload.peak_bytes)]);
+  if (workload.items && workload.median_ns) known.push(["items a second", rateText((1e9 * workload.items) / workload.median_ns)]);
+  return element("dl", {}, ...known.map(([name, text]) => element("div", {}, element("dt", {}, name), element("dd", {}, text))));
+}
+
+// A mean run as one bar: each backend's ops, and the rest.
+function runParts(workload) {
+  if (!workload.timed_runs || !(workload.onSeveral || workload.outside_ops_ns > 0.1 * workload.mean_ns)) return null;
+  const parts = groupBy(workload.unfolded.layers, (layer) => (layer.op === "transfer" ? "" : layer.backend)).map((same, i) =>
+    [same[0].op === "transfer" ? "copies" : `ops on ${visible(same[0].backend)}`, sum(same, (layer) => layer.ns), `series-${i % 8}`]);
+  if (workload.outside_ops_ns) parts.push([`outside ops${workload.slowed ? ", with the profiler’s own cost" : ""}`, workload.outside_ops_ns, "same"]);
+  return element("div", {},
+    element("div", { class: "parts" }, ...parts.map(([, ns, colour]) => element("div", { class: "bar", style: `--colour: var(--${colour}); flex: ${ns}` }))),
+    keyLegend(parts.map(([name, ns, colour]) => [colour, `${name}: ${durationText(ns)}`])));
+}
+
+function tokensCard({ tokens }) {
+  const slowest = greatest(tokens, (row) => row.median_ns) || 1;
+  return tokens.length ? card(filledTable(tokens, [
+    numberColumn("Context up to", (row) => row.context, countText),
+    numberColumn("Per token", (row) => row.median_ns, durationText),
+    { title: "", kind: "graphic", cell: (row) => bar(0, row.median_ns / slowest) },
+    numberColumn("Tokens", (row) => row.count, countText),
+  ], 12)) : null;
 }
 
 function runChangeText({ change }) {
@@ -63,7 +86,7 @@ function runChangeText({ change }) {
 }
 
 function latencyCard(workload) {
-  if (!workload.runs) return card(element("p", { class: "muted" }, "No run of this workload was timed."));
+  if (!workload.runs) return null;
   const legend = workload.old_histogram?.length ? keyLegend([["now", "this store"], ["before", "baseline"]]) : null;
   return card(element("div", { class: "beside" },
     element("div", {},
@@ -73,23 +96,8 @@ function latencyCard(workload) {
         element("span", { class: "muted" }, ` median of ${counted(workload.runs, "run")}`)),
       runChangeText(workload),
       figures(workload)),
-    element("div", {}, legend,
-      chartFrame("How long runs took", 150, (svg, width) => drawDistribution(svg, width, workload)))));
-}
-
-function workloadTable(workloads, choose) {
-  const link = (workload) => {
-    const button = element("button", { class: "link" }, clipped(workload.name));
-    button.addEventListener("click", () => choose(workload));
-    return button;
-  };
-  const time = (title, field) => numberColumn(title, (workload) => workload[field], durationText);
-  return card(filledTable(workloads, [
-    { ...textColumn("Workload", (workload) => workload.name), cell: link },
-    numberColumn("Runs", (workload) => workload.runs, countText),
-    time("Median", "median_ns"),
-    time("p90", "p90_ns"),
-    ...(workloads.some((workload) => workload.change) ? [textColumn("Change", (workload) => workload.change?.summary ?? "added")] : []),
-    textColumn("Devices", (workload) => workload.devicesName, "shape"),
-  ], 6));
+    workload.means || workload.runs < 2 ? null : element("div", {}, legend,
+      chartFrame("How long runs took", 150, (svg, width) => drawDistribution(svg, width, workload)))),
+    runParts(workload),
+    ...workload.remarks.map((remark) => element("p", { class: "doubt" }, remark)));
 }

@@ -49,69 +49,92 @@ function makeWhole(members) {
   return whole;
 }
 
-const makeBlock = (parent, name, part = "") => ({ parent, name, part, ns: 0, children: [], layers: [] });
+const makeBlock = (parent, name, part = "") => ({ parent, name, part, ns: 0, repeats: 0, children: [], layers: [] });
 const pathTo = (block) => (block ? [...pathTo(block.parent), block] : []);
 const labelOf = (block) => (block.label ??= block.parent ? labelOf(block.parent) + block.part : "");
 
-function addBlock(parent, name, part = name) {
+function addBlock(parent, part, name = part.replace(/^[/.]+(?=.)/, "")) {
   const block = makeBlock(parent, name, part);
   parent.children.push(block);
   return block;
 }
 
-// How points or layers are shown: their times over `runs`, and the heaviest ops in colours.
-function makeView(points, runs, nameOf) {
-  const heaviestFirst = sortedBy(groupBy(points, (point) => point.op), (same) => sum(same, (point) => point.self), true);
+// The heaviest ops get colours.
+function makeView(points, timeText) {
+  const heaviestFirst = sortedBy(groupBy(points, (point) => point.op), (same) => sum(same, (point) => point.ns), true);
   const ops = heaviestFirst.slice(0, 8).map(([point]) => point.op);
-  const divisor = runs || 1;
-  return {
-    ops, divisor, nameOf,
-    opTint: (op) => (ops.includes(op) ? tinted(ops.indexOf(op)) : "--colour: var(--same);"),
-    timeText: (ns) => `${durationText(ns / divisor)} ${runs ? "a run" : "in all"}`,
-  };
+  return { ops, timeText, opTint: (op) => (ops.includes(op) ? tinted(ops.indexOf(op)) : "--colour: var(--same);") };
 }
 
-// The root is a whole run, with the ops that have no label and the time that no op explains.
-function readWorkload(about, blockRows, layerRows) {
-  const name = visible(about.workload) || "(unnamed)";
+// A layer's `ns` is its self time in a run. The other times, and its work and bytes, are sums over all runs.
+const SUMMED = ["ns", "count", "self", "total", "steady", "work", "bytes"];
+
+// Where a layer ran at one size, its median gives a rate that stalls do not lower.
+function readLayer([, count, self, total, work, bytes, median, runs, op, backend, device], about, oneSize) {
+  device ??= about.devices.slice(backend.length + 1);
+  const steady = oneSize.has([backend, device, op, work / count].join()) ? median * count : total;
+  return { ns: self / (runs || 1), count, self, total, steady, work, bytes, op: visible(op), backend, device, repeats: 1 };
+}
+
+function place(layer, block) {
+  layer.block = block;
+  block.layers.push(layer);
+  for (let around = block; around; around = around.parent) around.ns += layer.ns;
+}
+
+// A tree of blocks with its layers. In a folded one, twins are one block and one layer.
+function makeTree(name, blockRows, layerRows, layers, folded) {
   const root = makeBlock(null, name);
   const blocks = [];
-  for (const [parent, part, before, after, doubt] of blockRows) {
-    const block = addBlock(blocks[parent] ?? root, visible(part.replace(/^[/.]+(?=.)/, "")), visible(part));
-    if (before !== undefined) block.change = { before, after, doubt };
+  const child = (parent, part, title) => {
+    const known = (parent.byPart ??= new Map());
+    return known.get(part) ?? known.set(part, addBlock(parent, part, title)).get(part);
+  };
+  for (const [parent, part, twinsPart, before, after, noise] of blockRows) {
+    const block = child(blocks[parent] ?? root, visible((folded && twinsPart) || part));
+    const { change = { before: 0, after: 0, noise: 0 } } = block;
+    if (before !== undefined) block.change = { before: change.before + before, after: change.after + after, noise: change.noise + noise };
+    block.repeats++;
     blocks.push(block);
   }
-  let unlabelled = null;
-  const layers = layerRows.map(([at, count, self, total, work, bytes, op, backend, device]) => {
-    const block = blocks[at] ?? addBlock((unlabelled ??= addBlock(root, "(no label)")), visible(op), ` ${visible(op)}`);
-    const layer = { block, count, self, total, work, bytes, op: visible(op), backend: visible(backend), device };
-    block.layers.push(layer);
-    for (let around = block; around; around = around.parent) around.ns += self;
-    return layer;
+  const homeOf = (at, op) => blocks[at] ?? child(child(root, "(no label)"), ` ${op}`, op);
+  const placed = layers.map((layer, i) => ({ layer, block: homeOf(layerRows[i][0], layer.op) }));
+  const kinds = (same) => groupBy(same, ({ layer }) => [layer.op, layer.backend, layer.device].join());
+  const rows = groupBy(placed, ({ block }) => block).flatMap(kinds).map((twins) => {
+    const row = folded ? { ...twins[0].layer, repeats: twins.length, only: twins.length === 1 && twins[0].layer } : twins[0].layer;
+    for (const field of SUMMED) row[field] = sum(twins, ({ layer }) => layer[field]);
+    place(row, twins[0].block);
+    return row;
   });
+  return { root, layers: rows, blockCount: new Set(blocks).size };
+}
+
+const layerName = (layer) => labelOf((layer.only || layer).block);
+
+function readWorkload(about, blockRows, layerRows, oneSize) {
+  const name = visible(about.workload) || "(unnamed)";
+  const layers = layerRows.map((row) => readLayer(row, about, oneSize));
+  const [unfolded, folded] = [false, true].map((fold) => makeTree(name, blockRows, layerRows, layers, fold));
   if (about.change?.old_ns) {
     const clear = ["regression", "improvement"].includes(about.change.change);
-    root.change = { before: about.change.old_ns, after: about.change.new_ns, doubt: clear ? 0 : Infinity };
-  }
-  if (about.outside_ops_ns) {
-    const ns = about.outside_ops_ns * about.timed_runs;
-    Object.assign(addBlock(root, "(outside ops)"), { ns, isRest: true });
-    root.ns += ns;
+    folded.root.change = unfolded.root.change = { before: about.change.old_ns, after: about.change.new_ns, noise: clear ? 0 : Infinity };
   }
   return {
-    ...about, ...makeView(layers, about.timed_runs, (layer) => labelOf(layer.block)), name, root, layers,
-    devicesName: visible(about.devices.replace(/@$/, "")),
-    onSeveral: layers.some((layer) => layer.device !== undefined),
-    compared: Boolean(blocks[0]?.change),
+    ...about, ...makeView(layers, (ns) => `${durationText(ns)} ${about.timed_runs ? "a run" : "in all"}`), name, folded, unfolded,
+    ns: unfolded.root.ns,
+    devicesName: visible(about.devices.replace(/@(?= \+ |$)/g, "")),
+    onSeveral: layers.some((layer) => layer.backend !== layers[0].backend),
+    compared: blockRows[0]?.[3] !== undefined,
   };
 }
 
-function readWorkloads() {
+function readWorkloads(entries) {
+  const oneSize = new Set(entries.map(({ series, work }) => [series.backend, series.device, series.op, work].join()));
   const rows = readData("workloads");
   const workloads = [];
   for (let next = 0; next < rows.length;) {
     const about = rows[next++];
-    workloads.push(readWorkload(about, rows.slice(next, (next += about.block_count)), rows.slice(next, (next += about.layer_count))));
+    workloads.push(readWorkload(about, rows.slice(next, (next += about.block_count)), rows.slice(next, (next += about.layer_count)), oneSize));
   }
   return workloads;
 }
@@ -128,8 +151,12 @@ function readStore() {
     for (const one of device.series) one.colour = i;
   });
   transfers.forEach((one, i) => (one.colour = devices.length + i));
-  return { about: readData("about")[0], series, entries, devices, transfers, workloads: readWorkloads() };
+  const [[about], findings, pairs, roofs] = ["about", "findings", "pairs", "roofs"].map(readData);
+  const workloads = readWorkloads(about.of_workload ? [] : entries);
+  return { about, findings, pairs, roofs, series, entries, devices, transfers, workloads };
 }
+
+const isWorkload = (key) => (workload) => workload.workload === key.workload && workload.devices === key.devices;
 
 const shareOf = (self, series) => (series.whole.self ? self / series.whole.self : null);
 

@@ -1,7 +1,5 @@
 // The page, from top to bottom.
 
-const MOST_SERIES_IN_A_CHART = 8;
-
 function showHeader({ about, entries, devices }) {
   document.title = `${visible(about.name)} · exectime`;
   document.querySelector("h1").textContent = visible(about.name);
@@ -13,28 +11,40 @@ function showHeader({ about, entries, devices }) {
   document.querySelector("footer").textContent = `Written by exectime ${about.version}`;
 }
 
-// With a baseline, the workload to open on is one that fails; else the one with the most time.
-function showWorkloads({ workloads }) {
+function showFindings({ findings, workloads }) {
+  const item = (finding) => element("li", {},
+    element("div", { class: "heading" }, element("h3", {}, finding.title), element("b", {}, `up to ${durationText(finding.ns)} to gain`)),
+    workloads.length > 1 ? element("div", { class: "legend" }, clipped(workloads.find(isWorkload(finding)).title)) : null,
+    element("p", {}, visible(finding.evidence)),
+    element("p", { class: "better" }, finding.advice));
+  showSection("findings", findings.length > 0 && card(element("ol", {}, ...findings.map(item))));
+}
+
+// It opens on a workload that fails against the baseline, or that has the top finding, or the most time.
+function showWorkloads({ workloads, findings, pairs, roofs }) {
   if (!workloads.length) return;
-  const [latency, layers, roofline] = [1, 2, 3].map(() => element("div", { class: "stack" }));
   function choose(workload) {
-    latency.replaceChildren(latencyCard(workload));
-    layers.replaceChildren(workload.layers.length ? flameCard(workload) : card("No op of this workload was timed."));
-    roofline.replaceChildren(...rooflineCards(workload.layers, workload));
+    const points = workload.folded.layers.filter((layer) => layer.work).map((layer) => ({ ...layer, name: layerName(layer) }));
+    showSection("latency", latencyCard(workload), tokensCard(workload));
+    showSection("pairs", pairsCard(workload, workloads, pairs));
+    showSection("layers", flameCard(workload));
+    showSection("waits", waitsCard(workload));
+    showSection("kernels", kernelsCard(workload));
+    showSection("roofline", ...rooflineCards(points, workload, roofs));
   }
-  const heaviestFirst = sortedBy(workloads, (workload) => workload.root.ns, true);
-  choose(heaviestFirst.find((workload) => workload.change?.fails) ?? heaviestFirst[0]);
-  showSection("latency", element("div", { class: "stack" }, workloads.length > 1 ? workloadTable(workloads, choose) : null, latency));
-  showSection("layers", layers);
-  showSection("roofline", roofline);
+  const heaviestFirst = sortedBy(workloads, (workload) => workload.ns, true);
+  choose(heaviestFirst.find((workload) => workload.change?.fails) ?? (findings.length ? workloads.find(isWorkload(findings[0])) : heaviestFirst[0]));
+  if (workloads.length > 1) showSection("variants", sweepCard(workloads, choose), workloadTable(workloads, choose));
 }
 
 // Without workloads, entries stand in for layers.
-function showEntryRoofline({ workloads, entries }) {
+function showEntryRoofline({ workloads, entries, roofs }) {
   if (workloads.length) return;
-  const points = entries.filter((entry) => entry.work && entry.size).map(({ series, size, count, total, self, work, shape }) =>
-    ({ op: series.name, backend: series.backendName, shape, total, self, work: work * count, bytes: size * count }));
-  if (points.length) showSection("roofline", ...rooflineCards(points, makeView(points, 0, (point) => `${point.op} ${point.shape}`)));
+  const points = entries.filter((entry) => entry.series.computes).map(({ series, size, count, median, self, work, shape }) => ({
+    name: `${series.name} ${shape}`, op: series.name, backend: series.backend, device: series.device,
+    ns: self, steady: median * count, work: work * count, bytes: size * count,
+  }));
+  showSection("roofline", ...rooflineCards(points, makeView(points, (ns) => `${durationText(ns)} in all`), roofs).slice(0, 8));
 }
 
 function deviceCard(device) {
@@ -45,7 +55,7 @@ function deviceCard(device) {
   return card(
     element("div", { class: "heading" }, swatched(device.colour, device.name, "h3"), element("span", { class: "muted" }, `${durationText(device.self)} in all`)),
     element("div", { class: "legend" }, clipped(device.device || "unnamed device")),
-    filledTable(device.series, [
+    filledTable(device.series.filter((series) => !series.idle_wrapper), [
       textColumn("Op", (series) => series.name),
       { title: "", kind: "graphic", cell: graphic },
       numberColumn("Share", share, shareText),
@@ -59,49 +69,6 @@ function showShares({ devices }) {
   const grid = cardGrid(6, deviceCard);
   grid.show(devices);
   showSection("shares", grid.node);
-}
-
-// More series than colours get more charts.
-function inCharts(members) {
-  let position = 0;
-  return groupBy(members, () => Math.floor(position++ / MOST_SERIES_IN_A_CHART));
-}
-
-// Sizes a few bytes apart are one size.
-const hasCurve = (members) => members.some(({ knots }) => knots.at(-1)[0] > 1.01 * knots[0][0]);
-
-function showCurves({ series }) {
-  const ops = groupBy(series.filter((one) => one.kind === "op" && one.count), (one) => one.opId).filter(hasCurve);
-  if (!ops.length) return;
-  const weight = (members) => sum(members, (one) => shareOf(one.self_ns, one) ?? 0);
-  const charts = sortedBy(ops, weight, true).flatMap(inCharts);
-  const grid = cardGrid(9, (members) => chartCard(members[0].name, members, (one) => one.backendName));
-  const search = searchBox("Find an op", (matches) =>
-    grid.show(charts.filter(([first]) => matches(first.name.toLowerCase()))));
-  grid.show(charts);
-  showSection("curves", ...(charts.length > 9 ? [controls(search)] : []), grid.node);
-}
-
-function showTransfers({ transfers }) {
-  if (!transfers.length) return;
-  const label = (series) => `${series.backendName} ${series.name}`;
-  const timed = transfers.filter((series) => series.count);
-  const knotColumn = (title, end) => numberColumn(title, (series) => series.knots.at(end)?.[1] ?? null,
-    (ns, series) => `${durationText(ns)} at ${sizeText(series.knots.at(end)[0])}`);
-  const throughput = ({ knots }) => (knots.at(-1)?.[1] ? (knots.at(-1)[0] / 2 / knots.at(-1)[1]) * 1e9 : null);
-  const table = filledTable(transfers, [
-    { ...textColumn("Direction", label),
-      cell: (series) => swatched(series.colour, label(series) + (series.unsupported ? " (unsupported)" : "")) },
-    knotColumn("Smallest", 0),
-    knotColumn("Largest", -1),
-    numberColumn("Throughput", throughput, (rate) => `${sizeText(rate)}/s`),
-  ], 8);
-  const charts = element("div", {});
-  const list = pagedList(charts, 1, (members) => chartCard("Transfers", members, label));
-  list.show(inCharts(timed));
-  showSection("transfers", hasCurve(timed)
-    ? element("div", { class: "cards" }, element("div", {}, charts, list.pager), card(table))
-    : card(table));
 }
 
 function entryColumns(entries) {
@@ -134,7 +101,7 @@ function showEntries({ series, entries }) {
   const marks = series.filter((one) => !one.count).map((one) => ({ series: one, count: 0, shape: "" }));
   const rows = entries.concat(marks);
   if (!rows.length) return;
-  const table = dataTable(entryColumns(entries), 25, "Total");
+  const table = dataTable(entryColumns(entries), 25, entries.some((entry) => entry.self !== entry.total) ? "Self" : "Total");
   const search = searchBox("Filter by backend, device, op or shape", (matches) =>
     table.show(rows.filter((row) => matches((row.searchText ??= searchText(row))))));
   table.show(rows);
@@ -142,8 +109,9 @@ function showEntries({ series, entries }) {
 }
 
 const store = readStore();
+nameVariants(store.workloads);
 document.getElementById("empty").hidden = store.series.length + store.workloads.length > 0;
-for (const show of [showHeader, showWorkloads, showEntryRoofline, showChanges, showShares, showBackends, showCurves,
+for (const show of [showHeader, showFindings, showWorkloads, showEntryRoofline, showChanges, showShares, showBackends, showCurves,
   showTransfers, showEntries]) {
   show(store);
 }

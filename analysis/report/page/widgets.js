@@ -26,6 +26,7 @@ const sizeText = (bytes) => scaledText(bytes, 1024, ["B", "KiB", "MiB", "GiB", "
 const countText = (count) => count.toLocaleString("en-US");
 const counted = (count, one, many = one + "s") => `${countText(count)} ${count === 1 ? one : many}`;
 const shareText = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+const factorText = (factor) => `${factor.toFixed(factor < 10 ? 2 : 0)}×`;
 const signed = (number, text) => (number > 0 ? "+" : "") + text(number);
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
@@ -125,6 +126,10 @@ function numberColumn(title, value, text, kind = "") {
   return { title, kind: `number ${kind}`, value, cell, descending: true };
 }
 
+// A column of numbers that only some stores have.
+const columnIfAny = (rows, title, value, ...rest) =>
+  (rows.some(value) ? [numberColumn(title, (row) => value(row) || null, ...rest)] : []);
+
 const shapeColumns = (rows, shape) => (rows.some(shape) ? [textColumn("Shape", shape, "shape")] : []);
 
 // Rows with no value come last in either direction.
@@ -173,12 +178,14 @@ function filledTable(rows, ...description) {
   return table.node;
 }
 
-// Shows a section, and links to it from the top.
+// Fills a section, or hides it if it has nothing to say. The top links to those that are shown.
 function showSection(id, ...children) {
   const section = document.getElementById(id);
-  section.append(...children);
-  section.hidden = false;
+  const shown = children.filter(Boolean);
+  section.querySelector(":scope > .stack")?.remove();
+  section.append(element("div", { class: "stack" }, ...shown));
+  section.hidden = !shown.length;
   // In a notebook's frame, a bare #id would lead to the notebook's own address.
-  const href = new URL(`#${id}`, location.href).href;
-  document.querySelector("nav").append(element("a", { href }, section.querySelector("h2").textContent));
+  document.querySelector("nav").replaceChildren(...[...document.querySelectorAll("section:not([hidden])")].map((one) =>
+    element("a", { href: new URL(`#${one.id}`, location.href).href }, one.querySelector("h2").textContent)));
 }

@@ -59,8 +59,8 @@ def test_the_table_ranks_ops_within_each_device(store):
 def test_shares_of_nested_ops_add_up(tmp_path):
     entries = [entry("cpu", "Loop", 8, [1000], self_ns=250), entry("cpu", "MatMul", 8, [750])]
     rows = table(write_store(tmp_path / "s.json", entries))
-    assert rows[1][:5] == ["cpu", "Loop", "1.00 µs", "250 ns", "25.0%"]
-    assert rows[2][:5] == ["cpu", "MatMul", "750 ns", "750 ns", "75.0%"]
+    assert rows[2][:5] == ["cpu", "Loop", "1.00 µs", "250 ns", "25.0%"]
+    assert rows[1][:5] == ["cpu", "MatMul", "750 ns", "750 ns", "75.0%"]
 
 
 def test_devices_and_quantization_never_mix(tmp_path):

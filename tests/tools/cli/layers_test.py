@@ -151,6 +151,7 @@ def test_choosing_a_workload_and_a_setting(tmp_path):
 @pytest.mark.parametrize("by", ["workload", "layer", "block", "op"])
 def test_csv_says_what_json_does(store, by):
     for line, row in zip(read_csv(store, "--by", by), dump(store, "--by", by), strict=True):
+        row.pop("tokens", None)  # an array
         assert [name for name in line if name in row] == list(row)
         assert all(
             line[name].lower() == str(row[name]).lower() for name in row if row[name] is not None
