@@ -18,6 +18,7 @@ from .requests import Requests
 from .twins import WARMUP_RUNS, Twin, UnlikeError
 
 _MAX_HELD_TIMES = 500_000  # They pile up only while a save waits for a lock.
+_TIMES_AT_ONCE = 256  # More would hold the GIL for long, and wake the garbage collector.
 _REPLAY_NS = 10**9
 # ONNX Runtime holds the GIL while it writes a profile, at about 7 ms a megabyte.
 _PROFILE_BYTES, _LAST_PROFILE_BYTES = 1 << 20, 16 << 20
@@ -89,7 +90,7 @@ class Traffic:
 
     def start_afresh(self) -> None:
         self._times: list[int | RunTime] = []
-        self._warmups: list[RunTime] = []
+        self._warmups: list[int | RunTime] = []
         self._has_latency = False
         self._requests = Requests(self._most)
         self._new_runs = self._new_ns = self._profiled_ns = 0  # of requests, by the last batch
@@ -136,45 +137,48 @@ class Traffic:
 
     def collect(self, store: Store, is_last: bool) -> bool:
         """Adds what is new to the store. Returns whether a batch of ops is still to come."""
-        held = [t if isinstance(t, RunTime) else RunTime(t) for t in self._times[:]]
+        held = self._times[:]
         self._new_runs += len(held)
-        self._new_ns += sum(each.ns for each in held)
+        self._new_ns += sum(each.ns if isinstance(each, RunTime) else each for each in held)
         del self._times[: len(held)]
         # Only a profile tells which of several providers run ops, and whether a file is the model.
         is_known = self._backends or (self._was_seen and self._likely_backend.id == runtime.CPU)
-        if self._twin and self._new_runs and (is_last or not is_known or self._is_batch_due()):
+        if self._twin and self._new_runs and (is_last or not is_known or self._is_batch_due(self._twin)):
             self._add_ops(self._twin, store, is_last)
         self._add_latency(store, held, is_last)
         return bool(self._twin and self._new_runs)
 
-    def _add_latency(self, store: Store, held: list[RunTime], is_last: bool) -> None:
+    def _add_latency(self, store: Store, held: list[int | RunTime], is_last: bool) -> None:
         warming = 0 if self._has_latency else WARMUP_RUNS - len(self._warmups)
         self._warmups += held[:warming]
         times = held[warming:] or ([self._warmups.pop()] if is_last and self._warmups else [])
         if not times:
             return
-        overflow, self._overflow = self._overflow, 0
-        add_runs(
-            store,
-            self._workload,
-            self._backends or [self._likely_backend],
-            model=self._identity,
-            times=times,
-            skipped_runs=overflow,
-        )
+        for at in range(0, len(times), _TIMES_AT_ONCE):
+            part = times[at : at + _TIMES_AT_ONCE]
+            overflow, self._overflow = self._overflow, 0
+            add_runs(
+                store,
+                self._workload,
+                self._backends or [self._likely_backend],
+                model=self._identity,
+                times=[each if isinstance(each, RunTime) else RunTime(each) for each in part],
+                skipped_runs=overflow,
+            )
         self._warmups, self._has_latency = [], True
         name = workload_name(store, self._workload, self._identity)
         if name != self._workload:
             self._say(f'"{self._workload}" is another model, so this one is stored as "{name}"')
 
-    def _is_batch_due(self) -> bool:
+    def _is_batch_due(self, twin: Twin) -> bool:
         now = time.perf_counter_ns()
         rest = _SHORT_REST if self._new_ns > self._profiled_ns else _REST
         if now < self._batch_ended + rest * self._batch_ns:
             return False
         self._wanted_since = self._wanted_since or now
-        has_paused = now - self._last_request > _PAUSE_NS + 2 * self._new_ns // self._new_runs
-        return has_paused or self._new_runs > _PATIENCE_RUNS or now - self._wanted_since > _PATIENCE_NS
+        pause_ns = _PAUSE_NS + 2 * (self._new_ns // self._new_runs + twin.stall_ns())
+        is_overdue = self._new_runs > _PATIENCE_RUNS or now - self._wanted_since > _PATIENCE_NS
+        return now - self._last_request > pause_ns or (is_overdue and twin.stall_ns() < _PAUSE_NS)
 
     def _add_ops(self, twin: Twin, store: Store, is_last: bool) -> None:
         """Each request that is repeated counts for as many as it stands for. Otherwise the early

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,7 @@ _LONG_RUN_S = 0.5
 _BYTES_PER_NODE = 500
 _TRIES_FOR_RANDOM = 4
 _FATAL_ONLY = 4
+_LOADING_HOLDS_GIL = tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 31)
 # With the program's values, the twin would write over its files, or save a graph we cannot read.
 _OWN_ENTRIES = {"ep.context_enable": "0", "session.save_model_format": "ONNX"}
 
@@ -72,6 +74,16 @@ def _path_of(file: IO[bytes]) -> str:
     return f"/proc/self/fd/{file.fileno()}"
 
 
+def _renumber_subgraphs(profile: Path) -> None:
+    """OpenVINO's provider counts on from one session to the next, which would make new layers."""
+    numbers: dict[bytes, bytes] = {}
+
+    def renumber(found: re.Match[bytes]) -> bytes:
+        return numbers.setdefault(found[0], b"%d" % (len(numbers) + 1))
+
+    profile.write_bytes(re.sub(rb"(?<=OpenVINO-EP-subgraph_)\d+", renumber, profile.read_bytes()))
+
+
 class Twin:
     """Holds all that it needs to open copies, so the program may change its session and files."""
 
@@ -86,6 +98,7 @@ class Twin:
         self._profile: IO[bytes] | None = None
         self._graph: bytes | None = None  # optimised, without weights; empty if there is none
         self._is_prepared = False
+        self._loading_ns = 0
         self.is_checked = False
         self.bytes_per_run = 0  # of the profile; 0 while unknown
         self.notes: list[str] = []
@@ -131,6 +144,7 @@ class Twin:
 
     def _load(self, source: str | bytes, folder: Path) -> None:
         self._options.profile_file_prefix = tempfile.mkdtemp(dir=folder) + "/profile"
+        start = time.perf_counter_ns()
         self._copy = onnxruntime.InferenceSession(
             source,
             self._options,
@@ -138,6 +152,7 @@ class Twin:
             disabled_optimizers=self._origin.disabled_optimizers,
             enable_fallback=False,
         )
+        self._loading_ns = time.perf_counter_ns() - start
         self._copy.disable_fallback()
         self._profile = next(Path(self._options.profile_file_prefix).parent.iterdir()).open("rb")
 
@@ -171,6 +186,10 @@ class Twin:
         if _outline(self._copy) != self._outline:
             raise UnlikeError("a copy of it gets other providers, inputs or outputs")
 
+    def stall_ns(self) -> int:
+        """For how long the next `open` would hold up the program's threads."""
+        return self._loading_ns if _LOADING_HOLDS_GIL and not self._copy else 0
+
     def _run(self, request: Request) -> Any:
         with _in_runtime:
             return self._copy.run(*request.arguments)
@@ -202,6 +221,8 @@ class Twin:
             self._copy.end_profiling()
         profile = _path_of(self._profile)
         self.bytes_per_run = os.path.getsize(profile) // (warmup_runs + len(requests))
+        if not self._graph:
+            _renumber_subgraphs(Path(profile))
         measured = Store()
 
         def add(model: str | None) -> None:

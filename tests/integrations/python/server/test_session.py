@@ -287,6 +287,22 @@ def test_no_request_waits_for_the_twin(monkeypatch):
     assert (saved_runs(), layers()["Tanh"]) == (22, 24)
 
 
+def test_a_load_that_would_hold_the_gil_waits_for_a_pause(monkeypatch):
+    monkeypatch.setattr(twins.Twin, "stall_ns", lambda _: 3600 * 10**9)
+    with Session(load(), "m.db") as session:
+        serve(session, 2002)
+        wait_until(lambda: saved_runs() == 2000)
+        assert not layers()
+    assert layers()["Tanh"] > 1900
+
+
+def test_compiled_subgraphs_keep_their_names_from_batch_to_batch():
+    path = Path("profile.json")
+    path.write_text("OpenVINO-EP-subgraph_7_0 OpenVINO-EP-subgraph_8 OpenVINO-EP-subgraph_7")
+    twins._renumber_subgraphs(path)
+    assert path.read_text() == "OpenVINO-EP-subgraph_1_0 OpenVINO-EP-subgraph_2 OpenVINO-EP-subgraph_1"
+
+
 def test_a_session_that_is_never_closed_is_saved_at_exit_and_before_sigterm():
     write_model("Tanh")
     text = PRELUDE + "serve(onnxruntime.InferenceSession('model.onnx'))"
