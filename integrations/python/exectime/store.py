@@ -45,7 +45,13 @@ from .op import Op, write_op
 Row = dict[str, Any]
 By = Literal["entry", "op", "workload", "layer", "block", "kernel"]
 Format = Literal["table", "json", "csv", "folded", "prometheus"]
-_VERDICTS = {0: "pass", 1: "regression", 2: "nothing in common", 3: "too few samples", 5: "too noisy"}
+_VERDICTS = {
+    0: "pass",
+    1: "regression",
+    2: "nothing in common",
+    3: "too few samples",
+    5: "too noisy",
+}
 
 
 class Estimate(TypedDict):
@@ -65,8 +71,8 @@ class Estimate(TypedDict):
 class Imported(TypedDict):
     """`skipped` says how the store held the file already, or is None if it was added.
     `added_setting`, such as "threads=4", is one that the profile showed: it joined the device.
-    `renamed` is the workload's name if another model has the one that was asked for. `joined` is the
-    profile to which this file added its latency or its shapes."""
+    `renamed` is the workload's name if another model has the one that was asked for. `joined` is
+    the profile to which this file added its latency or its shapes."""
 
     path: Text
     skipped: MaybeText
@@ -339,10 +345,18 @@ class Store(_native.Resource):
         top: int = 0,
         fold: bool | None = None,
     ) -> str:
-        """The text that `exectime dump` prints. `fold` makes one row of repeated layers: by default,
-        only in a table."""
+        """The text that `exectime dump` prints. `fold` makes one row of repeated layers: by
+        default, only in a table."""
         options = _list_options(
-            format=format, by=by, workload=workload, backend=backend, op=op, depth=depth, top=top, fold=fold, unfold=fold is False
+            format=format,
+            by=by,
+            workload=workload,
+            backend=backend,
+            op=op,
+            depth=depth,
+            top=top,
+            fold=fold,
+            unfold=fold is False,
         )
         return _native.written(lambda stream: _list(self.native, byref(options), stream, None))
 
@@ -359,7 +373,9 @@ class Store(_native.Resource):
     def workloads(self) -> list[Row]:
         return self._rows("workload")
 
-    def layers(self, workload: str | None = None, depth: int = 0, *, fold: bool = False) -> list[Row]:
+    def layers(
+        self, workload: str | None = None, depth: int = 0, *, fold: bool = False
+    ) -> list[Row]:
         return self._rows("layer", workload=workload, depth=depth, fold=fold)
 
     def blocks(self, workload: str | None = None, *, fold: bool = False) -> list[Row]:

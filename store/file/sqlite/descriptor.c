@@ -59,7 +59,8 @@ bool xt_descriptors_can_lock(void)
 static bool can_close(const xt_descriptor *descriptor)
 {
     if (descriptor->is_writable)
-        return xt_descriptor_lock(descriptor, F_WRLCK, 0, 0) || (errno != EAGAIN && errno != EACCES);
+        return xt_descriptor_lock(descriptor, F_WRLCK, 0, 0) ||
+               (errno != EAGAIN && errno != EACCES);
     int other = xt_descriptor_others_lock(descriptor, 0, 0);
     return other != F_RDLCK && other != F_WRLCK;
 }

@@ -41,7 +41,7 @@ static int close_file(sqlite3_file *file)
 
 static int read_file(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset)
 {
-    for (ssize_t done = 0, more; done < size; done += more > 0 ? more : 0) {
+    for (ssize_t done = 0, more; done<size; done += more> 0 ? more : 0) {
         more = pread(number_of(file), (char *)bytes + done, (size_t)(size - done), offset + done);
         if (more < 0 && errno != EINTR)
             return SQLITE_IOERR_READ;
@@ -55,7 +55,7 @@ static int read_file(sqlite3_file *file, void *bytes, int size, sqlite3_int64 of
 
 static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
 {
-    for (ssize_t done = 0, more; done < size; done += more > 0 ? more : 0) {
+    for (ssize_t done = 0, more; done<size; done += more> 0 ? more : 0) {
         more = pwrite(number_of(file), (const char *)bytes + done, (size_t)(size - done),
                       offset + done);
         if (!more || (more < 0 && errno != EINTR))

@@ -35,7 +35,8 @@ int xt_wal_index_open(xt_wal_index *index, const char *database, const struct st
     if (!index->path)
         return SQLITE_NOMEM;
     mode_t mode = about->st_mode & 0666;
-    xt_descriptor *file = index->descriptor = xt_descriptor_open(index->path, O_RDWR | O_CREAT, mode);
+    xt_descriptor *file = index->descriptor =
+        xt_descriptor_open(index->path, O_RDWR | O_CREAT, mode);
     /* Whoever may use the database must be able to use this file, as far as we can see to it. */
     if (file && !file->about.st_size && fchmod(file->number, mode) == 0)
         (void)!fchown(file->number, about->st_uid, about->st_gid);
@@ -65,7 +66,8 @@ static int add_mapping(xt_wal_index *index, size_t size)
     xt_wal_mapping *mapping = malloc(sizeof *mapping);
     if (!mapping)
         return SQLITE_NOMEM;
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, index->descriptor->number, 0);
+    void *start =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, index->descriptor->number, 0);
     if (start == MAP_FAILED) {
         free(mapping);
         return SQLITE_IOERR_SHMMAP;
@@ -102,6 +104,7 @@ int xt_wal_index_lock(xt_wal_index *index, int first, int count, int flags)
     if (!index->descriptor)
         return SQLITE_IOERR_SHMLOCK;
     int kind = flags & SQLITE_SHM_UNLOCK ? F_UNLCK : flags & SQLITE_SHM_SHARED ? F_RDLCK : F_WRLCK;
-    return xt_descriptor_lock(index->descriptor, kind, FIRST_LOCK_BYTE + first, count) ? SQLITE_OK
-                                                                                       : SQLITE_BUSY;
+    return xt_descriptor_lock(index->descriptor, kind, FIRST_LOCK_BYTE + first, count)
+               ? SQLITE_OK
+               : SQLITE_BUSY;
 }

@@ -57,7 +57,10 @@ class Requests:
         lot = self._draw()
         if lot >= self._highest_lot:
             return
-        feed, answer = _copy(dict(feed)), _copy(answer)
+        try:
+            feed, answer = _copy(dict(feed)), _copy(answer)
+        except MemoryError:
+            return
         arguments = (copy.copy(output_names), feed, run_options)
         request = Request(lot, _size(feed) + _size(answer), arguments, answer)
         with self._lock:

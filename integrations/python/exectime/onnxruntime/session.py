@@ -105,7 +105,7 @@ class Session:
         was_closed, self._is_closed = self._is_closed, True
         self._saver.save_aside()
         if not was_closed and not self._has_run:
-            warn("nothing is stored, as no call of run() succeeded")
+            warn("nothing is stored, as no call of run() succeeded in this process")
 
     def __enter__(self) -> Session:
         return self

@@ -112,7 +112,7 @@ class Traffic:
         self._say(f"only this session's latency is stored, not its ops: {runtime.cause_of(error)}")
 
     def prepare(self, store: Store) -> None:
-        """Checks the name and opens the first twin, so that the program learns at once of a fault."""
+        """Checks the name and opens the first twin, so that a fault shows at once."""
         workload_name(store, self._workload, self._identity)
         try:
             if self._twin:
@@ -143,7 +143,11 @@ class Traffic:
         del self._times[: len(held)]
         # Only a profile tells which of several providers run ops, and whether a file is the model.
         is_known = self._backends or (self._was_seen and self._likely_backend.id == runtime.CPU)
-        if self._twin and self._new_runs and (is_last or not is_known or self._is_batch_due(self._twin)):
+        if (
+            self._twin
+            and self._new_runs
+            and (is_last or not is_known or self._is_batch_due(self._twin))
+        ):
             self._add_ops(self._twin, store, is_last)
         self._add_latency(store, held, is_last)
         return bool(self._twin and self._new_runs)

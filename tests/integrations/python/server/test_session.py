@@ -237,7 +237,10 @@ def test_few_runs_of_a_long_loop_are_repeated(monkeypatch):
 
     flag = onnx.TensorProto.BOOL
     body = helper.make_graph(
-        [helper.make_node("Identity", ["go"], ["on"]), helper.make_node("Sin", ["a"], ["b"], "Sin")],
+        [
+            helper.make_node("Identity", ["go"], ["on"]),
+            helper.make_node("Sin", ["a"], ["b"], "Sin"),
+        ],
         "body",
         [value("i", onnx.TensorProto.INT64, []), value("go", flag, []), value("a")],
         [value("on", flag, []), value("b")],
@@ -300,7 +303,9 @@ def test_compiled_subgraphs_keep_their_names_from_batch_to_batch():
     path = Path("profile.json")
     path.write_text("OpenVINO-EP-subgraph_7_0 OpenVINO-EP-subgraph_8 OpenVINO-EP-subgraph_7")
     twins._renumber_subgraphs(path)
-    assert path.read_text() == "OpenVINO-EP-subgraph_1_0 OpenVINO-EP-subgraph_2 OpenVINO-EP-subgraph_1"
+    assert (
+        path.read_text() == "OpenVINO-EP-subgraph_1_0 OpenVINO-EP-subgraph_2 OpenVINO-EP-subgraph_1"
+    )
 
 
 def test_a_session_that_is_never_closed_is_saved_at_exit_and_before_sigterm():
