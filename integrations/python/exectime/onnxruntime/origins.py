@@ -84,9 +84,9 @@ def _note_weights(options: Any, names: Sequence[str], values: Sequence[Any]) -> 
 
 
 def _after(owner: type, name: str, note: Callable[..., None]) -> None:
-    method = getattr(owner, name, None)
-    if not method:
+    if not hasattr(owner, name):
         return
+    method = getattr(owner, name)
 
     @functools.wraps(method)
     def noting(*arguments: Any, **keywords: Any) -> Any:

@@ -126,7 +126,9 @@ class Traffic:
                 "without them"
             )
 
-    def note(self, took: int | RunTime, ended: int, request: tuple[Any, ...], answer: Any) -> None:
+    def note(
+        self, took: int | RunTime, ended: int, request: tuple[Any, Any, Any], answer: Any
+    ) -> None:
         self._last_request = ended
         if len(self._times) >= _MAX_HELD_TIMES:
             self._overflow += 1
