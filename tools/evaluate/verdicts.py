@@ -124,7 +124,7 @@ class Bench:
         began = time.monotonic()
         status, text = self.exectime("compare", self.model, other, "--threshold=2", "--format=json")
         found = json.loads(text)["variants"][1]
-        blocks = sorted(found["side_by_side"], key=lambda block: block["old_ns"] - block["new_ns"])
+        blocks = sorted(found["side_by_side"], key=lambda b: int(b["old_ns"] - b["new_ns"]))
         parts = re.findall(r"[^/.]+", blocks[0]["block"] if blocks else "")
         kept = ("verdict", "ratio", "ratio_low", "ratio_high", "rounds", "waited_share")
         return {
@@ -216,7 +216,8 @@ def measure(arguments: argparse.Namespace, bench: Bench) -> None:
     for row in arguments.rows:
         planted[row] = arguments.model, "", 0
         if ROWS[row] > 1 and len(done[row]) < arguments.tries:
-            count = done[row][0]["planted"] if done[row] else bench.find_count(ROWS[row])
+            count = arguments.products if row == "compare-slower" else 0
+            count = done[row][0]["planted"] if done[row] else count or bench.find_count(ROWS[row])
             path = bench.folder / f"{row}.onnx"
             planted[row] = path, plant(arguments.model, path, count), count
     deadline = time.monotonic() + 60 * arguments.minutes
@@ -248,6 +249,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS)[:-1])
     parser.add_argument("--tries", type=int, default=20, help="of each row, in all; 0 only sums up")
+    parser.add_argument("--products", type=int, help="that make it 5%% slower; by default, a guess")
     parser.add_argument("--minutes", type=float, default=math.inf, help="begin no try after this")
     parser.add_argument("--spinners", type=int, default=0, help="busy is two for each core")
     arguments = parser.parse_args()

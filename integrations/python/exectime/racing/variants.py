@@ -47,7 +47,8 @@ def combine(
 ) -> list[Entry]:
     """A model meets only the runtimes that take it. If none does, its row will say so."""
     others = (_or_default(providers), _or_default(threads), _or_default(pythons))
-    each = math.prod(map(len, [*others, *dims.values(), *options.values()]))
+    axes: list[Sequence[object]] = [*others, *dims.values(), *options.values()]
+    each = math.prod(map(len, axes))
     pairs: list[tuple[StrPath, str | None]] = []
     for model in models:
         able = [name for name in runtime_names if runtimes.find(name).takes(model)]
