@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MOST_LEFT_OUT 0.5
+
 enum { BACKEND = CLI_FIRST_KEY, DIM, MODEL, THREADS, DEPTH, NO_GUESSES, FORMAT };
 
 typedef struct request {
@@ -56,7 +58,8 @@ static const cli_command command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Say how long one run of a model will take, without running it.",
-    .details = "A profile stands for the ops of one of its runs, wherever it was made.",
+    .details = "A profile stands for the ops of one of its runs, wherever it was made. The exit "
+               "status is 1 if most of the model had to be left out.",
     .example = "exectime predict m.db model.onnx --dim batch_size=4 --dim sequence_length=384",
     .options =
         (const cli_option[]){
@@ -146,9 +149,12 @@ int cli_predict(int argc, char **argv)
         status = exectime_prediction_new(store, graph, &self.options, &prediction);
     if (!status)
         status = exectime_prediction_write(prediction, self.json, cli_wants_colour(), stdout);
+    double left_out = status ? 0 : exectime_prediction_get_summary(prediction)->left_out;
+    if (left_out > MOST_LEFT_OUT)
+        cli_note("this leaves out %.0f%% of the model", 100 * left_out);
     exectime_prediction_free(prediction);
     exectime_graph_free(graph);
     exectime_store_free(store);
     cli_words_release(&self.model.request);
-    return cli_fail(status);
+    return left_out > MOST_LEFT_OUT ? CLI_FINDING : cli_fail(status);
 }

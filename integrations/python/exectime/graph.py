@@ -72,6 +72,8 @@ _get_node = function("graph_node", c_void_p, c_void_p, c_size_t)
 class Graph(_native.Resource):
     """What `plan` and `predict` take. One thread at a time may add to it."""
 
+    fingerprint = ""  # of the model and the size that it stands for, if a runtime made it
+
     def __init__(self) -> None:
         self._pointer = _new()
 

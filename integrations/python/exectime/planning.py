@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _native
 from ._native import (
-    Real,
     Basis,
     Bool,
     MaybeText,
     Ns,
     Number,
+    Real,
     Text,
     array,
     constructor,
@@ -27,8 +27,11 @@ from ._native import (
     struct,
 )
 from .graph import Graph
+from .runs import metrics
 from .store import Store, read_estimate
 
+# Its detail is the fingerprint of a model and a size that a workload ran.
+SIZE_METRIC = "size"
 _KINDS = ("op", "transfer", "constant")
 
 
@@ -273,11 +276,23 @@ def plan(
     return Plan(_read_plan_summary(_plan_summary(made)), steps, used)
 
 
+def _find_workload(store: Store, fingerprint: str) -> str | None:
+    """One in which that model ran at that size, and at no other."""
+    sizes: dict[str, set[str]] = {}
+    for row in metrics(store) if fingerprint else ():
+        if row["name"] == SIZE_METRIC:
+            sizes.setdefault(row["workload"], set()).add(row["detail"])
+    return next((name for name, seen in sizes.items() if seen == {fingerprint}), None)
+
+
 def predict(
     store: Store, graph: Graph, backend: str | None = None, *, guess: bool = True, depth: int = 0
 ) -> Prediction:
     """How long one run of the graph will take, as `exectime predict` says."""
-    options = _prediction_options(backend=backend, no_guesses=not guess, depth=depth)
+    seen = _find_workload(store, graph.fingerprint)
+    options = _prediction_options(
+        backend=backend, no_guesses=not guess, depth=depth, seen_workload=seen
+    )
     made = _predict(store.native, graph.native, byref(options))
     return Prediction(
         _read_summary(_summary(made)),

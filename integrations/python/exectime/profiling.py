@@ -47,8 +47,12 @@ def profile(
         runner.start()
         other = runner.at_another_size() if other_size else None
         profiled = [runner, stack.enter_context(other)] if other else [runner]
+        gauge, start = Gauge(), time.monotonic_ns()
+        gauge.begin()
         times = _take_turns(runner, profiled, runs, progress)
-        _warn_if_busy(times, warn)
+        while time.monotonic_ns() - start < _LEAST_WATCHED_NS:
+            pass
+        _warn_if_busy(max(_waited_share(times), _waited_share([gauge.end()])), warn)
         progress("Reading the profile")
         wanted = runner.workload if workload is None else workload
         name = workload_name(store, wanted, runner.identity)
@@ -81,15 +85,11 @@ def _take_turns(
     return times
 
 
-def _warn_if_busy(times: Sequence[RunTime], warn: Tell) -> None:
-    missing_ns = _LEAST_WATCHED_NS - sum(run.ns for run in times)
-    if missing_ns > 0:
-        gauge, end = Gauge(), time.monotonic_ns() + missing_ns
-        gauge.begin()
-        while time.monotonic_ns() < end:
-            pass
-        times = [*times, gauge.end()]
-    share = sum(run.waited_ns for run in times) / sum(run.ns for run in times)
+def _waited_share(times: Sequence[RunTime]) -> float:
+    return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times), 1)
+
+
+def _warn_if_busy(share: float, warn: Tell) -> None:
     if share > _BUSY_SHARE:
         warn(
             f"the runs waited for a core {share:.0%} of the time, as the machine is busy: measure "

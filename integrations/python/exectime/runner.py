@@ -17,6 +17,7 @@ from . import runtimes
 from ._native import Code, Error, StrPath
 from .device import Device, with_settings
 from .graph import Graph
+from .planning import SIZE_METRIC
 from .runs import Gauge, Metric, RunTime, add_runs
 from .runtimes import inputs as model_inputs
 from .runtimes.interface import (
@@ -34,8 +35,6 @@ from .store import Store
 
 # The second run of a session may allocate the memory that it planned in the first.
 WARMUP_RUNS = 2
-# Its detail is the fingerprint of a model and a size that the workload ran.
-SIZE_METRIC = "size"
 
 
 @dataclass(frozen=True)
@@ -248,7 +247,9 @@ class Runner:
     def graph(self) -> Graph:
         """The ops of a run, found without running it."""
         with self._refusals("cannot work out its shapes at this size"):
-            return self.model.graph(self.shapes)
+            graph = self.model.graph(self.shapes)
+        graph.fingerprint = self.fingerprint
+        return graph
 
     def close(self) -> None:
         for session in filter(None, (self._plain, self._profiled)):

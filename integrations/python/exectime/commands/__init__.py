@@ -45,6 +45,7 @@ def load(name: str) -> tuple[ModuleType, Parser]:
 def run(words: Sequence[str]) -> int:
     """Runs the command that the first word names, and returns its exit status."""
     _terminal.set_name(f"exectime {words[0]}")
+    _terminal.warn.cache_clear()
     try:
         command, parser = load(words[0])
         with warnings.catch_warnings():

@@ -32,31 +32,25 @@ def open_store(arguments: argparse.Namespace) -> Store:
     return store.select(arguments.workload, dict(arguments.setting)) if chosen else store
 
 
-def _ask_runtime(
-    store: Store, model: str, dims: Mapping[str, int], backend: str | None
-) -> tuple[Graph, str]:
-    runtime = runtimes.of_backend(Device.parse(backend).id) if backend else None
-    if not backend or not runtime:
-        runtimes.find("onnxruntime").adapter()
+def _ask_runtime(store: Store, model: str, dims: Mapping[str, int], backend: str | None) -> Graph:
+    runtime = runtimes.of_backend(Device.parse(backend or "").id)
+    adapter = (runtime or runtimes.find("onnxruntime")).adapter()
+    if not runtime:
         from ..onnxruntime import read_graph
 
-        return read_graph(model, dims, None), ""
-    adapter = runtime.adapter()
+        return read_graph(model, dims, None)
     from ..runner import Runner, Variant
 
     chosen = predict(store, Graph(), backend).summary
     device = Device(chosen["backend"], chosen["device"])
     options = {key: value for key, value in device.settings().items() if adapter.is_option(key)}
     provider = None if device.id == runtime.name else device.id
-    runner = Runner(Variant(model, dims, runtime.name, provider=provider, options=options))
-    return runner.graph(), runner.fingerprint
+    variant = Variant(model, dims, runtime.name, provider=provider, options=options)
+    return Runner(variant).graph()
 
 
-def read_graph(
-    store: Store, model: str, dims: Mapping[str, int], backend: str | None
-) -> tuple[Graph, str]:
-    """The graph that the backend's runtime would run, or else the model's own nodes; and the
-    fingerprint of such runs, if it is known."""
+def read_graph(store: Store, model: str, dims: Mapping[str, int], backend: str | None) -> Graph:
+    """The graph that the backend's runtime would run, or else the model's own nodes."""
     try:
         return _ask_runtime(store, model, dims, backend)
     except Error as failure:
@@ -66,11 +60,10 @@ def read_graph(
             graph = Graph.read_onnx(model, dims)
         except Error:
             raise failure from None
-        if backend and runtimes.of_backend(Device.parse(backend).id):
-            _terminal.warn(
-                f"the model's nodes are taken as they stand, though its runtime may fuse them: {failure}"
-            )
-        return graph, ""
+        if runtimes.of_backend(Device.parse(backend or "").id):
+            doubt = "the model's nodes are taken as they stand, though its runtime may fuse them"
+            _terminal.warn(f"{doubt}: {failure}")
+        return graph
 
 
 def warn_of_unshaped(causes: list[str | None]) -> None:

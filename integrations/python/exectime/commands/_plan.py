@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     store, backends = _model.open_store(arguments), arguments.backend
     # Runtimes fuse nodes in different ways, so a plan across several has the model's own.
     alone = backends[0] if len(backends) == 1 else None
-    graph, _ = _model.read_graph(store, arguments.model, arguments.dim, alone)
+    graph = _model.read_graph(store, arguments.model, arguments.dim, alone)
     _model.warn_of_unshaped([node.unshaped for node in graph.nodes()])
     options = planning.plan_options(
         backends,

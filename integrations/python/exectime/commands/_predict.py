@@ -7,7 +7,9 @@ import argparse
 from .. import planning, runtimes
 from .._native import Code, Error
 from ..store import Store
-from . import DONE, _flags, _model, _terminal
+from . import DONE, FINDING, _flags, _model, _terminal
+
+_MOST_LEFT_OUT = 0.5  # as in tools/commands/predict.c
 
 
 def add_arguments(parser: _flags.Parser) -> None:
@@ -30,10 +32,14 @@ def _find_backend(store: Store, model: str) -> str | None:
 def run(arguments: argparse.Namespace) -> int:
     store = _model.open_store(arguments)
     backend = arguments.backend[0] if arguments.backend else _find_backend(store, arguments.model)
-    graph, _ = _model.read_graph(store, arguments.model, arguments.dim, backend)
+    graph = _model.read_graph(store, arguments.model, arguments.dim, backend)
     prediction = planning.predict(
         store, graph, backend, guess=arguments.guess, depth=arguments.depth
     )
     _model.warn_of_unshaped([node["unshaped"] for node in prediction.nodes])
     _terminal.write(prediction.text(json=arguments.json, colour=_terminal.wants_colour()))
-    return DONE
+    left_out = prediction.summary["left_out"]
+    if left_out <= _MOST_LEFT_OUT:
+        return DONE
+    _terminal.note(f"this leaves out {left_out:.0%} of the model: profile it at this size")
+    return FINDING

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
+import shutil
 import signal
 import sys
+import textwrap
 import time
 from typing import TextIO
 
@@ -75,12 +78,20 @@ def line(text: str = "") -> None:
     write(f"{escape(text)}\n")
 
 
+def paragraph(text: str) -> None:
+    """The same, broken into lines that fit the terminal."""
+    width = shutil.get_terminal_size((100, 0)).columns
+    write(textwrap.fill(escape(text), width, break_long_words=False, break_on_hyphens=False) + "\n")
+
+
 def note(text: str) -> None:
     _erase_progress()
     print(f"{_name}: {escape(text)}", file=sys.stderr, flush=True)
 
 
+@functools.cache
 def warn(text: str) -> None:
+    """Once, however many sessions have the same to say."""
     note(f"warning: {text}")
 
 

@@ -67,4 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     _terminal.line("The latency with profiling off, and the heaviest blocks with it on:")
     _terminal.write(f"\n{measured.dump('block', top=10)}")
+    for finding in measured.explain(top=1):
+        _terminal.line()
+        _terminal.paragraph(finding["text"])
     return DONE

@@ -27,7 +27,7 @@ def open_dims(value: Input) -> Iterator[tuple[int, str]]:
 
 
 def terms(name: str, dims: Mapping[str, int]) -> list[str]:
-    """What must be set for this dimension: the terms of a sum or product, unless it is set whole."""
+    """What must be set for a dimension: the terms of a sum or product, unless it is set whole."""
     if name in dims or not re.search(r"[+*]", name) or re.search(r"[(/:]|\*\*", name):
         return [name]
     return [term for term in re.split(r"[ +*-]+", name) if term and not term.isdecimal()]

@@ -118,7 +118,7 @@ class Session(ABC):
     def close(self) -> None:  # noqa: B027
         """Frees what the collector would not."""
 
-    # A runtime that tells its ops only at the end has its own forms of these three, and no last_ops.
+    # A runtime that tells its ops only at the end overrides these three, and has no last_ops.
 
     def run_profiled(self) -> None:
         self.run()

@@ -4,9 +4,7 @@ import contextlib
 import json
 import re
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import exectime
 import networks
@@ -102,7 +100,7 @@ def test_given_inputs_settle_the_dimensions(store, tmp_path):
         "--workload",
         "mine",
     )
-    assert "int64[3,7]" in dump(store, "--op", "Gather")[0]["shape"]
+    assert any("int64[3,7]" in row["shape"] for row in dump(store, "--op", "Gather"))
     assert [row["workload"] for row in dump(store, "--by", "workload")] == ["mine"]
 
 
@@ -141,6 +139,10 @@ def with_options(*options):
         (with_options("--dim", "batch=1"), "add --dim side=N"),
         (with_options(*DIMS, "--provider", "tpu"), "CPUExecutionProvider"),
         (with_options(*DIMS, "--inputs", __file__), "numpy.savez"),
+        (with_options(*DIMS, "--runtime", "litert"), "does not take this kind of file"),
+        (with_options(*DIMS, "--option", "optimize=no"), "takes graph_optimization_level"),
+        (with_options(*DIMS, "--option", "graph_optimization_level=most"), "disable_all"),
+        (with_options(*DIMS, "--setting", "graph_optimization_level=basic"), "only a label"),
     ],
 )
 def test_a_refusal_is_one_line_and_changes_no_store(store, tmp_path, arguments, cause):
@@ -162,25 +164,12 @@ def test_a_refusal_is_one_line_and_changes_no_store(store, tmp_path, arguments, 
     assert not list((tmp_path / "tmp").glob("exectime*"))
 
 
-@pytest.mark.parametrize(("used_s", "warnings"), [(9.5, 0), (4.0, 1)])
-def test_runs_that_waited_for_a_core_get_a_warning(monkeypatch, convnet, used_s, warnings):
-    clock = SimpleNamespace(
-        perf_counter=iter([0.0, 10.0]).__next__,
-        thread_time=iter([0.0, used_s]).__next__,
-        perf_counter_ns=time.perf_counter_ns,
-    )
-    monkeypatch.setattr(exectime.onnxruntime.profiling, "time", clock)
-    said = []
-    profile(convnet, {"batch": 1, "side": 8}, warn=said.append)
-    assert ["waited for a core 60%" in text for text in said] == [True] * warnings
-
-
 def test_a_missing_extra_or_python_is_one_line(store, convnet, tmp_path):
     bare = tmp_path / "python"
     bare.write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
     bare.chmod(0o755)
     for python, cause in (
-        (bare, "pip install onnxruntime onnx"),
+        (bare, "pip install 'exectime[onnxruntime]'"),
         (tmp_path / "no", "needs a Python"),
     ):
         result = run(

@@ -2,12 +2,13 @@
 
 import gzip
 import json
+import sys
 
 import exectime
 import networks
 import pytest
 from networks import constant, node, onnx, tensor
-from programs import run
+from programs import BUILD, run
 
 from exectime.onnxruntime import read_graph  # isort: skip
 
@@ -61,7 +62,7 @@ def test_a_shape_that_depends_on_data_names_its_tensor(store, tmp_path):
         "fill": "places",
     }
     assert results(read_graph(model, {"n": 9})) == expected
-    result = run("exectime", "predict", store, model, "--dim", "n=9", "--format", "json")
+    result = run("exectime", "predict", store, model, "--dim", "n=9", "--format", "json", status=1)
     assert '"places"' in result.stderr
     assert json.loads(result.stdout)["ns"] > 0
 
@@ -142,3 +143,48 @@ def test_a_model_on_standard_input_needs_its_shapes(store, tmp_path):
 
     assert "relu" in plan([4], 0).stdout
     assert "needs the model as a file" in plan(None, 2).stderr
+
+
+def test_predict_uses_what_it_saw_at_a_profiled_size_and_fails_at_another(tmp_path):
+    nodes = [node("NonZero", ["x"], ["a"], "find"), node("Cast", ["a"], ["v0"], "cast", to=1)]
+    nodes += [node("Sin", [f"v{i}"], [f"v{i + 1}"], f"sin{i}") for i in range(20)]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, [tensor("x", ["n", 256])], [tensor("v20", [2, None])]
+    )
+    store = tmp_path / "m.db"
+    exectime.onnxruntime.profile(store, model, {"n": 64}, runs=3, threads=1, workload="mine")
+    seen = json.loads(
+        run("exectime", "predict", store, model, "--dim=n=64", "--format=json").stdout
+    )
+    assert (seen["unshaped_nodes"], seen["measured_ns"]) == (0, seen["ops_ns"])
+    assert "leaves out" in run("exectime", "predict", store, model, "--dim=n=9", status=1).stderr
+
+
+PEAK_KB = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def test_a_long_causal_mask_is_never_built(tmp_path):
+    nodes = [
+        node("Shape", ["x"], ["length"], end=1),
+        node("Concat", ["length", "length"], ["square"], axis=0),
+        node("ConstantOfShape", ["square"], ["zeros"]),
+        node("Trilu", ["zeros"], ["mask"]),
+        node("MatMul", ["mask", "x"], ["y"]),
+    ]
+    model = networks.save(tmp_path / "m.onnx", nodes, [tensor("x", ["n", 4])], [tensor("y", None)])
+    exectime.onnxruntime.profile(tmp_path / "m.db", model, {"n": 16}, runs=1, threads=1)
+    predict = [BUILD / "tools/exectime", "predict", tmp_path / "m.db", model, "--dim=n=12000"]
+    assert int(run(sys.executable, "-c", PEAK_KB, *predict).stdout) < 400_000
+
+
+def test_plan_on_one_backend_agrees_with_predict_and_both_take_a_piped_store(tmp_path):
+    model, store = networks.encoder(tmp_path / "m.onnx"), tmp_path / "m.json"
+    exectime.onnxruntime.profile(store, model, {"batch": 2, "length": 16}, runs=8, threads=1)
+    asked = ["-", model, "--dim=batch=4", "--dim=length=40", "--format=json"]
+    planned, predicted = (
+        json.loads(run("exectime", command, *asked, input=store.read_text()).stdout)
+        for command in ("plan", "predict")
+    )
+    assert planned["makespan_ns"] == pytest.approx(predicted["ns"], rel=0.01)

@@ -68,7 +68,8 @@ def _is_config_key(key: str) -> bool:
 
 def _register_plugins() -> None:
     """A plugin provider is a package of its own, such as onnxruntime-ep-webgpu."""
-    os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")  # where there is no GPU
+    if not any(map(os.path.exists, ("/dev/dri", "/dev/nvidiactl"))):
+        os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
     found = {m.name for m in pkgutil.iter_modules() if m.name.startswith("onnxruntime_ep_")}
     for name in sorted(found - _registered):
         library = importlib.import_module(name).get_library_path()

@@ -33,6 +33,7 @@ def cause_of(error: Exception) -> str:
     """ONNX Runtime's messages run over many lines, and name its source files."""
     cause = " ".join(str(getattr(error, "strerror", None) or error).split())
     cause = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:", "", cause)
+    cause = re.sub(r"/\S+\.(cc|h):\d+ .*? was false\. ", "", cause)
     cause = re.sub(r"/\S+\.(cc|h):\d+ [^(]*\(.*?\)( const)?( \[with .*?\])? ", "", cause)
     return re.sub(r"\b\w+\.(cc|h):\d+ \w+ ", "", cause).strip() or type(error).__name__
 
