@@ -10,7 +10,11 @@ from ..op import Op, Tensor
 
 
 def describe(
-    name: str, inputs: Iterable[Tensor], outputs: Iterable[Tensor], variant: str = "", label: str = ""
+    name: str,
+    inputs: Iterable[Tensor],
+    outputs: Iterable[Tensor],
+    variant: str = "",
+    label: str = "",
 ) -> Op:
     """libexectime works out the size, the work and the bytes."""
     sides = (

@@ -26,6 +26,11 @@ _OPTIONS = ("signature", "kernel_mode", "flags")
 _KERNEL_MODES = ("xnnpack", "builtin", "reference")
 _LOOKUPS = {"EMBEDDING_LOOKUP": (0, 1), "GATHER": (1, 0)}  # the places of the indices and the table
 _NOTEWORTHY_SHARE = 0.01
+# LiteRT only quotes the check that failed.
+_CAUSES = {
+    "num_input_elements != num_output_elements": "a RESHAPE in it is fixed to another size",
+    "allocation_type == kTfLiteArenaRw": "the shape of an output depends on values",
+}
 
 
 def _table_rows(graph: Subgraph, value: int) -> int:
@@ -46,8 +51,12 @@ def _describe_input(graph: Subgraph, name: str, index: int) -> Input:
     value = graph.values[index]
     if value.type not in numpy.sctypeDict:
         raise Error(f'input "{name}" is of type {value.type}, which exectime cannot give to LiteRT')
-    defaults = [None if axis and axis in value.open_axes else n for axis, n in enumerate(value.shape)]
-    return Input(name, value.type, ("",) * len(defaults), tuple(defaults), _table_rows(graph, index))
+    defaults = [
+        None if axis and axis in value.open_axes else n for axis, n in enumerate(value.shape)
+    ]
+    return Input(
+        name, value.type, ("",) * len(defaults), tuple(defaults), _table_rows(graph, index)
+    )
 
 
 class Session(interface.Session):
@@ -170,6 +179,10 @@ class Model(interface.Model):
         if key not in by_key:
             raise Error(f'it has no signature "{key}": it has {keys or "none"}')
         return by_key[key]
+
+    @staticmethod
+    def cause_of(error: Exception) -> str:
+        return next((plain for check, plain in _CAUSES.items() if check in str(error)), str(error))
 
     def settings(self) -> Mapping[str, object]:
         return {key: value for key, value in self.setup.options.items() if key != "signature"}

@@ -25,6 +25,7 @@ _library = ctypes.CDLL(str(Path(ai_edge_litert.__file__).with_name("libLiteRt.so
 _libc = ctypes.CDLL(None)
 _libc.strdup.restype = c_void_p
 
+_CAUSE = re.compile(r"^ERROR: (?:\S+\.(?:cc|h)\S*(?: \d+)? )?(\w.*)", re.MULTILINE)
 _CPU = 1
 _READ, _WRITE = 0, 1
 _MAX_RANK = 8
@@ -106,7 +107,7 @@ def logged_causes() -> Iterator[None]:
             yield
         except (RuntimeError, ValueError) as error:
             log.seek(0)
-            causes = re.findall(r"^ERROR: (?:\[\S+\] ?)?(\S.*)", decode(log.read()), re.MULTILINE)
+            causes = re.findall(_CAUSE, decode(log.read()))
             raise RuntimeError(causes[0] if causes else str(error)) from None
         finally:
             os.dup2(kept, 2)
@@ -190,6 +191,12 @@ class Compiled:
             _environment(), byref(kind), needed,
         )  # fmt: skip
 
+    def _output_layouts(self) -> Any:
+        layouts = (_Layout * len(self.output_names))()
+        where = (self._model, self._number, c_size_t(len(layouts)))
+        _call("GetCompiledModelOutputTensorLayouts", *where, layouts, c_bool(False))
+        return layouts
+
     def allocate(self, shapes: Mapping[str, Sequence[int]]) -> None:
         where = (self._model, self._number)
         inputs = (_Layout * len(self.input_names))()
@@ -199,17 +206,16 @@ class Compiled:
                     "CompiledModelResizeInputTensorNonStrict", *where, c_size_t(place),
                     (c_int * len(shape))(*shape), c_size_t(len(shape)),
                 )  # fmt: skip
-            _call("GetCompiledModelInputTensorLayout", *where, c_size_t(place), byref(inputs[place]))
-        outputs = (_Layout * len(self.output_names))()
-        count = c_size_t(len(outputs))
-        _call("GetCompiledModelOutputTensorLayouts", *where, count, outputs, c_bool(True))
+            _call(
+                "GetCompiledModelInputTensorLayout", *where, c_size_t(place), byref(inputs[place])
+            )
+        outputs = self._output_layouts()
         self._inputs = [self._buffer("Input", *each) for each in enumerate(inputs)]
         self._outputs = [self._buffer("Output", *each) for each in enumerate(outputs)]
-        self._output_shapes = [tuple(layout.dims[: layout.rank]) for layout in outputs]
         self._run = (
             *where,
             c_size_t(len(inputs)), (c_void_p * len(inputs))(*self._inputs),
-            count, (c_void_p * len(outputs))(*self._outputs),
+            c_size_t(len(outputs)), (c_void_p * len(outputs))(*self._outputs),
         )  # fmt: skip
 
     @contextlib.contextmanager
@@ -231,7 +237,8 @@ class Compiled:
 
     def read(self, name: str, dtype: Any) -> Any:
         place = self.output_names.index(name)
-        shape = self._output_shapes[place]
+        layout = self._output_layouts()[place]
+        shape = layout.dims[: layout.rank]
         with self._locked(self._outputs[place], _READ) as memory:
             return numpy.frombuffer(memory, dtype, math.prod(shape)).reshape(shape).copy()
 

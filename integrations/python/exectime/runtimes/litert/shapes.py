@@ -25,14 +25,8 @@ def _has_memory(interpreter: Any, graph: Subgraph, subgraph: int) -> bool:
     return True
 
 
-def find_shapes(
-    path: Path, graphs: Sequence[Subgraph], signature: Signature, feed: Feed
-) -> ValueShapes:
+def _infer(path: Path, graphs: Sequence[Subgraph], signature: Signature, feed: Feed) -> ValueShapes:
     main = signature.subgraph
-    declared = graphs[main].values
-    resized = any(feed[name].shape != declared[v].shape for name, v in signature.inputs.items())
-    if not resized and not any(value.open_axes for graph in graphs for value in graph.values):
-        return [[value.shape for value in graph.values] for graph in graphs]
     # Under a delegate, inner shapes would stay as they are. Only the wrapped object takes a subgraph.
     interpreter = Interpreter(
         str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -45,6 +39,21 @@ def find_shapes(
             interpreter.SetTensor(value, feed[name], main)
         interpreter.Invoke(main)
     return [
-        [tuple(interpreter.TensorSize(value, number).tolist()) for value in range(len(graph.values))]
+        [
+            tuple(interpreter.TensorSize(value, number).tolist())
+            for value in range(len(graph.values))
+        ]
         for number, graph in enumerate(graphs)
     ]
+
+
+def find_shapes(
+    path: Path, graphs: Sequence[Subgraph], signature: Signature, feed: Feed
+) -> ValueShapes:
+    try:
+        return _infer(path, graphs, signature, feed)
+    except RuntimeError:  # as for the custom ops that only XNNPACK has
+        declared = graphs[signature.subgraph].values
+        if any(feed[name].shape != declared[v].shape for name, v in signature.inputs.items()):
+            raise
+        return [[value.shape for value in graph.values] for graph in graphs]

@@ -147,7 +147,9 @@ def _read_stretch(slots: Sequence[_Slot], kinds: Sequence[str]) -> list[int | No
     return [found.pop() if len(found) == 1 else None for found in owners]
 
 
-def _anchors(graph: Subgraph, slots: Sequence[_Slot], kinds: Sequence[str]) -> list[tuple[int, int]]:
+def _anchors(
+    graph: Subgraph, slots: Sequence[_Slot], kinds: Sequence[str]
+) -> list[tuple[int, int]]:
     """The places of each product's slot and kernel, if they pair off. A composite op, such as
     attention, may bring products of its own."""
     for table in (_PRODUCTS, _WEIGHTED):
@@ -197,8 +199,9 @@ def tie(graph: Subgraph, steps: Sequence[Step]) -> list[int | None]:
     owners = [None if s.node is None or s.node >= len(graph.nodes) else s.node for s in steps]
     refused = [node for node in owners if node is not None]
     turns = _turns(graph, set(refused))
-    if refused != sorted(refused, key=lambda node: (turns[node], node)):
-        return owners
+    in_turn = sorted(refused, key=lambda node: (turns[node], node))
+    if in_turn != [step.node for step in steps if step.node is not None]:
+        return owners  # It is not known which nodes each partition has.
     turn = 0
     for is_kernel, group in itertools.groupby(range(len(steps)), lambda i: steps[i].node is None):
         places = list(group)
@@ -207,6 +210,5 @@ def tie(graph: Subgraph, steps: Sequence[Step]) -> list[int | None]:
             names = [steps[place].name for place in places]
             owners[places[0] : places[-1] + 1] = _tie_partition(graph, nodes, names)
         else:
-            last = owners[places[-1]]
-            turn = -1 if last is None else turns[last] + 1
+            turn = max(turns[node] for place in places if (node := owners[place]) is not None) + 1
     return owners

@@ -54,7 +54,9 @@ def _describe_input(port: Any) -> Input:
     if shape.rank.is_dynamic:
         return Input(_name_of(port), dtype, None)
     defaults = tuple(dim.get_length() if dim.is_static else None for dim in shape)
-    return Input(_name_of(port), dtype, ("",) * len(defaults), defaults, _table_rows(port.get_node()))
+    return Input(
+        _name_of(port), dtype, ("",) * len(defaults), defaults, _table_rows(port.get_node())
+    )
 
 
 class Session(interface.Session):
@@ -136,7 +138,7 @@ class Model(interface.Model):
             raise Error(f'exectime runs OpenVINO only on "cpu", not on "{setup.provider}"')
         self._core = openvino.Core()
         self._properties = self._check_options()
-        self._precision = ""
+        self._precision, self._threads = "", setup.threads
         self._model = self._core.read_model(setup.path)
         with setup.path.open("rb") as file:
             self._is_onnx = file.read(1) == b"\x08"
@@ -158,8 +160,8 @@ class Model(interface.Model):
 
     @staticmethod
     def cause_of(error: Exception) -> str:
-        noise = r"(Exception from|Check '.*?' failed at) \S+:\d+:?|While validating .*"
-        return re.sub(noise, "", str(error))
+        noise = r"(Exception from|Check '.*?' failed at) \S+:\d+:?|FrontEnd API failed with \w+:"
+        return re.sub(f"{noise}|While validating .*|Available frontends: .*", "", str(error))
 
     def _check_options(self) -> dict[str, object]:
         known = self._core.get_property("CPU", "SUPPORTED_PROPERTIES")
@@ -191,17 +193,20 @@ class Model(interface.Model):
             raise Error(message, Code.UNSUPPORTED)
         if int(compiled.get_property("NUM_STREAMS")) > 1:
             raise Error("exectime times one run at a time, which would use only one of the streams")
-        if (threads := compiled.get_property(_THREADS)) < self.setup.threads:
-            raise Error(f"OpenVINO would use only {threads} threads here: lower --threads")
+        if (threads := compiled.get_property(_THREADS)) != self._threads:
+            self.setup.warn(f"OpenVINO uses {threads} threads here, not {self._threads}")
+            self._threads = threads
         return compiled
 
     def settings(self) -> Mapping[str, object]:
         others = {key: value for key, value in self.setup.options.items() if key != _PRECISION}
-        return {**others, "precision": self._precision}
+        return {**others, "precision": self._precision, "threads": self._threads}
 
     def open(self, shapes: Shapes, profiled: bool) -> Session:
         compiled = self._compile(shapes, profiled)
-        return ProfiledSession(compiled, self._model, self._layers) if profiled else Session(compiled)
+        return (
+            ProfiledSession(compiled, self._model, self._layers) if profiled else Session(compiled)
+        )
 
     def graph(self, shapes: Shapes) -> Graph:
         session = ProfiledSession(self._compile(shapes, True), self._model, self._layers)
