@@ -34,6 +34,6 @@ install_subdir(
   staged_package,
   install_dir: package_folder,
   install_tag: 'python-runtime',
-  exclude_directories: ['__pycache__', 'onnxruntime/__pycache__', 'torch/__pycache__']
+  exclude_directories: ['__pycache__', 'commands/__pycache__', 'runtimes/__pycache__', 'onnxruntime/__pycache__', 'torch/__pycache__']
   + (get_option('wheel') ? [] : ['lib']),
 )

@@ -140,11 +140,12 @@ static exectime_status *choose_backends(request *self, const cli_stored_backends
     bool named = options->backend_count > 0;
     for (size_t i = 0; i < stored->count && !named; i++) {
         size_t count = options->backend_count;
-        if (count && cli_same_backend(self->backends[count - 1], stored->names[i]))
+        const char *id = stored->devices[i].id;
+        if (count && strcmp(self->backends[count - 1], id) == 0)
             continue;
         if (count == EXECTIME_PLAN_MAX_BACKENDS)
             return too_many_backends();
-        self->backends[count] = copy_text(self, stored->names[i], strcspn(stored->names[i], "@"));
+        self->backends[count] = copy_text(self, id, strlen(id));
         if (!self->backends[options->backend_count++])
             return xt_no_memory();
     }
@@ -181,7 +182,7 @@ static exectime_status *show_plan(exectime_store *store, request *self, size_t *
     exectime_status *status = cli_stored_backends_find(store, &stored);
     if (!status)
         status = choose_backends(self, &stored);
-    cli_stored_backends_release(&stored);
+    free(stored.devices);
     XT_TRY(status);
     /* Runtimes fuse nodes in different ways, so a plan across several has the model's own. */
     self->model.backend = self->backends[0];
