@@ -164,7 +164,7 @@ def describe(row: str, tries: list[Try]) -> Iterator[str]:
     def count(what: str, hits: list[bool]) -> str:
         return f"{what} {sum(hits)}"
 
-    yield f"load {statistics.median(one['load'] for one in tries):.1f}"
+    yield f"{statistics.median(one['load'] for one in tries):g} others running"
     if row == "predict":
         errors = [abs(error) for one in tries for error in one["errors"]]
         yield count(f"of {len(errors)} sizes, within 8%", [error <= 0.08 for error in errors])
@@ -189,19 +189,31 @@ def describe(row: str, tries: list[Try]) -> Iterator[str]:
         yield f"{statistics.median(one['seconds'] for one in tries):.0f} s each"
 
 
-def read_tries(results: Path) -> dict[tuple[str, int, int, str], list[Try]]:
+def read_tries(results: Path) -> dict[tuple[str, int, bool, str], list[Try]]:
     groups = collections.defaultdict(list)
     for one in map(json.loads, results.read_text().splitlines()):
-        groups[one["model"], one["threads"], one["spinners"], one["row"]].append(one)
+        groups[one["model"], one["threads"], one["busy"], one["row"]].append(one)
     return groups
 
 
+def count_others() -> int:
+    """How many other threads of the machine want a core."""
+    counts = []
+    for _ in range(5):
+        time.sleep(0.04)
+        counts.append(int(Path("/proc/loadavg").read_text().split()[3].split("/")[0]) - 1)
+    return statistics.median_low(counts)
+
+
 @contextlib.contextmanager
-def spinning(count: int) -> Iterator[None]:
+def kept_busy(busy: bool) -> Iterator[int]:
+    """Adds spinning processes until there are two for each core. Gives the number of all."""
+    others = count_others()
+    count = max(2 * len(os.sched_getaffinity(0)) - others, 0) if busy else 0
     spin = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10**6))"
     spinners = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(count)]
     try:
-        yield
+        yield others + count
     finally:
         for spinner in spinners:
             spinner.kill()
@@ -210,7 +222,7 @@ def spinning(count: int) -> Iterator[None]:
 
 def measure(arguments: argparse.Namespace, bench: Bench) -> None:
     """The rows take turns, and go on from the tries that the results hold already."""
-    key = (arguments.model.name, arguments.threads, arguments.spinners)
+    key = (arguments.model.name, arguments.threads, arguments.busy)
     done = {row: read_tries(arguments.results)[(*key, row)] for row in arguments.rows}
     planted: dict[str, tuple[Path, str, int]] = {}
     for row in arguments.rows:
@@ -221,21 +233,21 @@ def measure(arguments: argparse.Namespace, bench: Bench) -> None:
             path = bench.folder / f"{row}.onnx"
             planted[row] = path, plant(arguments.model, path, count), count
     deadline = time.monotonic() + 60 * arguments.minutes
-    with spinning(arguments.spinners):
-        for number in range(arguments.tries):
-            for row, (other, node, count) in planted.items():
-                if number < len(done[row]) or time.monotonic() > deadline:
-                    continue
+    for number in range(arguments.tries):
+        for row, (other, node, count) in planted.items():
+            if number < len(done[row]) or time.monotonic() > deadline:
+                continue
+            with kept_busy(arguments.busy) as load:
                 if row == "predict":
                     one = bench.predict()
                 elif row.startswith("compare"):
                     one = bench.compare(other, node) | bench.loop(other)
                 else:
                     one = bench.diff(other) | bench.loop(other, LOOP_PAIRS // 2)
-                one |= dict(zip(("model", "threads", "spinners"), key, strict=True))
-                one |= {"row": row, "planted": count, "load": os.getloadavg()[0]}
-                with arguments.results.open("a") as results:
-                    print(json.dumps(one), file=results)
+            one |= dict(zip(("model", "threads", "busy"), key, strict=True))
+            one |= {"row": row, "planted": count, "load": load}
+            with arguments.results.open("a") as results:
+                print(json.dumps(one), file=results)
 
 
 def main() -> None:
@@ -251,13 +263,13 @@ def main() -> None:
     parser.add_argument("--tries", type=int, default=20, help="of each row, in all; 0 only sums up")
     parser.add_argument("--products", type=int, help="that make it 5%% slower; by default, a guess")
     parser.add_argument("--minutes", type=float, default=math.inf, help="begin no try after this")
-    parser.add_argument("--spinners", type=int, default=0, help="busy is two for each core")
+    parser.add_argument("--busy", action="store_true", help="two spinning processes for each core")
     arguments = parser.parse_args()
     arguments.results.touch()
     with tempfile.TemporaryDirectory() as folder:
         measure(arguments, Bench(arguments, Path(folder)))
-    for (model, threads, spinners, row), tries in sorted(read_tries(arguments.results).items()):
-        print(f"{model}, threads={threads}, spinners={spinners}, {row}, {len(tries)} tries:")
+    for (model, threads, busy, row), tries in sorted(read_tries(arguments.results).items()):
+        print(f"{model}, threads={threads}, busy={busy}, {row}, {len(tries)} tries:")
         print(f"    {'; '.join(describe(row, tries))}")
 
 

@@ -127,6 +127,7 @@ def run(arguments: argparse.Namespace) -> int:
         inputs=arguments.inputs,
         threshold_percent=arguments.threshold,
         seconds=arguments.seconds,
+        blocks=True if arguments.format == "json" else "if changed",
         store=measured,
         progress=_terminal.progress,
         warn=_terminal.warn,

@@ -13,7 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .. import runtimes
 from .._native import Error, StrPath
@@ -268,7 +268,7 @@ def race_models(
     inputs: Sequence[StrPath] = (),
     threshold_percent: float | None = None,
     seconds: float = DEFAULT_SECONDS,
-    blocks: bool = True,
+    blocks: bool | Literal["if changed"] = True,
     store: Store | None = None,
     progress: Tell = lambda _: None,
     warn: Tell = warnings.warn,
@@ -295,9 +295,10 @@ def race_models(
         if raced:
             field.note_peaks(raced)
             _compare_outputs(field, standings)
-        if store or (blocks and len(raced) > 1):
+        changed = any(row.verdict in ("slower", "faster") for row in standings.values())
+        if store or (changed if blocks == "if changed" else blocks and len(raced) > 1):
             progress("Timing the ops")
-            stores = _time_ops(field, bool(store), seconds)
+            stores = _time_ops(field, bool(store), seconds / 3)
     for entrant, standing in standings.items():
         standing.peak_bytes = entrant.peak_bytes
         if standing.median_ns:

@@ -65,7 +65,7 @@ def test_a_slower_model_fails_and_its_block_is_named(model, tmp_path):
     workloads = dump(store, "--by", "workload")
     assert sorted(row["workload"] for row in workloads) == ["model batch=32", "slow batch=32"]
     assert all(row["runs"] >= 3 for row in workloads)
-    assert "slow.onnx" in report.read_text()
+    assert "slow batch=32" in report.read_text()
 
     text = compare(slow, model, *flags, "--format", "markdown").stdout
     assert text.startswith("| Variant ")
