@@ -154,7 +154,7 @@ static exectime_status *drain_layer(xt_shard *shard, xt_tally *from)
     if (from->missed_calls) {
         xt_sample_room one;
         xt_stats calls = xt_stats_of_samples(&(xt_sample){1, 1, 1}, from->missed_calls, 0, &one);
-        xt_metric_key missed = {"missed_calls", layer->label, layer->op, layer->backend};
+        xt_metric_key missed = xt_missed_calls_of(layer);
         XT_TRY(xt_store_add_metric(shard->store, shard->workload, &missed, &calls));
         from->missed_calls = 0;
     }

@@ -39,9 +39,14 @@ static void find_function(void *library, const char *name, void *pointer, const 
 
 static void *open_under(const char *folder, int folder_length, const char *name)
 {
-    /* A toolkit's two places, then NVIDIA's wheels as seen from a package beside them. */
-    static const char *const places[] = {"lib64", "extras/CUPTI/lib64", "../../nvidia/cu13/lib",
-                                         "../../nvidia/cuda_cupti/lib"};
+    /* A toolkit's two places, then NVIDIA's wheels as seen from exectime's own: from its lib/, and
+     * from bin/record/. */
+    static const char *const places[] = {"lib64",
+                                         "extras/CUPTI/lib64",
+                                         "../../nvidia/cu13/lib",
+                                         "../../nvidia/cuda_cupti/lib",
+                                         "../../../nvidia/cu13/lib",
+                                         "../../../nvidia/cuda_cupti/lib"};
     void *library = NULL;
     for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++) {
         char path[PATH_MAX];

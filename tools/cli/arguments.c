@@ -202,20 +202,6 @@ exectime_status *cli_parse_decimal(const char *text, double *number)
     return NULL;
 }
 
-exectime_status *cli_parse_choice(const char *text, const char *const *choices, size_t *choice)
-{
-    char list[256] = "";
-    for (size_t i = 0; choices[i]; i++) {
-        if (strcmp(text, choices[i]) == 0) {
-            *choice = i;
-            return NULL;
-        }
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
-    }
-    return xt_error(EXECTIME_ERROR_ARGUMENT, "\"%s\" is not one of: %s", text, list);
-}
-
 exectime_status *cli_check_backend(const char *text)
 {
     if (!xt_device_parse(text).id[0])

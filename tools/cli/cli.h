@@ -92,9 +92,6 @@ exectime_status *cli_parse_count(const char *text, uint64_t least, uint64_t most
 /* A number that is not negative, such as "25" or "2.5". */
 exectime_status *cli_parse_decimal(const char *text, double *number);
 
-/* The position of `text` in `choices`, which ends in NULL. */
-exectime_status *cli_parse_choice(const char *text, const char *const *choices, size_t *choice);
-
 /* "id" or "id@device". */
 exectime_status *cli_check_backend(const char *text);
 

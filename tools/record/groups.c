@@ -2,6 +2,7 @@
 
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/settings.h"
+#include "store/folding.h"
 
 #define HOST "cpu"
 
@@ -66,8 +67,9 @@ static exectime_status *describe(record_groups *groups, const record_command *co
                            &other));
     group->labelled = command->label[0];
     group->kind = command->kind;
-    group->work = command->work;
     group->key.size = command->bytes;
+    /* A kernel may touch any part of its buffers, and its work is not known either. */
+    group->key.bytes = command->kind == RECORD_KERNEL ? EXECTIME_UNKNOWN_BYTES : 0;
     group->layer = (xt_layer_key){group->name, XT_TRANSFER_OP, backend, device};
     xt_series_key *series = &group->key.series;
     if (command->kind == RECORD_TO_DEVICE) {
@@ -110,19 +112,18 @@ exectime_status *record_groups_find(record_groups *groups, const record_message_
 {
     identity wanted = identity_of(room, command);
     *group = look_up(groups, wanted);
-    record_message_room rounded_room;
-    record_command rounded;
-    if (!*group && HASH_COUNT(groups->all) >= RECORD_MAX_GROUPS) {
-        rounded = *command;
-        rounded.shape = NULL;
-        rounded.work = 0;
-        rounded.bytes = (uint64_t)xt_bucket_floor_ns(xt_bucket_index((int64_t)command->bytes));
-        record_pack(&rounded, &room->message.timing, &rounded_room);
-        rounded = record_unpack(&rounded_room);
-        command = &rounded;
-        wanted = identity_of(&rounded_room, command);
+    record_message_room folded_room;
+    record_command folded;
+    if (!*group && HASH_COUNT(groups->all) >= XT_MAX_SHAPES) {
+        folded = *command;
+        folded.shape = NULL;
+        folded.bytes = xt_folded_size(command->bytes);
+        record_pack(&folded, &room->message.timing, &folded_room);
+        folded = record_unpack(&folded_room);
+        command = &folded;
+        wanted = identity_of(&folded_room, command);
         *group = look_up(groups, wanted);
-        groups->rounded++;
+        groups->folded++;
     }
     if (!*group)
         XT_TRY(add_group(groups, command, wanted, group));
@@ -149,12 +150,12 @@ exectime_status *record_groups_add(record_groups *groups, record_group *group,
 
 static exectime_status *hand_over(record_groups *groups, record_group *group)
 {
-    XT_TRY(xt_store_add_stats(groups->store, &group->key, group->work, &group->fresh));
+    XT_TRY(xt_store_add_stats(groups->store, &group->key, 0, &group->fresh));
     exectime_status *status = NULL;
     if (!group->labelled) {
-        xt_layer_stats stats = {group->fresh, xt_multiply_count(group->work, group->fresh.count),
-                                xt_multiply_count(group->key.size, group->fresh.count)};
-        status = xt_workloads_add_layer(groups->layers, &RECORD_DRAFT, &group->layer, &stats);
+        xt_layer_stats stats = {group->fresh, 0,
+                                xt_multiply_count(xt_key_bytes(&group->key), group->fresh.count)};
+        status = xt_workloads_add_layer(groups->layers, &RECORD_KEY, &group->layer, &stats);
     }
     xt_stats_release(&group->fresh);
     groups->fresh = group->next_fresh;

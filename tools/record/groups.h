@@ -7,11 +7,8 @@
 #include "libprofiler/base/arena.h"
 #include "store/store.h"
 
-/* Past this many groups, new kernels lose their shape and sizes are rounded, to bound memory. */
-#define RECORD_MAX_GROUPS 50000
-
 /* The key of layers that are being gathered: a workload's devices are known only at the end. */
-#define RECORD_DRAFT ((xt_workload_key){"", "", 0})
+#define RECORD_KEY ((xt_workload_key){"", "", 0})
 
 typedef struct record_group {
     UT_hash_handle hh;
@@ -19,7 +16,6 @@ typedef struct record_group {
     bool labelled; /* its samples have labels, so they are not of `layer` */
     record_kind kind;
     xt_key key;
-    uint64_t work;
     const char *name; /* the command's, for a transfer too */
     xt_layer_key layer;
     xt_stats fresh; /* what the store has not been given yet */
@@ -33,11 +29,11 @@ typedef struct record_groups {
     exectime_store *store;
     const exectime_selection *selection;
     const char *processor;
-    xt_workload **layers; /* gets those of unlabelled samples, under RECORD_DRAFT */
+    xt_workload **layers; /* gets those of unlabelled samples, under RECORD_KEY */
     record_group *all;
     record_group *fresh;
     record_group *latest;
-    uint64_t rounded; /* samples that came past the limit */
+    uint64_t folded; /* samples that came past XT_MAX_SHAPES */
     xt_arena memory;
 } record_groups;
 

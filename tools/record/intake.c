@@ -47,7 +47,6 @@ static void add_to_timeline(record_intake *intake, const record_message *message
         .to = key->series.transfer ? key->series.name : NULL,
         .shape = key->shape,
         .size = key->size,
-        .work = group->work,
     };
     char queue[XT_MAX_NAME_BYTES + 64];
     snprintf(queue, sizeof queue, "queue %d.%u on %s", (int)message->process, timing->queue,
@@ -64,7 +63,6 @@ static bool is_sane(const record_message *message)
 {
     const record_timing *timing = &message->timing;
     return message->kind <= RECORD_WAIT && message->bytes <= INT64_MAX &&
-           message->work <= INT64_MAX &&
            timing->stamps.end - timing->stamps.start <= INT64_MAX / 2 && 0 <= timing->before_ns &&
            timing->before_ns <= timing->after_ns;
 }
@@ -105,14 +103,9 @@ static exectime_status *take(record_intake *intake, record_message_room *room)
         return xt_error(EXECTIME_ERROR_FORMAT, "a sample arrived damaged");
     if (message->kind < RECORD_COMMAND_KINDS)
         return take_command(intake, room);
-    if (message->kind == RECORD_RUN && intake->timeline) {
-        xt_timeline_speak_for(intake->timeline, message->process, message->program);
-        xt_slice slice = {.name = "run",
-                          .start_ns = message->timing.before_ns,
-                          .end_ns = message->timing.after_ns};
-        xt_timeline_add_run(intake->timeline, intake->runs.marked.count + 1, &slice);
-    }
-    return record_runs_note(&intake->runs, message);
+    if (message->kind == RECORD_RANGE)
+        XT_TRY(record_groups_hand_over(&intake->groups));
+    return record_runs_note(&intake->runs, room);
 }
 
 static void count_refusal(record_intake *intake, exectime_status *refusal)
@@ -138,9 +131,18 @@ bool record_intake_drain(record_intake *intake, record_channel *channel)
     return taken < BATCH;
 }
 
-exectime_status *record_intake_finish(record_intake *intake, uint64_t runs)
+static exectime_status *draw_run(void *user, const record_message *last, int64_t start_ns,
+                                 int64_t ns)
 {
-    XT_TRY(record_groups_hand_over(&intake->groups));
-    return record_runs_finish(&intake->runs, intake->store, intake->groups.selection->workload,
-                              runs);
+    record_intake *intake = user;
+    xt_timeline_speak_for(intake->timeline, last->process, last->program);
+    xt_slice slice = {.name = "run", .start_ns = start_ns, .end_ns = xt_add_ns(start_ns, ns)};
+    xt_timeline_add_run(intake->timeline, ++intake->runs_drawn, &slice);
+    return NULL;
+}
+
+void record_intake_finish(record_intake *intake)
+{
+    if (intake->timeline)
+        count_refusal(intake, record_ranges_visit_runs(&intake->runs.ranges, draw_run, intake));
 }

@@ -16,6 +16,7 @@ typedef struct record_intake {
     record_runs runs;
     uint64_t counts[RECORD_COMMAND_KINDS];
     int64_t total_ns[RECORD_COMMAND_KINDS];
+    uint64_t runs_drawn;
     uint64_t refused;
     exectime_status *first_refusal;
     int64_t wall_offset_us; /* the wall clock minus CLOCK_MONOTONIC */
@@ -28,8 +29,8 @@ exectime_status *record_intake_start(record_intake *intake, const exectime_selec
 /* Takes a batch from the channel. False if more is waiting. */
 bool record_intake_drain(record_intake *intake, record_channel *channel);
 
-/* Adds the workload to the store. `runs` is the user's count of them, or 0. */
-exectime_status *record_intake_finish(record_intake *intake, uint64_t runs);
+/* Adds the runs that the program marked to the timeline, if there is one. */
+void record_intake_finish(record_intake *intake);
 
 /* Frees neither the store nor the timeline. */
 void record_intake_release(record_intake *intake);

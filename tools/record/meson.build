@@ -45,4 +45,4 @@ configure_file(
 )
 
 command_sources += record_channel_sources
-command_sources += files('child.c', 'environment.c', 'groups.c', 'intake.c', 'record.c', 'runs.c', 'summary.c')
+command_sources += files('child.c', 'environment.c', 'groups.c', 'intake.c', 'ranges.c', 'record.c', 'runs.c', 'summary.c', 'workload.c')

@@ -8,6 +8,7 @@
 #include "tools/record/child.h"
 #include "tools/record/environment.h"
 #include "tools/record/summary.h"
+#include "tools/record/workload.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -22,7 +23,10 @@ typedef struct recording {
     const char *trace_path;
     uint64_t runs; /* 0 if the user did not say */
     record_channel *channel;
+    xt_mutex mutex; /* guards the intake while the saver runs */
     record_intake intake;
+    record_workload workload;
+    xt_workload *recorded; /* in the end */
     record_child child;
 } recording;
 
@@ -54,11 +58,23 @@ static const cli_command command = {
             {"trace", KEY_TRACE, "FILE", "Also write a timeline, as Chrome trace JSON"},
             CLI_WORKLOAD_OPTION("The name to keep the program's runs and layers under"),
             CLI_SETTING_OPTION("What changes its costs, such as power=low; may be repeated"),
-            {"runs", KEY_RUNS, "N", "How many inferences it does, where that is not seen"},
+            {"runs", KEY_RUNS, "N", "How many inferences it does, if its runs are not found"},
             {0},
         },
     .on_option = on_option,
 };
+
+static exectime_status *save_draft(recording *self)
+{
+    xt_workload *so_far;
+    xt_mutex_lock(&self->mutex);
+    exectime_status *status = record_runs_workload(&self->intake.runs, 0, true, &so_far);
+    xt_mutex_unlock(&self->mutex);
+    if (!status)
+        status = record_workload_draft(&self->workload, self->intake.store, so_far);
+    xt_workloads_free(&so_far);
+    return status ? status : exectime_store_save(self->intake.store);
+}
 
 /* A thread of its own, because waiting for a store's lock must not hold up samples or signals. What
  * a failed save leaves is kept for the next, and the last one reports its failure. */
@@ -72,8 +88,7 @@ static void *keep_saving(void *user)
         uint64_t received_bytes = atomic_load(&self->channel->received_bytes);
         if (now_ns < due_ns || received_bytes == saved_bytes)
             continue;
-        xt_sleep_ns(DRAIN_INTERVAL_NS); /* lets the last that was received reach the store */
-        exectime_status *failure = exectime_store_save(self->intake.store);
+        exectime_status *failure = save_draft(self);
         if (!failure)
             saved_bytes = received_bytes;
         exectime_status_free(failure);
@@ -104,6 +119,8 @@ static exectime_status *check_selection(const exectime_selection *selection)
 static exectime_status *prepare(recording *self)
 {
     XT_TRY(check_selection(cli_selection()));
+    const char *name = cli_selection()->workload;
+    XT_TRY(record_workload_begin(&self->workload, self->store_path, name ? name : ""));
     char channel_path[64];
     self->channel = record_channel_create(channel_path, sizeof channel_path);
     if (!self->channel)
@@ -118,19 +135,31 @@ static exectime_status *prepare(recording *self)
     return self->trace_path ? prepare_timeline(self) : NULL;
 }
 
+static bool drain(recording *self)
+{
+    xt_mutex_lock(&self->mutex);
+    bool drained = record_intake_drain(&self->intake, self->channel);
+    xt_mutex_unlock(&self->mutex);
+    return drained;
+}
+
 static exectime_status *follow_command(recording *self)
 {
     xt_thread_handle saver;
     bool saving = xt_thread_start(&saver, keep_saving, self) == 0;
     bool drained = true;
     while (!record_child_await(&self->child, drained ? DRAIN_INTERVAL_NS : 0))
-        drained = record_intake_drain(&self->intake, self->channel);
+        drained = drain(self);
     atomic_store(&self->channel->closed, true);
-    while (!record_intake_drain(&self->intake, self->channel))
+    while (!drain(self))
         ;
     if (saving)
         xt_thread_join(saver);
-    exectime_status *unfinished = record_intake_finish(&self->intake, self->runs);
+    record_intake_finish(&self->intake);
+    exectime_status *unfinished = record_runs_workload(&self->intake.runs, self->runs,
+                                                       self->child.status != 0, &self->recorded);
+    if (!unfinished)
+        unfinished = record_workload_finish(&self->workload, self->intake.store, self->recorded);
     exectime_status *unsaved = exectime_store_save(self->intake.store);
     if (!unsaved)
         return unfinished;
@@ -140,7 +169,7 @@ static exectime_status *follow_command(recording *self)
 
 int cli_record(int argc, char **argv)
 {
-    recording self = {0};
+    recording self = {.mutex = XT_MUTEX_INIT, .workload.rescuer = -1};
     cli_operands operands = cli_parse(&command, argc, argv, &self);
     self.store_path = operands.values[0];
     char **recorded = operands.values + 1;
@@ -157,10 +186,13 @@ int cli_record(int argc, char **argv)
         if (self.child.start_error)
             cli_fail(xt_system_error(self.child.start_error, "cannot run %s", recorded[0]));
         else
-            record_print_summary(&self.intake, self.channel, self.child.left_processes);
+            record_print_summary(&self.intake, self.recorded, self.channel,
+                                 self.child.left_processes);
     }
     failed |= cli_fail(status) != CLI_DONE;
     failed |= cli_fail(xt_timeline_close(self.intake.timeline)) != CLI_DONE;
+    record_workload_end(&self.workload);
+    xt_workloads_free(&self.recorded);
     record_intake_release(&self.intake);
     exectime_store_free(self.intake.store);
     /* A recording that was lost must not look like a success. */

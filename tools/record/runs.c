@@ -7,9 +7,14 @@
 #define MAX_STRETCH_COMMANDS 65536
 #define MAX_PATTERNS 64
 
+typedef struct record_label {
+    UT_hash_handle hh;
+    char text[];
+} record_label;
+
 typedef struct stretch_command {
     const record_group *group;
-    const xt_layer_key *layer;
+    const char *label;
     xt_sample sample;
 } stretch_command;
 
@@ -47,6 +52,7 @@ static void give_up_patterns(record_runs *runs)
 {
     XT_HASH_FREE(runs->stretches, free_stretch);
     XT_HASH_FREE(runs->patterns, free_pattern);
+    XT_HASH_FREE(runs->labels, free);
     runs->patternless = true;
 }
 
@@ -83,29 +89,44 @@ static bool extend_stretch(record_runs *runs, const record_message *message,
     return true;
 }
 
+/* A lasting copy. NULL past the limit, or without memory. */
+static const char *keep_label(record_runs *runs, const char *text)
+{
+    size_t length = strlen(text);
+    record_label *label;
+    HASH_FIND(hh, runs->labels, text, length, label);
+    if (!label && HASH_COUNT(runs->labels) < XT_MAX_LAYERS &&
+        (label = calloc(1, sizeof *label + length + 1))) {
+        HASH_ADD_KEYPTR(hh, runs->labels, memcpy(label->text, text, length), length, label);
+        label = XT_HASH_KEEP(label);
+    }
+    return label ? label->text : NULL;
+}
+
+static exectime_status *add_command(xt_workload **into, const stretch_command *command)
+{
+    xt_layer_key layer = command->group->layer;
+    layer.label = command->label;
+    return xt_workloads_add_sample(into, &RECORD_KEY, &layer, &command->sample, 0,
+                                   xt_key_bytes(&command->group->key));
+}
+
 exectime_status *record_runs_add(record_runs *runs, const record_message *message,
                                  const record_group *group, const char *label,
                                  const xt_sample *sample)
 {
     runs->kernels += group->kind == RECORD_KERNEL;
-    const xt_layer_key *layer = &group->layer;
     if (label[0] && !runs->has_labels) {
         runs->has_labels = true;
         runs->setup = runs->layers;
         runs->layers = NULL;
     }
-    if (label[0]) {
-        xt_layer_key labelled = group->layer;
-        labelled.label = label;
-        XT_TRY(xt_workloads_add_sample(&runs->layers, &RECORD_DRAFT, &labelled, sample, group->work,
-                                       group->key.size));
-        /* That has a lasting copy of the label, unless there are too many. */
-        const xt_layer *kept =
-            runs->patternless ? NULL : xt_workload_find_layer(runs->layers, &labelled);
-        layer = kept ? &kept->key : NULL;
-    }
-    if (!runs->patternless &&
-        (!layer || !extend_stretch(runs, message, (stretch_command){group, layer, *sample})))
+    if (label[0])
+        XT_TRY(add_command(&runs->layers, &(stretch_command){group, label, *sample}));
+    if (runs->patternless)
+        return NULL;
+    const char *kept = label[0] ? keep_label(runs, label) : group->layer.label;
+    if (!kept || !extend_stretch(runs, message, (stretch_command){group, kept, *sample}))
         give_up_patterns(runs);
     return NULL;
 }
@@ -139,38 +160,11 @@ static pattern *pattern_of(record_runs *runs, uint64_t signature)
     return XT_HASH_KEEP(known);
 }
 
-/* Commands of one group and layer, so that the layer is looked up once. */
-static exectime_status *add_to_layer(pattern *known, const stretch_command *commands, size_t count)
-{
-    const record_group *group = commands->group;
-    if (count == 1)
-        return xt_workloads_add_sample(&known->workload, &RECORD_DRAFT, commands->layer,
-                                       &commands->sample, group->work, group->key.size);
-    xt_layer_stats stats = {.work = xt_multiply_count(group->work, count),
-                            .bytes = xt_multiply_count(group->key.size, count)};
-    exectime_status *status = NULL;
-    for (size_t i = 0; i < count && !status; i++) {
-        xt_sample_room room;
-        xt_stats one = xt_stats_of_sample(&commands[i].sample, 0, &room);
-        one.host_times.length = 0;
-        status = xt_stats_merge(&stats.times, &one);
-    }
-    if (!status)
-        status = xt_workloads_add_layer(&known->workload, &RECORD_DRAFT, commands->layer, &stats);
-    xt_stats_release(&stats.times);
-    return status;
-}
-
 static exectime_status *add_to_pattern(pattern *known, const stretch *ended, int64_t end_ns)
 {
-    for (size_t first = 0, next; first < ended->count; first = next) {
-        const stretch_command *commands = ended->commands;
-        for (next = first; next < ended->count && commands[next].group == commands[first].group &&
-                           commands[next].layer == commands[first].layer;)
-            next++;
-        XT_TRY(add_to_layer(known, commands + first, next - first));
-    }
-    return xt_workloads_add_run(&known->workload, &RECORD_DRAFT, end_ns - ended->start_ns, true);
+    for (size_t i = 0; i < ended->count; i++)
+        XT_TRY(add_command(&known->workload, &ended->commands[i]));
+    return xt_workloads_add_run(&known->workload, &RECORD_KEY, end_ns - ended->start_ns, true);
 }
 
 /* False if patterns are of no more use. */
@@ -195,74 +189,53 @@ static bool end_stretch(record_runs *runs, const stretch *ended, int64_t end_ns)
     return !status && (!repeats(known) || only_repeating(runs));
 }
 
-exectime_status *record_runs_note(record_runs *runs, const record_message *message)
+exectime_status *record_runs_note(record_runs *runs, const record_message_room *room)
 {
+    const record_message *message = &room->message;
     int64_t end_ns = message->timing.after_ns;
-    if (message->kind == RECORD_RUN) {
-        int64_t ns = end_ns - message->timing.before_ns;
-        return xt_stats_add(&runs->marked, &(xt_sample){ns, ns, ns});
+    if (message->kind == RECORD_RANGE) {
+        bool ends_round;
+        XT_TRY(record_ranges_add(&runs->ranges, message, record_unpack(room).name, &ends_round));
+        return ends_round ? xt_workloads_move(&runs->in_rounds, &runs->layers) : NULL;
     }
     stretch *ended = stretch_of(runs, message);
     if (!ended)
         return NULL;
     HASH_DEL(runs->stretches, ended);
     /* With another count, the wait was for only some of the commands. */
-    if (ended->count == message->work && ended->start_ns <= end_ns &&
+    if (ended->count == message->timing.end_launch && ended->start_ns <= end_ns &&
         !end_stretch(runs, ended, end_ns))
         give_up_patterns(runs);
     free_stretch(ended);
     return NULL;
 }
 
-/* The layers to keep, with their runs. */
-static xt_workload choose(const record_runs *runs, uint64_t counted)
+static exectime_status *add_run(void *workload, const record_message *last, int64_t start_ns,
+                                int64_t ns)
 {
+    (void)last;
+    (void)start_ns;
+    return xt_workloads_add_run(workload, &RECORD_KEY, ns, true);
+}
+
+exectime_status *record_runs_workload(const record_runs *runs, uint64_t counted, bool is_cut_short,
+                                      xt_workload **workload)
+{
+    *workload = NULL;
+    XT_TRY(record_ranges_visit_runs(&runs->ranges, add_run, workload));
+    bool is_marked = *workload && !counted;
     const pattern *only = only_repeating(runs);
-    if (!counted && !runs->marked.count && only && only->kernels > runs->kernels / 2)
-        return *only->workload;
-    return (xt_workload){.layers = runs->layers->layers,
-                         .latency = runs->marked,
-                         .timed_runs = counted ? counted : runs->marked.count};
-}
-
-/* Layers of a known number of runs and of an unknown one would add up to a false time per run. */
-static exectime_status *add_to_store(record_runs *runs, exectime_store *store,
-                                     const xt_workload_key *key, xt_workload *chosen)
-{
-    const xt_workload *stored = xt_workloads_find(store->table.workloads, key);
-    if (stored && stored->timed_runs && !chosen->timed_runs) {
-        runs->caveat = "no runs were seen, and the store has this workload with runs, so only "
-                       "entries were added: give --runs, or another name with --workload";
-        return NULL;
-    }
-    if (stored && stored->layers && !stored->timed_runs && chosen->timed_runs) {
-        runs->caveat = "the store has this workload without runs, so its layers get no time per "
-                       "run: give another name with --workload";
-        chosen->timed_runs = 0;
-    }
-    XT_TRY(xt_store_add_runs(store, key, &chosen->latency, chosen->timed_runs));
-    for (const xt_layer *layer = chosen->layers; layer; layer = layer->hh.next)
-        XT_TRY(xt_store_add_layer(store, key, &layer->key, &layer->stats));
-    return xt_stats_merge(&runs->kept, &chosen->latency);
-}
-
-exectime_status *record_runs_finish(record_runs *runs, exectime_store *store, const char *name,
-                                    uint64_t counted)
-{
-    /* Marked runs have labels, so what came before any is in no run. */
-    if (counted || !runs->marked.count)
-        XT_TRY(xt_workloads_merge(&runs->layers, runs->setup));
-    if (!runs->layers)
-        return NULL;
-    xt_workload chosen = choose(runs, counted);
-    char devices[XT_MAX_DEVICES_BYTES + 1] = "";
-    for (const xt_layer *layer = chosen.layers; layer; layer = layer->hh.next)
-        XT_TRY(xt_devices_add(devices, layer->key.backend, layer->key.device));
-    xt_store_lock(store);
-    exectime_status *status =
-        add_to_store(runs, store, &(xt_workload_key){name ? name : "", devices, 0}, &chosen);
-    xt_store_unlock(store);
-    return status;
+    if (!counted && !is_marked && only && only->kernels > runs->kernels / 2)
+        return xt_workloads_merge(workload, only->workload);
+    /* Marked runs have labels, so what came before any label is in no run. */
+    if (!is_marked)
+        XT_TRY(xt_workloads_merge(workload, runs->setup));
+    XT_TRY(xt_workloads_merge(workload, runs->in_rounds));
+    if (!is_marked || !(is_cut_short || record_ranges_are_cut_short(&runs->ranges)))
+        XT_TRY(xt_workloads_merge(workload, runs->layers));
+    if (counted && *workload)
+        (*workload)->timed_runs = counted;
+    return NULL;
 }
 
 void record_runs_release(record_runs *runs)
@@ -270,6 +243,6 @@ void record_runs_release(record_runs *runs)
     give_up_patterns(runs);
     xt_workloads_free(&runs->layers);
     xt_workloads_free(&runs->setup);
-    xt_stats_release(&runs->marked);
-    xt_stats_release(&runs->kept);
+    xt_workloads_free(&runs->in_rounds);
+    record_ranges_release(&runs->ranges);
 }

@@ -2,7 +2,8 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/saturate.h"
-#include "libprofiler/base/units.h"
+#include "libprofiler/base/text_table.h"
+#include "store/folding.h"
 #include "tools/cli/cli.h"
 #include "tools/record/environment.h"
 
@@ -51,44 +52,45 @@ static size_t rank(const record_groups *groups, summary_row *rows)
     return merged;
 }
 
+static void print_total(const char *what, uint64_t count, int64_t ns)
+{
+    if (count)
+        cli_note("%" PRIu64 " %s%s in %s", count, what, cli_plural(count),
+                 xt_duration_text(ns).text);
+}
+
 static void print_times(const record_intake *intake)
 {
     const uint64_t *counts = intake->counts;
     const int64_t *ns = intake->total_ns;
-    uint64_t transfers =
-        counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST] + counts[RECORD_BETWEEN_DEVICES];
     int64_t transfer_ns =
         xt_add_ns(xt_add_ns(ns[RECORD_TO_DEVICE], ns[RECORD_TO_HOST]), ns[RECORD_BETWEEN_DEVICES]);
-    cli_note("%" PRIu64 " kernel%s in %s, %" PRIu64 " transfer%s in %s, %" PRIu64
-             " other command%s in %s",
-             counts[RECORD_KERNEL], cli_plural(counts[RECORD_KERNEL]),
-             xt_duration_text(ns[RECORD_KERNEL]).text, transfers, cli_plural(transfers),
-             xt_duration_text(transfer_ns).text, counts[RECORD_OTHER],
-             cli_plural(counts[RECORD_OTHER]), xt_duration_text(ns[RECORD_OTHER]).text);
+    print_total("kernel", counts[RECORD_KERNEL], ns[RECORD_KERNEL]);
+    print_total("transfer",
+                counts[RECORD_TO_DEVICE] + counts[RECORD_TO_HOST] + counts[RECORD_BETWEEN_DEVICES],
+                transfer_ns);
+    print_total("other command", counts[RECORD_OTHER], ns[RECORD_OTHER]);
 
+    static const xt_column columns[] = {{"Command", XT_LEFT},
+                                        {"Share", XT_RIGHT},
+                                        {"Time", XT_RIGHT},
+                                        {"Calls", XT_RIGHT_OPTIONAL}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
     summary_row *rows = calloc(HASH_COUNT(intake->groups.all), sizeof *rows);
     size_t count = rows ? rank(&intake->groups, rows) : 0;
     double whole = (double)ns[RECORD_KERNEL] + (double)ns[RECORD_OTHER] + (double)transfer_ns;
     for (size_t i = 0; i < count && i < SHOWN_ROWS; i++) {
-        const summary_row *row = &rows[i];
-        const xt_series_key *key = row->key;
-        cli_note("%6s  %s%s%s: %" PRIu64 " in %s", xt_share_text((double)row->total_ns, whole).text,
-                 key->transfer ? key->backend : "", key->transfer ? " → " : "", key->name,
-                 row->count, xt_duration_text(row->total_ns).text);
+        const xt_series_key *key = rows[i].key;
+        xt_text_table_add(&table, "%s%s%s", key->transfer ? key->backend : "",
+                          key->transfer ? " → " : "", key->name);
+        xt_text_table_add(&table, "%s", xt_share_text((double)rows[i].total_ns, whole).text);
+        xt_text_table_add(&table, "%s", xt_duration_text(rows[i].total_ns).text);
+        xt_text_table_add(&table, "%" PRIu64, rows[i].count);
     }
     free(rows);
+    cli_fail(xt_text_table_print(&table, stderr, false));
     if (counts[RECORD_KERNEL] && !ns[RECORD_KERNEL])
         cli_warn("every kernel took 0 ns: this driver's stamps do not seem to work");
-}
-
-static void print_runs(const record_runs *runs)
-{
-    if (runs->kept.count)
-        cli_note("%" PRIu64 " run%s, with a median of %s", runs->kept.count,
-                 cli_plural(runs->kept.count),
-                 xt_duration_text(xt_stats_percentile(&runs->kept, 50)).text);
-    if (runs->caveat)
-        cli_warn("%s", runs->caveat);
 }
 
 static void explain_no_kernel(const record_channel *channel)
@@ -141,18 +143,21 @@ static void print_losses(const record_intake *intake, const record_channel *chan
     if (intake->refused)
         cli_warn("%" PRIu64 " sample%s could not be kept: %s", intake->refused,
                  cli_plural(intake->refused), exectime_status_message(intake->first_refusal));
-    if (intake->groups.rounded)
+    if (intake->groups.folded)
         cli_warn("past %d different sizes and shapes, %" PRIu64 " sample%s lost the shape and had "
                  "the size rounded down by under 2%%",
-                 RECORD_MAX_GROUPS, intake->groups.rounded, cli_plural(intake->groups.rounded));
+                 XT_MAX_SHAPES, intake->groups.folded, cli_plural(intake->groups.folded));
 }
 
-void record_print_summary(const record_intake *intake, const record_channel *channel,
-                          bool left_processes)
+void record_print_summary(const record_intake *intake, const xt_workload *recorded,
+                          const record_channel *channel, bool left_processes)
 {
     if (intake->groups.all)
         print_times(intake);
-    print_runs(&intake->runs);
+    if (recorded && recorded->latency.count)
+        cli_note("%" PRIu64 " run%s, with a median of %s", recorded->latency.count,
+                 cli_plural(recorded->latency.count),
+                 xt_duration_text(xt_stats_percentile(&recorded->latency, 50)).text);
     if (left_processes)
         cli_warn("the command ended but left processes running, and recording ends with the "
                  "command. If it turns itself into a daemon, keep it in the foreground; in a "

@@ -16,8 +16,7 @@ void record_pack(const record_command *command, const record_timing *timing,
     room->message = (record_message){.size = (uint32_t)(end - (char *)room),
                                      .timing = *timing,
                                      .kind = command->kind,
-                                     .bytes = command->bytes,
-                                     .work = command->work};
+                                     .bytes = command->bytes};
 }
 
 record_command record_unpack(const record_message_room *room)
@@ -32,6 +31,5 @@ record_command record_unpack(const record_message_room *room)
                             .shape = texts[3],
                             .to_device = texts[4],
                             .label = texts[5],
-                            .bytes = room->message.bytes,
-                            .work = room->message.work};
+                            .bytes = room->message.bytes};
 }

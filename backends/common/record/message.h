@@ -17,11 +17,11 @@ typedef enum record_kind {
     RECORD_TO_DEVICE,
     RECORD_TO_HOST,
     RECORD_BETWEEN_DEVICES,
-    RECORD_RUN, /* these two are no commands */
+    RECORD_RANGE, /* these two are no commands: see recorder.h */
     RECORD_WAIT
 } record_kind;
 
-#define RECORD_COMMAND_KINDS RECORD_RUN
+#define RECORD_COMMAND_KINDS RECORD_RANGE
 
 /* What a command is. A NULL text is an empty one. */
 typedef struct record_command {
@@ -33,7 +33,6 @@ typedef struct record_command {
     const char *label; /* its layer, such as "encoder/block.3"; without one, it is its own layer */
     const char *to_device; /* with RECORD_BETWEEN_DEVICES */
     uint64_t bytes;        /* of a kernel's arguments; of a copy, bytes in plus bytes out */
-    uint64_t work;
 } record_command;
 
 /* When it ran. */
@@ -43,6 +42,7 @@ typedef struct record_timing {
     int64_t before_ns; /* CLOCK_MONOTONIC around the launch; both 0 if that is not known */
     int64_t after_ns;
     xt_stamps stamps;
+    uint64_t first_launch, end_launch; /* of a range or a wait: the launches that it covers */
 } record_timing;
 
 typedef enum record_note_kind {
@@ -63,7 +63,6 @@ typedef struct record_message {
     /* From here to the last text, the label, all messages of one command are equal. */
     uint64_t kind;
     uint64_t bytes;
-    uint64_t work;
 } record_message;
 
 typedef struct record_message_room {

@@ -110,16 +110,16 @@ bool record_send(const record_command *command, const record_timing *timing)
     return record_send_packed(&room.message);
 }
 
-bool record_send_run(int64_t start_ns, int64_t end_ns)
+bool record_send_range(const char *name, const record_timing *timing)
 {
-    return record_send(&(record_command){.kind = RECORD_RUN},
-                       &(record_timing){.before_ns = start_ns, .after_ns = end_ns});
+    return record_send(&(record_command){.kind = RECORD_RANGE, .name = name}, timing);
 }
 
 bool record_send_wait(pid_t thread, uint64_t commands, int64_t now_ns)
 {
-    return record_send(&(record_command){.kind = RECORD_WAIT, .work = commands},
-                       &(record_timing){.thread = thread, .after_ns = now_ns});
+    return record_send(
+        &(record_command){.kind = RECORD_WAIT},
+        &(record_timing){.thread = thread, .after_ns = now_ns, .end_launch = commands});
 }
 
 uint64_t record_hash(uint64_t hash, const void *bytes, size_t size)

@@ -28,10 +28,12 @@ void record_count_launches(uint64_t count);
 bool record_send(const record_command *command, const record_timing *timing);
 bool record_send_packed(record_message *message);
 
-/* One whole inference, on CLOCK_MONOTONIC, where the program marks them. */
-bool record_send_run(int64_t start_ns, int64_t end_ns);
+/* An outermost range of the program has ended, and its commands have been sent. The timing has its
+ * start and end, its commands' first and last stamps, and how many launches the process had made
+ * before it and by its end. Ranges that repeat are taken for runs. */
+bool record_send_range(const char *name, const record_timing *timing);
 
-/* Where it does not: a thread has just waited for the `commands` that it launched since its last
+/* A thread has just waited for the `commands` that it launched since its last
  * wait, which have all been sent. Stretches between waits that repeat are taken for runs. */
 bool record_send_wait(pid_t thread, uint64_t commands, int64_t now_ns);
 

@@ -120,9 +120,6 @@ void record_cuda_send_command(const xt_cuda_command *command, const char *label,
         described.kind = RECORD_KERNEL;
         described.name = kernel->name;
         described.shape = shape;
-        described.work = 1;
-        for (size_t axis = 0; axis < 3; axis++)
-            described.work *= (uint64_t)grid[axis] * (uint64_t)block[axis];
     }
     timing.queue = command->stream;
     timing.stamps = (xt_stamps){.start = command->start_ns, .end = command->end_ns};

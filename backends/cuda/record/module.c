@@ -1,7 +1,6 @@
 /* The module of `exectime record` for CUDA. The driver loads it during cuInit. */
 #include "backends/common/record/recorder.h"
 #include "backends/cuda/record/queue.h"
-#include "backends/cuda/record/ranges.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/fork.h"
 
@@ -37,7 +36,6 @@ static void collect_at_exit(void)
     ended = true;
     xt_cuda_collect_for_good();
     record_cuda_send_finished();
-    record_ranges_send_runs();
     xt_mutex_unlock(&collecting);
 }
 

@@ -16,6 +16,7 @@ typedef struct queued_launch {
     record_timing timing;
     record_span *span;
     bool waits;
+    bool ends_span;       /* it is no launch, and only keeps the span's place in the queue */
     atomic_bool finished; /* publishes the commands and the fault */
     xt_cuda_command *commands;
     size_t count;
@@ -34,13 +35,32 @@ static struct stretch {
     uint64_t end_ns;
 } stretches[THREAD_SLOTS];
 
+static void append(queued_launch *queued)
+{
+    atomic_fetch_add(&queued->launch.holders, 1);
+    xt_mutex_lock(&mutex);
+    *end = queued;
+    end = &queued->next;
+    xt_mutex_unlock(&mutex);
+}
+
+static void append_span(record_span *span)
+{
+    queued_launch *queued = calloc(1, sizeof *queued);
+    if (!queued)
+        return; /* its launches may still point to the span */
+    queued->span = span;
+    queued->finished = queued->ends_span = true;
+    append(queued);
+}
+
 static xt_cuda_launch *begin(xt_cuda_call call)
 {
     if (!record_is_listening())
         return NULL;
     record_cuda_learn_devices();
     record_span *span = NULL;
-    const char *label = call == XT_CALL_WAIT ? "" : record_ranges_label_launch(&span);
+    const char *label = call == XT_CALL_WAIT ? "" : record_ranges_label_launch(&span, append_span);
     size_t label_size = strlen(label) + 1;
     queued_launch *queued = calloc(1, sizeof *queued + label_size);
     if (!queued) {
@@ -65,11 +85,7 @@ static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
                     (launch->call != XT_CALL_KERNEL && strstr(call->functionName, "DtoH") &&
                      !strstr(call->functionName, "Async"));
     record_count_launches(launch->call == XT_CALL_KERNEL);
-    atomic_fetch_add(&launch->holders, 1);
-    xt_mutex_lock(&mutex);
-    *end = queued;
-    end = &queued->next;
-    xt_mutex_unlock(&mutex);
+    append(queued);
 }
 
 static void ran(xt_cuda_launch *launch, const xt_cuda_command *command)
@@ -97,6 +113,14 @@ static void finished(xt_cuda_launch *launch)
 
 const xt_cuda_client record_cuda_client = {begin, returned, ran, finished, true};
 
+static void widen(xt_stamps *stamps, const xt_cuda_command *command)
+{
+    if (!stamps->end || command->start_ns < stamps->start)
+        stamps->start = command->start_ns;
+    if (command->end_ns > stamps->end)
+        stamps->end = command->end_ns;
+}
+
 static void send(const queued_launch *queued)
 {
     const xt_cuda_launch *launch = &queued->launch;
@@ -110,7 +134,8 @@ static void send(const queued_launch *queued)
     record_timing timing = queued->timing;
     for (size_t i = 0; i < queued->count; i++) {
         record_cuda_send_command(&queued->commands[i], queued->label, timing);
-        record_span_add(queued->span, queued->commands[i].start_ns, queued->commands[i].end_ns);
+        if (queued->span)
+            widen(&queued->span->timing.stamps, &queued->commands[i]);
         /* The call's time is the first command's alone. */
         timing.before_ns = timing.after_ns;
         stretch->commands++;
@@ -146,7 +171,13 @@ static queued_launch *take_finished(void)
 void record_cuda_send_finished(void)
 {
     for (queued_launch *queued; (queued = take_finished());) {
-        send(queued);
+        if (!queued->ends_span)
+            send(queued);
+        /* A range that only captured a graph ran nothing. */
+        else if (queued->span->timing.stamps.end)
+            record_send_range(queued->span->name, &queued->span->timing);
+        if (queued->ends_span)
+            free(queued->span);
         if (queued->capacity > 1)
             free(queued->commands);
         xt_cuda_launch_release(&queued->launch);

@@ -71,6 +71,36 @@ static void steps(int marked)
     gpu_wait(0);
 }
 
+/* As torch.autograd.profiler.emit_nvtx() names its ranges. */
+static void pytorch_ops(void)
+{
+    for (int op = 0; op < 2 * RUNS; op++) {
+        char name[80];
+        snprintf(name, sizeof name,
+                 op < 4 ? "aten::mm, op_id = %d"
+                        : "aten::mm, seq = %d, op_id = 1, sizes = [[2, 2]]",
+                 op);
+        nvtxRangePushA(name);
+        gpu_spin(0, MS);
+        nvtxRangePop();
+        if (op % 2)
+            gpu_wait(0);
+    }
+}
+
+/* Stops in the middle of a run. */
+static void wait_to_be_killed(void)
+{
+    two_ranges(true);
+    nvtxRangePushA("first");
+    gpu_spin(0, MS);
+    nvtxRangePop();
+    gpu_wait(0);
+    printf("%d\n", (int)getpid());
+    fflush(stdout);
+    pause();
+}
+
 static void endless_kernel(void)
 {
     gpu_spin(1, 1000 * (uint64_t)LONG_KERNEL_NS);
@@ -102,6 +132,10 @@ int main(int argc, char **argv)
         two_ranges(what[0] == 't');
     else if (strcmp(what, "whole") == 0 || strcmp(what, "part") == 0)
         steps(what[0] == 'w' ? 5 : 1);
+    else if (strcmp(what, "pytorch") == 0)
+        pytorch_ops();
+    else if (strcmp(what, "killed") == 0)
+        wait_to_be_killed();
     else if (strcmp(what, "endless") == 0)
         endless_kernel();
     else if (strcmp(what, "graph") == 0)

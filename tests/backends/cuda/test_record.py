@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -57,6 +60,7 @@ def test_kernels_have_readable_names_and_copies_are_transfers(store, driver):
     [kernel] = [entry for entry in entries if entry.get("op") == KERNEL]
     assert (kernel["backend"], kernel["count"]) == ("cuda", 10)
     assert kernel["shape"] == "grid[1,1,1],block[32,1,1]-> (unsigned long)"
+    assert not kernel["work"]
     assert kernel["median_ns"] == pytest.approx(MS, rel=0.05)
     assert sorted(entry["size"] for entry in entries if entry["kind"] == "transfer") == [4096, 8192]
     assert [entry["size"] for entry in entries if entry.get("op") == "Memset"] == [1024]
@@ -75,6 +79,37 @@ def test_nvtx_ranges_are_layers_and_the_outermost_is_a_run(store, driver):
 def test_ranges_are_runs_if_they_take_turns_and_hold_most_launches(store, driver, what, expected):
     record(store, driver, what)
     assert runs(store) == expected
+
+
+def test_the_ranges_of_emit_nvtx_are_one_layer_for_each_op(store, driver):
+    record(store, driver, "pytorch")
+    [layer] = dump(store, "--by", "layer")
+    assert (layer["layer"], layer["count"], runs(store)) == ("aten::mm", 10, 5)
+
+
+def test_a_program_that_is_killed_keeps_its_whole_runs(store, driver):
+    command = [BUILD / "tools/exectime", "record", store, "--", HERE / "client", "killed"]
+    with subprocess.Popen(command, env={**os.environ, **driver}, stdout=subprocess.PIPE) as process:
+        program = int(process.stdout.readline())
+        deadline = time.monotonic() + 60
+        while kernel_count(store) < 11 and time.monotonic() < deadline:
+            time.sleep(0.2)
+        os.kill(program, signal.SIGKILL)
+    assert (kernel_count(store), runs(store)) == (11, 5)
+    assert [row["count"] for row in dump(store, "--by", "layer")] == [5, 5]
+
+
+@pytest.mark.parametrize("folder", ["cu13", "cuda_cupti"])
+def test_the_wheel_finds_a_cupti_that_pip_installed(store, tmp_path, folder):
+    programs, cupti = tmp_path / "exectime/bin", tmp_path / "nvidia" / folder / "lib"
+    (programs / "record").mkdir(parents=True)
+    cupti.mkdir(parents=True)
+    shutil.copy(BUILD / "tools/exectime", programs)
+    shutil.copy(BUILD / "tools/record/libexectime-record-cuda.so", programs / "record")
+    (cupti / "libcupti.so.13").symlink_to(HERE / "libcuda.so.1")
+    command = [programs / "exectime", "record", store, "--", HERE / "client"]
+    run(*command, env={**FAKE, "EXECTIME_CUPTI": ""})
+    assert kernel_count(store) == 10
 
 
 def test_a_range_that_does_not_wait_lasts_as_long_as_its_kernels(store, driver):

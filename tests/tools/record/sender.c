@@ -21,14 +21,17 @@ int main(int argc, char **argv)
     record_note(RECORD_CANNOT_SEE, 1, "its driver is too old");
     send_kernel("pack", NULL);
     record_send_wait(record_this_thread(), 1, xt_now_ns());
-    for (int run = 0; run < 3; run++) {
+    for (uint64_t run = 0; run < 3; run++) {
         int64_t began_ns = xt_now_ns();
         send_kernel("conv", "main/first");
         send_kernel("conv", "main/second");
         send_kernel("conv", "main/second");
         send_kernel("loss", NULL);
         if (argc > 1)
-            record_send_run(began_ns, xt_now_ns());
+            record_send_range("main", &(record_timing){.before_ns = began_ns,
+                                                       .after_ns = xt_now_ns(),
+                                                       .first_launch = 4 * run,
+                                                       .end_launch = 4 * run + 4});
         else
             record_send_wait(record_this_thread(), 4, xt_now_ns());
     }

@@ -94,7 +94,7 @@ def test_endless_shapes_make_a_bounded_store(store, fake_driver):
     said = record(store, CLIENT, fake_driver, "kernel=good", "shapes=60000").stderr
     [total] = dump(store, "--by", "op")
     assert total["count"] == 60000
-    assert "10000 samples lost the shape" in said
+    assert "27232 samples lost the shape" in said
 
 
 def test_too_many_unfinished_commands_are_dropped_and_counted(store, fake_driver):

@@ -1,11 +1,13 @@
 """The runs, layers and settings of a recording. A fake kernel takes 256 ns."""
 
 import json
+import os
 import shutil
+import signal
 
 import pytest
 from programs import dump, run
-from recording import CLIENT, HERE, op_counts, record
+from recording import CLIENT, HERE, op_counts, record, recording, wait_until
 
 RUN = ["kernel=conv", "kernels=3", "kernel=relu", "kernels=1", "finish"]
 
@@ -64,9 +66,33 @@ def test_waits_inside_a_run_are_not_taken_for_its_end(store, tmp_path, fake_driv
 
 def test_a_recording_without_runs_does_not_spoil_the_time_per_run(store, fake_driver):
     record_with(store, [], fake_driver, *RUN * 2)
-    assert "only entries were added" in record_with(store, [], fake_driver, *RUN).stderr
-    assert layers(store) == {"conv": (6, 3 * 256), "relu": (2, 256)}
+    assert '"without runs"' in record_with(store, [], fake_driver, *RUN).stderr
+    found = {(r["workload"], r["layer"]): r["per_run_ns"] for r in dump(store, "--by", "layer")}
+    assert (found["", "conv"], found["without runs", "conv"]) == (3 * 256, None)
     assert op_counts(store) == {"conv": 9, "relu": 3}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_recording_keeps_its_runs_and_layers_once(store, fake_driver, number):
+    def workloads():
+        return [(row["workload"], row["runs"]) for row in dump(store, "--by", "workload")]
+
+    record_with(store, ["--workload", "net"], fake_driver, *RUN * 2)
+    steps = [fake_driver, *RUN * 5, *RUN[:2], "await"]
+    with recording(store, "--workload", "net", "--", CLIENT, *steps) as process:
+        # This much is there even if every process dies.
+        wait_until(lambda: [runs for _, runs in workloads()] == [2, 5])
+        assert workloads()[1][0].startswith("net: unfinished ")
+        os.killpg(process.pid, number)
+        process.communicate(timeout=60)
+    assert workloads() == [("net", 7)]
+    assert layers(store) == {"conv": (21, 3 * 256), "relu": (7, 256)}
+
+
+def test_the_summary_fits_the_terminal(store, fake_driver):
+    steps = [fake_driver, "kernel=" + "long" * 15, "kernels=2", "finish"]
+    said = record(store, CLIENT, *steps, env={"COLUMNS": "50"}).stderr
+    assert "longlong" in said and max(map(len, said.splitlines())) <= 50
 
 
 def test_settings_keep_recordings_apart(store, fake_driver):
