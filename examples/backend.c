@@ -65,25 +65,19 @@ static exectime_status *poll_timer(void *timer, bool *done, int64_t *ns)
 
 static exectime_status *npu_backend_new(npu *device, exectime_backend **backend)
 {
-    exectime_timer_vtable timer = {.struct_size = sizeof timer,
-                                   .create = create_timer,
-                                   .destroy = free,
-                                   .start = start_timer,
-                                   .stop = stop_timer,
-                                   .poll = poll_timer,
-                                   .credit = credit_timer};
-    exectime_backend_options options = {.struct_size = sizeof options,
-                                        .id = "npu",
-                                        .device = "Example NPU",
-                                        .timer = &timer,
-                                        .user = device};
+    exectime_timer_vtable timer = EXECTIME_STRUCT(
+        exectime_timer_vtable, .create = create_timer, .destroy = free, .start = start_timer,
+        .stop = stop_timer, .poll = poll_timer, .credit = credit_timer);
+    exectime_backend_options options =
+        EXECTIME_STRUCT(exectime_backend_options, .id = "npu", .device = "Example NPU",
+                        .timer = &timer, .user = device);
     return exectime_backend_new(&options, backend);
 }
 
 static exectime_status *profile_one_op(exectime_profiler *profiler, exectime_backend *backend,
                                        npu *device)
 {
-    exectime_op op = {.struct_size = sizeof op, .name = "Conv", .size = 65536, .quantized = true};
+    exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Conv", .size = 65536, .quantized = true);
     exectime_run *run;
     exectime_token *token;
     exectime_observer_run_begin(exectime_profiler_observer(profiler), &run);

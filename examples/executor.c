@@ -34,13 +34,9 @@ static void compute(const node *step)
 static void prepare(exectime_observer *observer, exectime_backend *backend, node *step)
 {
     exectime_tensor tensor = {"float", (int64_t[]){1, ELEMENTS}, 2};
-    exectime_op op = {.struct_size = sizeof op,
-                      .name = step->op_name,
-                      .inputs = &tensor,
-                      .input_count = 1,
-                      .outputs = &tensor,
-                      .output_count = 1,
-                      .label = step->label};
+    exectime_op op =
+        EXECTIME_STRUCT(exectime_op, .name = step->op_name, .inputs = &tensor, .input_count = 1,
+                        .outputs = &tensor, .output_count = 1, .label = step->label);
     check(exectime_observer_prepare(observer, backend, &op, &step->site));
 }
 
@@ -62,8 +58,8 @@ int main(int argc, char **argv)
     exectime_store *store;
     exectime_profiler *profiler;
     exectime_backend *cpu;
-    exectime_profiler_options options = {
-        .struct_size = sizeof options, .warmup_runs = 1, .workload = "example"};
+    exectime_profiler_options options =
+        EXECTIME_STRUCT(exectime_profiler_options, .warmup_runs = 1, .workload = "example");
     check(exectime_store_open(argc > 1 ? argv[1] : "profile.db", NULL, &store));
     check(exectime_profiler_new(store, &options, &profiler));
     check(exectime_cpu_backend_new("cpu", &cpu));

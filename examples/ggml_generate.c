@@ -101,8 +101,8 @@ int main(int argc, char **argv)
     }
     exectime_ggml *adapter = NULL;
     const char *slash = strrchr(argv[1], '/');
-    exectime_profiler_options options = {.struct_size = sizeof options,
-                                         .workload = slash ? slash + 1 : argv[1]};
+    exectime_profiler_options options =
+        EXECTIME_STRUCT(exectime_profiler_options, .workload = slash ? slash + 1 : argv[1]);
     if (argc == 6 && complain(exectime_ggml_open_with(argv[5], &options, &adapter)))
         return 2;
     char text[32];

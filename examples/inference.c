@@ -19,7 +19,8 @@ static void infer(volatile float *values)
 
 static exectime_status *measure(exectime_backend *backend)
 {
-    exectime_measure_options options = {.struct_size = sizeof options, .warmup = 5, .repeat = 20};
+    exectime_measure_options options =
+        EXECTIME_STRUCT(exectime_measure_options, .warmup = 5, .repeat = 20);
     exectime_measurement *result;
     exectime_status *status;
 
@@ -37,7 +38,7 @@ static exectime_status *measure(exectime_backend *backend)
 
 static exectime_status *execute(exectime_observer *observer, exectime_backend *backend)
 {
-    exectime_op op = {.struct_size = sizeof op, .name = "Scale", .size = 2 * sizeof on_device};
+    exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Scale", .size = 2 * sizeof on_device);
     exectime_run *run;
     exectime_token *token;
     exectime_observer_run_begin(observer, &run);

@@ -52,7 +52,7 @@ static void log_op_end(void *run, void *token)
 
 static void execute(exectime_observer *observer, exectime_backend *backend)
 {
-    exectime_op op = {.struct_size = sizeof op, .name = "Reshape", .size = 4096};
+    exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Reshape", .size = 4096);
     exectime_site *site;
     check(exectime_observer_prepare(observer, backend, &op, &site));
     for (int i = 0; i < 2; i++) {
@@ -74,12 +74,9 @@ static exectime_status *print_entry(void *stream, const exectime_entry *entry)
 
 int main(void)
 {
-    exectime_observer_vtable vtable = {.struct_size = sizeof vtable,
-                                       .prepare = log_prepare,
-                                       .run_begin = log_run_begin,
-                                       .op_begin = log_op_begin,
-                                       .op_end = log_op_end,
-                                       .release = log_release};
+    exectime_observer_vtable vtable = EXECTIME_STRUCT(
+        exectime_observer_vtable, .prepare = log_prepare, .run_begin = log_run_begin,
+        .op_begin = log_op_begin, .op_end = log_op_end, .release = log_release);
     exectime_backend *cpu;
     exectime_store *store;
     exectime_profiler *profiler;

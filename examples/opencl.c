@@ -34,7 +34,7 @@ static void profile(exectime_store *store, cl_context context, cl_device_id devi
     exectime_profiler *profiler;
     check(exectime_profiler_new(store, NULL, &profiler));
     exectime_observer *observer = exectime_profiler_observer(profiler);
-    exectime_op op = {.struct_size = sizeof op, .name = "Pad", .size = 3 * BYTES};
+    exectime_op op = EXECTIME_STRUCT(exectime_op, .name = "Pad", .size = 3 * BYTES);
     exectime_site *site;
     check(exectime_observer_prepare(observer, backend, &op, &site));
     cl_mem input = clCreateBuffer(context, CL_MEM_READ_ONLY, BYTES, NULL, NULL);

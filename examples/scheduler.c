@@ -18,7 +18,7 @@ static void check(exectime_status *status)
 
 static exectime_op op_of(const char *name, uint64_t size)
 {
-    return (exectime_op){.struct_size = sizeof(exectime_op), .name = name, .size = size};
+    return EXECTIME_STRUCT(exectime_op, .name = name, .size = size);
 }
 
 /* A real program opens the file that its profiler has filled. */
@@ -47,7 +47,7 @@ static exectime_store *example_store(void)
 static void ask(exectime_store *store)
 {
     exectime_op conv = op_of("Conv", OP_BYTES);
-    exectime_estimate estimate = {.struct_size = sizeof estimate};
+    exectime_estimate estimate = EXECTIME_STRUCT(exectime_estimate, );
     check(exectime_store_expect(store, "cpu", &conv, &estimate));
     printf("Conv on cpu: %" PRId64 " ns, %s\n", estimate.ns, exectime_basis_name(estimate.basis));
 
@@ -64,8 +64,8 @@ static void ask(exectime_store *store)
 
 static size_t add_value(exectime_graph *graph, const char *name, bool output)
 {
-    exectime_value value = {
-        .struct_size = sizeof value, .name = name, .size = TENSOR_BYTES, .output = output};
+    exectime_value value =
+        EXECTIME_STRUCT(exectime_value, .name = name, .size = TENSOR_BYTES, .output = output);
     size_t number;
     check(exectime_graph_add_value(graph, &value, &number));
     return number;
@@ -74,12 +74,8 @@ static size_t add_value(exectime_graph *graph, const char *name, bool output)
 static void add_node(exectime_graph *graph, const char *name, size_t input, size_t output)
 {
     exectime_op op = op_of(name, OP_BYTES);
-    exectime_node node = {.struct_size = sizeof node,
-                          .op = &op,
-                          .reads = &input,
-                          .read_count = 1,
-                          .writes = &output,
-                          .write_count = 1};
+    exectime_node node = EXECTIME_STRUCT(exectime_node, .op = &op, .reads = &input, .read_count = 1,
+                                         .writes = &output, .write_count = 1);
     check(exectime_graph_add_node(graph, &node, NULL));
 }
 
@@ -117,7 +113,7 @@ int main(void)
     ask(store);
 
     exectime_graph *graph = example_graph();
-    exectime_plan_options options = {.struct_size = sizeof options, .host = "cpu"};
+    exectime_plan_options options = EXECTIME_STRUCT(exectime_plan_options, .host = "cpu");
     exectime_plan *plan;
     check(exectime_plan_new(store, graph, &options, &plan));
     follow(plan, graph);

@@ -22,18 +22,15 @@ static exectime_status *relu(void *user)
 
 static exectime_op relu_of(size_t count)
 {
-    exectime_op op = {.struct_size = sizeof op, .name = "Relu", .size = 2 * count * sizeof(float)};
+    exectime_op op =
+        EXECTIME_STRUCT(exectime_op, .name = "Relu", .size = 2 * count * sizeof(float));
     return op;
 }
 
 static exectime_status *measure_size(exectime_store *store, exectime_backend *cpu, size_t count)
 {
-    exectime_measure_options options = {
-        .struct_size = sizeof options,
-        .number = 1,
-        .repeat = 5,
-        .min_repeat_ns = 2000000,
-    };
+    exectime_measure_options options = EXECTIME_STRUCT(exectime_measure_options, .number = 1,
+                                                       .repeat = 5, .min_repeat_ns = 2000000);
     exectime_measurement *result;
     exectime_status *status = exectime_measure(cpu, relu, &count, &options, &result);
     if (status)
@@ -55,7 +52,7 @@ static exectime_status *sweep(exectime_store *store, exectime_backend *cpu)
         status = measure_size(store, cpu, count);
 
     exectime_op between = relu_of(100000);
-    exectime_estimate estimate = {.struct_size = sizeof estimate};
+    exectime_estimate estimate = EXECTIME_STRUCT(exectime_estimate, );
     if (!status)
         status = exectime_store_expect(store, "cpu", &between, &estimate);
     if (status)

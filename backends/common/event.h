@@ -1,4 +1,4 @@
-/* A command that is still to be timed, in the terms of no one device API. */
+/* A command that is still to be timed, whatever its device API. */
 #ifndef XT_EVENT_H
 #define XT_EVENT_H
 

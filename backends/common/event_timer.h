@@ -14,7 +14,7 @@ typedef struct xt_open_timers {
     struct xt_event_timer *innermost;
 } xt_open_timers;
 
-/* Before a launch, and after one that they were interested in. */
+/* Call the first before a launch, and the second after it unless the first gave NONE. */
 xt_interest xt_open_timers_interest(xt_open_timers *open);
 void xt_open_timers_add(const xt_open_timers *open, const xt_launch *launch);
 
@@ -23,8 +23,8 @@ typedef struct xt_timed_device {
     xt_open_timers *(*open_timers)(void); /* the calling thread's */
     _Atomic int64_t clock_offset;         /* starts as XT_NO_CLOCK_OFFSET */
     atomic_bool saw_command;              /* in any of the backend's timers */
-    /* Static, or NULL. Until a command is seen, a reading of 0 may only mean that they bypass the
-     * hook. So it waits for the first, and fails with this message at a flush. */
+    /* Static, or NULL. Until a command is seen, a reading of 0 may mean that commands bypass the
+     * hook. So it waits for a first command, and fails with this message at a flush. */
     const char *blindness;
     atomic_uint blind_readings;
 } xt_timed_device;

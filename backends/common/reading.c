@@ -172,7 +172,7 @@ static void sweep(xt_reading *reading)
 void xt_reading_add(xt_reading *reading, const xt_launch *launch, xt_addition how)
 {
     const xt_event *event = &launch->event;
-    /* Waiting for growth in proportion keeps the cost of sweeps constant for each command. */
+    /* Sweeping only when the list has grown by a share keeps the cost for each command constant. */
     if (reading->held_count >= reading->left_by_sweep + reading->left_by_sweep / 2 + SWEEP_EVERY)
         sweep(reading);
     held_command *held = reading->failure ? NULL : new_command(reading);

@@ -56,13 +56,13 @@ static void *open_under(const char *folder, int folder_length, const char *name)
     return library;
 }
 
+/* A wheel comes before the system's, since the PyTorch beside it will load that one. */
 static void *search(const char *name)
 {
-    void *library = dlopen(name, RTLD_NOW);
     Dl_info self;
     const char *slash = dladdr(&xt_nvidia, &self) ? strrchr(self.dli_fname, '/') : NULL;
-    if (!library && slash)
-        library = open_under(self.dli_fname, (int)(slash - self.dli_fname), name);
+    void *library = slash ? open_under(self.dli_fname, (int)(slash - self.dli_fname), name) : NULL;
+    library = library ? library : dlopen(name, RTLD_NOW);
     const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; !library && i < sizeof toolkits / sizeof *toolkits; i++)
         if (toolkits[i] && toolkits[i][0])

@@ -35,7 +35,7 @@ const cl_icd_dispatch *xt_dispatch_originals(const void *object)
     const driver *known = find_driver(table);
     if (known)
         return &known->originals;
-    /* A copy of a patched table holds the hooks too. A slot that is never patched tells whose. */
+    /* A copy of a patched table has the hooks too. An unpatched slot identifies its original. */
     for (known = atomic_load(&newest_driver); known; known = known->older)
         if (known->originals.clGetPlatformInfo == table->clGetPlatformInfo)
             return &known->originals;

@@ -87,7 +87,7 @@ exectime_status *exectime_opencl_backend_new(const char *id, cl_command_queue qu
     return failure ? unhookable(failure) : make_backend(id, facts.device, NULL, backend);
 }
 
-/* A runtime's table may hold stand-ins already, which must not make it another library. */
+/* A runtime's table may hold stand-ins already, and must still count as the same library. */
 static void unwrap(cl_icd_dispatch *functions)
 {
     for (const xt_wrapper *const *wrapper = xt_enqueue_wrappers; *wrapper; wrapper++) {
@@ -135,7 +135,7 @@ void *exectime_opencl_hook(exectime_opencl_lookup_fn lookup, void *library, cons
     /* Making the backend fails in the same way, and says why. */
     if (wrapper)
         exectime_status_free(adopt_library(lookup, library, &wrapped));
-    void *function = lookup(library, name); /* last, so that dlerror speaks of this one */
+    void *function = lookup(library, name); /* last, so that dlerror reports on this call */
     return function && wrapped ? __extension__(void *) xt_stand_in(wrapper, wrapped) : function;
 }
 

@@ -41,7 +41,7 @@ static double difference(const float *expected, const float *actual, size_t coun
     return worst > 0 ? worst / largest : 0;
 }
 
-/* Runs each trial from a clean state, and holds its outputs against the first one's. */
+/* Runs each trial from a clean state, and compares its outputs with the first one's. */
 static exectime_status *check_outputs(struct session *session, struct trial *trials, size_t count,
                                       float *kept, double *worst)
 {
@@ -110,8 +110,8 @@ static exectime_status *compare_sampling(struct session *session, struct trial t
                                          exectime_store **store, exectime_profiler **profiler)
 {
     const struct settings *settings = &session->settings;
-    exectime_profiler_options options = {.struct_size = sizeof options,
-                                         .sample_every = settings->sample_every};
+    exectime_profiler_options options =
+        EXECTIME_STRUCT(exectime_profiler_options, .sample_every = settings->sample_every);
     TRY(exectime_store_open(NULL, NULL, store));
     TRY(exectime_profiler_new(*store, &options, profiler));
     TRY(trial_new(session, settings->uses, false, NULL, &trials[0]));
@@ -120,7 +120,7 @@ static exectime_status *compare_sampling(struct session *session, struct trial t
     TRY(trials_time("measuring the profiler's cost", trials, 2, settings->runs,
                     settings->sample_every));
     TRY(exectime_profiler_flush(*profiler, FLUSH_TIMEOUT_NS));
-    exectime_profiler_counts counts = {.struct_size = sizeof counts};
+    exectime_profiler_counts counts = EXECTIME_STRUCT(exectime_profiler_counts, );
     TRY(exectime_profiler_get_counts(*profiler, &counts));
     double bare = trial_median_ns(&trials[0], settings->runs);
     double observed = trial_median_ns(&trials[1], settings->runs);

@@ -122,7 +122,7 @@ exectime_status *executor_run(struct executor *executor, bool observed)
     return status ? status : executor->thread_status;
 }
 
-/* Ops queue up on a device until something else has its turn. */
+/* Ops queue up on a device until a step runs elsewhere. */
 static void order_sequentially(struct executor *executor)
 {
     for (size_t i = 0; i < executor->step_count; i++) {

@@ -103,7 +103,8 @@ exectime_status *add_broadcast(struct lowering *lowering, size_t a, const execti
                 "its inputs do not broadcast to its output");
         if (dim == 1)
             continue;
-        /* Neighbours that repeat alike become one dimension, so that inner loops are long. */
+        /* Adjacent dimensions that broadcast alike become one dimension, so that inner loops are
+         * long. */
         bool alike = (a_dim == 1) == !shape->a_steps[last] && (b_dim == 1) == !shape->b_steps[last];
         if (!alike && shape->dims[last] > 1) {
             REQUIRE(shape->rank < MAX_RANK, "it broadcasts over too many dimensions");
@@ -213,7 +214,7 @@ static exectime_status *lower_gemm(struct lowering *lowering)
                         .transpose_b = int_attribute(lowering, "transB", 0) != 0,
                         .alpha = float_attribute(lowering, "alpha", 1),
                         .beta = float_attribute(lowering, "beta", 1)};
-    int_attribute(lowering, "broadcast", 0); /* before opset 7, it allowed what is now the rule */
+    int_attribute(lowering, "broadcast", 0); /* before opset 7, it switched broadcasting on */
     p.m = (int)a->dims[p.transpose_a];
     p.k = (int)a->dims[!p.transpose_a];
     p.n = (int)b->dims[!p.transpose_b];

@@ -1,4 +1,5 @@
-/* exectime-run: a small executor that uses only the library's public API. Start with executor.c. */
+/* exectime-run: a small executor that profiles and plans through the public API. Start with
+ * executor.c. */
 #include "errors.h"
 #include "session.h"
 
@@ -79,10 +80,12 @@ static const cli_command command = {
             {"executor", EXECUTOR, "sequential|parallel",
              "One step at a time (the default), or a thread for each backend"},
             {"runs", RUNS, "N", "Runs of each plan to profile, and to measure (default: 20)"},
-            {"trace", TRACE, "FILE", "Write a timeline of a few runs of each plan"},
+            {"trace", TRACE, "FILE",
+             "Write a timeline of a few runs of each plan, which stay out of the store"},
             {"inputs", INPUTS, "DIR", "Read DIR/input_0.pb and so on (default: random inputs)"},
             {"outputs", OUTPUTS, "DIR", "Write the plan's results as DIR/output_0.pb and so on"},
-            {"sample-every", SAMPLE_EVERY, "N", "Also measure the cost of timing one run in N"},
+            {"sample-every", SAMPLE_EVERY, "N",
+             "Also measure the cost of timing one run in N, over whole cycles of N runs"},
             {0},
         },
     .on_option = on_option,
@@ -102,14 +105,15 @@ static exectime_status *open_session(struct session *session, struct model *mode
     if (settings->uses[OPENCL])
         TRY(opencl_open(settings->device, &devices[OPENCL]));
     TRY(machine_allocate(&session->machine));
-    /* Plans are asked for before any site exists, and must mean these devices. */
+    /* Planning starts before any site has registered these devices. */
     for (int place = HOST; place < PLACE_COUNT && devices[place]; place++)
         TRY(exectime_store_register_device(session->store, backend_ids[place],
                                            exectime_backend_device(devices[place]->backend)));
     /* A store that cannot be written should fail now, and not after the work. */
     TRY(exectime_store_save(session->store));
 
-    exectime_profiler_options options = {.struct_size = sizeof options, .warmup_runs = 1};
+    exectime_profiler_options options =
+        EXECTIME_STRUCT(exectime_profiler_options, .warmup_runs = 1);
     return exectime_profiler_new(session->store, &options, &session->profiler);
 }
 

@@ -12,11 +12,9 @@ exectime_status *trial_new(struct session *session, const bool uses[PLACE_COUNT]
                            exectime_observer *observer, struct trial *trial)
 {
     const char *backends[PLACE_COUNT];
-    exectime_plan_options options = {.struct_size = sizeof options,
-                                     .backends = backends,
-                                     .executor = session->settings.executor,
-                                     .profiling = profiling,
-                                     .host = backend_ids[HOST]};
+    exectime_plan_options options = EXECTIME_STRUCT(
+        exectime_plan_options, .backends = backends, .executor = session->settings.executor,
+        .profiling = profiling, .host = backend_ids[HOST]);
     for (int place = HOST; place < PLACE_COUNT; place++)
         if (uses[place])
             backends[options.backend_count++] = backend_ids[place];

@@ -94,7 +94,7 @@ static uint64_t device_bit(xt_catalog *catalog, const char *id, const char *name
             continue;
         if (strcmp(catalog->devices[i].name, name) == 0)
             return UINT64_C(1) << i;
-        /* These are likely to be alternatives, so the first run is not expected to use all. */
+        /* Two devices under one id are alternatives, so do not expect a run to use both. */
         atomic_compare_exchange_strong(&catalog->expected_devices, &(uint64_t){UINT64_MAX}, 0);
     }
     if (i == XT_MAX_CATALOG_DEVICES)

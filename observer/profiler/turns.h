@@ -9,8 +9,9 @@
 typedef struct xt_turns {
     uint64_t every;
     atomic_uint_fast64_t run_count;
-    /* The body of a run that is not timed looks like a run. So each body that is timed stands for
-     * others that are to be skipped. Below zero, the next run is timed out of turn. */
+    /* A skipped run's bodies look like runs, and must not use up turns. So each timed body adds
+     * every - 1 to this, and that many later runs are skipped without counting. Below zero, the
+     * next run is timed out of turn. */
     _Atomic int64_t skips_owed;
 } xt_turns;
 

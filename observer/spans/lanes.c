@@ -5,7 +5,8 @@
 #include <utlist.h>
 
 #define FIRST_CAPACITY 64
-/* A lane weighs its room for readings, and this much for the device spans that it may have. */
+/* A thread's memory is capped by weight. A lane weighs its capacity for readings, plus this much
+ * for its device spans. */
 #define LANE_WEIGHT 256
 #define MAX_THREAD_WEIGHT ((size_t)2 * XT_MAX_HELD_READINGS)
 /* Past this many runs with open ops on one thread, the outer half are taken to have failed. */
@@ -25,7 +26,7 @@ void xt_lanes_release(xt_lanes *lanes)
     }
     for (xt_thread *thread = lanes->threads, *next; thread; thread = next) {
         next = thread->next;
-        /* One that is gone may have been growing this. */
+        /* A thread that fork() left behind may have been replacing this list. */
         if (!thread->is_gone)
             free(thread->spare);
         free(thread);
@@ -107,7 +108,7 @@ static xt_lane *take_lane(xt_lanes *lanes, xt_thread *thread)
     return lane;
 }
 
-/* A run that starts as the one around it did is no body, but the next inference. */
+/* If a run starts with the same op as the run around it, it is a new inference, not a body. */
 static void note_first_op(xt_run *run, const xt_op_name *first_op)
 {
     run->first_op = first_op;
@@ -115,7 +116,8 @@ static void note_first_op(xt_run *run, const xt_op_name *first_op)
         run->is_body = false;
 }
 
-/* They would otherwise pile up, and each of their timers would see all later work. */
+/* Takes over the open ops of runs that were never ended, so that they get closed. Otherwise they
+ * pile up, and their timers see all later work. */
 static void adopt_forgotten_ops(xt_lane *lane)
 {
     size_t depth = 0;

@@ -7,7 +7,7 @@
 
 /* Queues mostly finish in order, so a quick look ends after this many unfinished spans. */
 #define QUICK_LOOK_MISSES 16
-/* All are polled when a quarter are new: a constant cost for each span, however long the list. */
+/* All are polled once a quarter are new, so the cost for each span is constant. */
 #define NEW_SHARE_FOR_SWEEP 4
 
 void xt_pending_init(xt_pending *pending, const xt_pending_setup *setup)
@@ -23,7 +23,7 @@ void xt_pending_release(xt_pending *pending)
 
 static void release_hold(xt_pending *pending, xt_span *span)
 {
-    /* One hold is the last: an op that has stopped comes to contain no more. */
+    /* A stopped op gains no more holds, so the last one needs no atomic step. */
     if (span->holds > 1 && atomic_fetch_sub(&span->holds, 1) > 1)
         return;
     pending->setup.settled(span);
@@ -78,7 +78,8 @@ static void settle_finished(xt_pending *pending, size_t misses_allowed)
     }
 }
 
-/* The newest go: with the oldest dropped, a device that lags would never finish any. */
+/* Past the limit it drops the newest span. Dropping the oldest would keep nothing of a device that
+ * lags. */
 static void admit(xt_pending *pending, xt_span *span)
 {
     span->arrival = ++pending->arrivals;

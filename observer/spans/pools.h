@@ -71,8 +71,8 @@ extern const exectime_timer_vtable xt_idle_timer; /* calls nothing, and is alway
 void xt_pools_init(xt_pools *pools, size_t span_size, void (*made)(xt_span *span));
 void xt_pools_release(xt_pools *pools);
 
-/* For a forked child, which has one thread. Spans that are open or stopped take their usual course,
- * unwanted, and no device's timer that the parent made is ever called again. */
+/* For a forked child, which has one thread. Spans that are open or stopped end as normal but give
+ * no sample, and no device's timer that the parent made is ever called again. */
 void xt_pools_disown(xt_pools *pools);
 
 /* The first timer that is given for a backend is the one kept. */
@@ -83,7 +83,7 @@ exectime_status *xt_pools_find(xt_pools *pools, const exectime_backend *backend,
 exectime_status *xt_spans_take(xt_pools *pools, xt_span_pool *pool, xt_span **spans);
 void xt_spans_give_back(xt_pools *pools, xt_span *spans);
 
-/* Leaves the span unwanted, and counts it unless nobody wanted it. */
+/* The span will give no sample. That counts as a loss if it was to give one. */
 void xt_span_lose(xt_span *span, xt_losses *losses, xt_loss kind, const char *cause);
 
 /* Polls its timer into span->ns, and returns false while that is unfinished. A reading that cannot

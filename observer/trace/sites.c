@@ -14,7 +14,7 @@ exectime_status *xt_trace_prepare(void *user, const exectime_site_info *info, vo
     *site = NULL;
     if (trace->tracker.is_inherited)
         return NULL;
-    /* Only commands are of interest, and every op takes the way of a device's. */
+    /* A trace needs only a timer's commands, and treats every op as if it ran on a device. */
     exectime_timer_vtable timer =
         info->timed_by->timer.watch_commands ? info->timed_by->timer : xt_idle_timer;
     timer.on_host = false;

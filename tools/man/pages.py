@@ -61,7 +61,10 @@ def read_helps(name: str, *call: str) -> Iterator[tuple[str, str]]:
 
 
 def main(folder: Path, programs: list[Path]) -> None:
-    helps = dict(found for path in programs for found in read_helps(path.name, str(path.resolve())))
+    # In reverse, so that the page of `exectime dump` replaces that of exectime-dump.
+    helps = dict(
+        found for path in programs[::-1] for found in read_helps(path.name, str(path.resolve()))
+    )
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for name, text in helps.items():

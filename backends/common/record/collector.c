@@ -82,7 +82,7 @@ static size_t size_for(const record_message *message)
 /* Takes the arrivals in exchange for `spares`, and returns how many spares are still wanted. */
 static size_t trade(command_list *spares)
 {
-    /* A signal handler that calls exit may have interrupted the holder. */
+    /* A signal handler that calls exit may have interrupted the thread that has this lock. */
     if (!xt_mutex_lock_within(&pending.arriving, LOCK_TIMEOUT_NS))
         return 0;
     append_all(&pending.swept, &pending.arrivals);

@@ -1,5 +1,6 @@
-/* The way in. Every queue needs a context, so hooking a driver when the program makes one sees all
- * of its commands, and never starts OpenCL, or a platform, that it would not have started.
+/* Where recording starts. Every queue needs a context, so hooking a driver when the program makes
+ * one sees all of its commands, and never starts OpenCL, or a platform, that it would not have
+ * started.
  *
  * Behind a loader, the driver's table is patched, which sees calls from any code in the process.
  * Where calls do not pass through a table, the library's stand-ins take over. */
@@ -12,7 +13,7 @@
 
 static _Thread_local bool probe_arrived;
 
-/* A library may be only a front for another, which has then been hooked during the same call. */
+/* A library may only forward to another, which this same call has hooked already. */
 static _Thread_local cl_context just_adopted;
 
 XT_WRAP(clGetContextInfo,

@@ -10,7 +10,8 @@ typedef cl_int(CL_API_CALL *set_pointer_fn)(cl_kernel, cl_uint, const void *);
 typedef cl_int(CL_API_CALL *allocation_info_fn)(cl_context, const void *, cl_uint, size_t, void *,
                                                 size_t *);
 
-/* Of the first platform that was asked. The arguments of any other are left out, with a warning. */
+/* These belong to the first platform that was asked. Arguments on any other are left out, with a
+ * warning. */
 static struct {
     _Atomic(cl_platform_id) platform;
     _Atomic(const cl_icd_dispatch *) driver;

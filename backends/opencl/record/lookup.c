@@ -41,7 +41,8 @@ static void *find_displaced(void *library, const char *name)
     return symbol ? symbol : find_in(library, name);
 }
 
-/* `symbol` is what `lookup` finds for the wrapper. Past the limit on libraries, it stays. */
+/* `symbol` is what `lookup` finds for the wrapper. Past the limit on libraries, it is returned
+ * unwrapped. */
 static void *stand_in_for(const xt_wrapper *wrapper, void *symbol, xt_lookup_fn lookup,
                           void *handle)
 {

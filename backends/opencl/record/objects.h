@@ -11,8 +11,8 @@ typedef enum record_object_type {
     RECORD_OBJECT_SVM, /* found by any address inside it */
     RECORD_OBJECT_MAPPING,
     RECORD_OBJECT_KERNEL,
-    RECORD_OBJECT_PROGRAM, /* only one without a source; kept until its address is used again */
-    RECORD_OBJECT_NAME,    /* of kernels, at an address that is a hash of it */
+    RECORD_OBJECT_PROGRAM, /* only a program without source; kept until its address is reused */
+    RECORD_OBJECT_NAME,    /* a kernel's name, keyed by its hash */
     RECORD_OBJECT_QUEUE
 } record_object_type;
 
@@ -48,7 +48,8 @@ record_object *record_object_add(record_object_type type, const void *address, u
 record_object *record_object_obtain(record_object_type type, const void *address);
 bool record_object_reserve(record_object *object, size_t value_count);
 
-/* These take the lock. Release an object before the driver does, and may use its address again. */
+/* These take the lock. Call release before the driver frees the object, since it may reuse the
+ * address. */
 void record_object_retain(record_object_type type, const void *address);
 void record_object_release(record_object_type type, const void *address);
 

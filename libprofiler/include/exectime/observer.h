@@ -67,7 +67,8 @@ EXECTIME_API void exectime_observer_op_begin(exectime_run *run, exectime_site *s
                                              exectime_token **token);
 EXECTIME_API void exectime_observer_op_end(exectime_run *run, exectime_token *token);
 
-/* In place of op_end, for an op that failed. A profiler keeps no sample, and reports no loss. */
+/* In place of op_end, for an op that failed. A profiler keeps no sample and reports no loss. For
+ * the layer's time per run, the call counts as a typical one. */
 EXECTIME_API void exectime_observer_op_cancel(exectime_run *run, exectime_token *token);
 
 /* op_end of *token, which may be NULL, then op_begin at `site`. For back-to-back ops on the CPU, a

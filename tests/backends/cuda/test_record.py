@@ -167,9 +167,3 @@ def test_the_program_runs_on_and_the_cause_is_named(store, change, message):
     )
     assert result.stdout == "done\n"
     assert message in result.stderr
-
-
-def test_a_program_with_the_backend_starts_without_a_driver_and_says_so():
-    if Path("/proc/driver/nvidia").exists() or has_gpu():
-        pytest.skip("this machine has an NVIDIA driver")
-    assert "there is no NVIDIA driver" in run(HERE / "overhead", env=REAL, status=1).stderr

@@ -55,6 +55,14 @@ def test_latency_is_a_histogram_and_op_time_a_counter(tmp_path):
     assert found[f"exectime_op_calls_total{labels}"] == 10
 
 
+def test_runs_that_sampling_skips_are_counted(tmp_path):
+    run(BUILD / "tests/tools/cli/sampled", tmp_path / "s.json")
+    found = series(metrics(tmp_path / "s.json"))
+    names = ["run_duration_seconds_count", "runs_total", "timed_runs_total", "op_calls_total"]
+    assert [total(found, name) for name in names] == [1000, 1000, 10, 10]
+    assert [n for name, n in found.items() if 'le="70"' in name] == [1000]
+
+
 def test_series_are_capped_and_the_totals_have_the_rest(tmp_path):
     found = series(metrics(write_crowd(tmp_path / "s.json")))
     assert sum("duration_seconds_count" in name for name in found) == 100

@@ -18,7 +18,7 @@ def test_a_kernel_has_its_name_work_sizes_and_buffer_bytes(tmp_path, name):
     assert (entry["size"], entry["shape"]) == (1024 + 2048, "global[256,2],local[32,1]->")
     assert entry["device"] and entry["min_ns"] > 0
     assert result.stdout == ""
-    assert "5 kernels in" in result.stderr and "add: 5 in" in result.stderr
+    assert "5 kernels in" in result.stderr and "\nadd  " in result.stderr
     assert "warning" not in result.stderr
 
 
