@@ -42,6 +42,7 @@ libexectime_cuda = library(
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',
+  build_rpath: '$ORIGIN',
 )
 exectime_cuda_dep = declare_dependency(link_with: libexectime_cuda, dependencies: exectime_dep)
 meson.override_dependency('exectime-cuda', exectime_cuda_dep)

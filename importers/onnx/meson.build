@@ -1,7 +1,7 @@
 protobuf_c = dependency('libprotobuf-c', static: get_option('wheel'), required: get_option('onnx'))
-protoc_c = find_program('protoc-c', native: true, required: get_option('onnx'))
+protoc_c = find_program('protoc-c', 'protoc', native: true, required: get_option('onnx'))
 
-onnx_schema_folder = ''
+onnx_schema_folder = get_option('onnx_schema')
 foreach folder : [get_option('prefix') / get_option('includedir'), '/usr/local/include', '/usr/include']
   if onnx_schema_folder == '' and fs.exists(folder / 'onnx/onnx.proto')
     onnx_schema_folder = folder / 'onnx'
