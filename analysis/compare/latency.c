@@ -1,6 +1,5 @@
 #include "analysis/compare/latency.h"
 
-#include "analysis/shared/typical.h"
 #include "libprofiler/model/settings.h"
 #include "store/conditions.h"
 
@@ -26,11 +25,12 @@ static bool is_enough(const xt_stats *times)
 /* An op is shorter than a run, so its fast samples are free of stalls though no run is. */
 static void estimate_from_ops(const xt_workload *workload, side *own)
 {
+    const xt_stalls stalls = xt_stalls_of(workload);
     double quiet_ns = 0, mean_ns = 0;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-        quiet_ns += xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
-        own->noise_ns += xt_typical_self_ns(workload, layer, 2 * XT_QUIET_RUN) -
-                         xt_typical_self_ns(workload, layer, 0);
+        xt_estimate quiet = xt_quiet_time(workload, &stalls, layer);
+        quiet_ns += quiet.ns;
+        own->noise_ns += quiet.noise_ns;
         mean_ns += (double)layer->stats.times.self_ns / (double)workload->timed_runs;
     }
     mean_ns = fmax(mean_ns, 1);

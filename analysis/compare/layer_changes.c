@@ -1,6 +1,5 @@
 #include "analysis/compare/layer_changes.h"
 
-#include "analysis/shared/typical.h"
 #include "libprofiler/base/error.h"
 
 #include <math.h>
@@ -14,11 +13,13 @@ xt_time_change xt_layer_sum_change(const xt_layer_sum *sum)
 
 /* Only a slow tail is looked for in the means, where a stall would be blamed on the layer that it
  * happened to hit. */
-static xt_estimate per_run(const xt_workload *workload, const xt_layer *layer,
-                           const xt_latency_change *run)
+static xt_estimate per_run(const xt_workload *workload, const xt_stalls *stalls,
+                           const xt_layer *layer, const xt_latency_change *run)
 {
-    if (run->busy || !run->slow_tail)
-        return xt_ranked_time(workload, layer, run->busy ? XT_QUIET_RUN : XT_MEDIAN_RUN);
+    if (run->busy)
+        return xt_quiet_time(workload, stalls, layer);
+    if (!run->slow_tail)
+        return xt_ranked_time(workload, layer, XT_MEDIAN_RUN);
     xt_estimate mean = xt_capped_mean(&layer->stats.times);
     double runs = fmax(1, (double)xt_layer_timed_runs(workload, layer));
     double calls = (double)layer->stats.times.count / runs;
@@ -43,6 +44,7 @@ static void add_sum(xt_layer_sum *sum, const xt_layer_sum *part)
 static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload,
                                    const xt_latency_change *run)
 {
+    const xt_stalls stalls = xt_stalls_of(workload);
     size_t known = tree->count;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         if (!layer->key.label[0])
@@ -50,8 +52,8 @@ static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload,
         xt_block *block;
         XT_TRY(xt_blocks_add(tree, layer->key.label, 0, 0, &block));
         if (block->index >= known)
-            XT_TRY(
-                xt_blocks_add(tree, layer->key.label, 0, per_run(workload, layer, run).ns, &block));
+            XT_TRY(xt_blocks_add(tree, layer->key.label, 0,
+                                 per_run(workload, &stalls, layer, run).ns, &block));
     }
     return NULL;
 }
@@ -59,12 +61,13 @@ static exectime_status *add_labels(xt_blocks *tree, const xt_workload *workload,
 static exectime_status *add_times(xt_layer_changes *changes, const xt_workload *workload,
                                   const xt_latency_change *run, int side)
 {
+    const xt_stalls stalls = xt_stalls_of(workload);
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         xt_block *block = NULL;
         if (layer->key.label[0])
             XT_TRY(xt_blocks_add(&changes->tree, layer->key.label, 0, 0, &block));
         xt_layer_sum *sum = block ? &changes->own[block->index] : &changes->all;
-        add_estimate(&sum->sides[side], per_run(workload, layer, run));
+        add_estimate(&sum->sides[side], per_run(workload, &stalls, layer, run));
     }
     return NULL;
 }

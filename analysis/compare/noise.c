@@ -1,10 +1,12 @@
 #include "analysis/compare/noise.h"
 
-#include "analysis/shared/typical.h"
 #include "libprofiler/base/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Of a long op's time that was worked out from how much others stalled. */
+#define STALL_NOISE 0.25
 
 double xt_unnested_share(const xt_stats *stats)
 {
@@ -77,4 +79,12 @@ xt_estimate xt_ranked_time(const xt_workload *workload, const xt_layer *layer, u
         noise = fmax(noise,
                      0.75 * XT_MICROSECOND * (double)times->count / (double)workload->timed_runs);
     return (xt_estimate){ns, fmax(noise, 0)};
+}
+
+xt_estimate xt_quiet_time(const xt_workload *workload, const xt_stalls *stalls,
+                          const xt_layer *layer)
+{
+    xt_estimate fast = xt_ranked_time(workload, layer, XT_QUIET_RUN);
+    double ns = xt_quiet_self_ns(workload, stalls, layer);
+    return ns < fast.ns ? (xt_estimate){ns, STALL_NOISE * ns} : fast;
 }

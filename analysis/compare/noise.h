@@ -2,7 +2,7 @@
 #ifndef XT_NOISE_H
 #define XT_NOISE_H
 
-#include "store/workload.h"
+#include "analysis/shared/typical.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -56,5 +56,9 @@ xt_estimate xt_capped_mean(const xt_stats *stats);
 
 /* A layer's self time in the run of that rank, in percent. */
 xt_estimate xt_ranked_time(const xt_workload *workload, const xt_layer *layer, unsigned percent);
+
+/* The same without stalls. */
+xt_estimate xt_quiet_time(const xt_workload *workload, const xt_stalls *stalls,
+                          const xt_layer *layer);
 
 #endif

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* strerror_r has two forms. The text may be in the buffer. */
@@ -26,6 +27,12 @@ static inline const char *xt_program_name(void)
 #else
     return program_invocation_short_name;
 #endif
+}
+
+/* glibc has gettid only since 2.30. */
+static inline pid_t xt_gettid(void)
+{
+    return (pid_t)syscall(SYS_gettid);
 }
 
 #ifndef TEMP_FAILURE_RETRY

@@ -137,7 +137,7 @@ static void *op_begin(void *run, void *opaque_site)
     xt_trace_site *site = opaque_site;
     if (!site || is_inherited(run))
         return NULL;
-    pid_t thread = gettid();
+    pid_t thread = xt_gettid();
     traced_op *op =
         (traced_op *)xt_op_begin(run, site->pool, &(xt_subject){.name = &site->name}, true);
     if (!op)

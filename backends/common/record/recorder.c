@@ -3,6 +3,7 @@
 #include "backends/common/record/channel.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/fork.h"
+#include "libprofiler/base/system.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -72,7 +73,7 @@ bool record_wants_timeline(void)
 pid_t record_this_thread(void)
 {
     if (!this_thread)
-        this_thread = gettid();
+        this_thread = xt_gettid();
     return this_thread;
 }
 
