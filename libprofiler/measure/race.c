@@ -251,16 +251,22 @@ static exectime_status *choose_step(exectime_race *race, int64_t now_ns, exectim
     return NULL;
 }
 
+/* One rule for all in a round, or it would favour some. */
+static bool needs_lead_in(const exectime_race *race)
+{
+    for (size_t i = 0; i < race->count; i++) {
+        const entrant *one = &race->entrants[i];
+        double short_ns = xt_laps_are_parallel(&one->laps) ? SHORT_PARALLEL_CALL_NS : SHORT_CALL_NS;
+        if (exectime_race_is_racing(race, i) && one->call_ns < short_ns)
+            return true;
+    }
+    return false;
+}
+
 static uint64_t warmup_of(const exectime_race *race, const entrant *one)
 {
-    bool lead_in = !one->called;
-    for (const entrant *any = race->entrants; any < race->entrants + race->count; any++) {
-        double short_ns = xt_laps_are_parallel(&any->laps) ? SHORT_PARALLEL_CALL_NS : SHORT_CALL_NS;
-        lead_in |= !any->withdrawn && !any->settled && any->call_ns < short_ns;
-    }
-    return race->begun && lead_in && one->call_ns < SHORT_PARALLEL_CALL_NS
-               ? 1 + one->laps.calls / 4
-               : !one->called && race->begun;
+    bool lead_in = one->call_ns < SHORT_PARALLEL_CALL_NS && needs_lead_in(race);
+    return race->begun && (lead_in || !one->called) ? 1 + one->laps.calls / 4 : 0;
 }
 
 /* Lines up those that still need warming up, or else a round. */
@@ -294,7 +300,7 @@ exectime_status *exectime_race_next(exectime_race *race, int64_t now_ns, exectim
 {
     if (!race || !turn)
         return xt_null_argument(__func__);
-    *turn = (exectime_turn){EXECTIME_RACE_DONE};
+    *turn = (exectime_turn){.step = EXECTIME_RACE_DONE};
     if (race->unrecorded)
         return xt_error(EXECTIME_ERROR_ARGUMENT, "the race's last turn was not recorded");
     while (baseline_of(race) && !race->unrecorded) {

@@ -242,13 +242,14 @@ END_TEST
 
 START_TEST(functions_race_on_their_own_backends_timers)
 {
-    fake_clock clocks[2];
+    fake_clock host, device;
+    fake_clock *clocks[] = {&host, &device};
     exectime_entrant entrants[2];
     for (size_t i = 0; i < 2; i++) {
-        entrants[i] = EXECTIME_STRUCT(exectime_entrant, .work = fake_work, .user = &clocks[i],
-                                      .backend = fake_backend("fake", &clocks[i], i == 0));
-        clocks[i].per_call_ns = i ? 30000 : 100000;
-        clocks[i].finished_until_ns = INT64_MAX;
+        entrants[i] = EXECTIME_STRUCT(exectime_entrant, .work = fake_work, .user = clocks[i],
+                                      .backend = fake_backend("fake", clocks[i], i == 0));
+        clocks[i]->per_call_ns = i ? 30000 : 100000;
+        clocks[i]->finished_until_ns = INT64_MAX;
     }
     exectime_race_options options = EXECTIME_STRUCT(exectime_race_options, .max_ns = 1);
     exectime_standing standings[2];
@@ -258,14 +259,14 @@ START_TEST(functions_race_on_their_own_backends_timers)
     ck_assert_int_eq(standings[1].outcome, EXECTIME_OUTCOME_FASTER);
     ck_assert_uint_eq(standings[1].rounds, 5);
 
-    clocks[1].per_call_ns = 0;
+    device.per_call_ns = 0;
     assert_fails(exectime_compare(entrants, 2, NULL, standings), EXECTIME_ERROR_TIMER, "no time");
-    clocks[0].failing_call = clocks[0].calls + 3;
+    host.failing_call = host.calls + 3;
     exectime_status *status = exectime_compare(entrants, 1, NULL, standings);
     ck_assert_ptr_nonnull(status);
     exectime_status_free(status);
     for (size_t i = 0; i < 2; i++) {
-        ck_assert_int_eq(clocks[i].timer_count, 0);
+        ck_assert_int_eq(clocks[i]->timer_count, 0);
         exectime_backend_free(entrants[i].backend);
     }
 }

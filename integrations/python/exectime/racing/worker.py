@@ -73,7 +73,7 @@ class Worker:
     ) -> tuple[Variant, list[Input]]:
         """Returns the variant without the dimensions that its model lacks, and a description of its
         inputs, which saves the next process from finding them."""
-        if drop_foreign_options:
+        if drop_foreign_options and is_on_cpu(variant):  # another provider has options of its own
             takes = runtimes.choose(variant.model, variant.runtime).adapter().is_option
             options = {key: value for key, value in variant.options.items() if takes(key)}
             variant = dataclasses.replace(variant, options=options)
@@ -97,16 +97,21 @@ class Worker:
         """Opens and warms up the model, on another's feed if it can. Returns whether it could, its
         own process's id, and the items of a run."""
         given = self._sample(samples[0]) if samples else {}
-        shared = None
-        if feed:
-            dims = self._variant.dims
-            shared = arrays.fit_shared(self._model.inputs, dims, pickle.loads(feed))
         self._samples = samples
         with contextlib.suppress(OSError):  # what it took to read the file is not the model's peak
             Path("/proc/self/clear_refs").write_text(_RESET_PEAK)
-        self._runner = self._runner_for((shared or {}) | given)
+        shared = feed and arrays.fit_shared(
+            self._model.inputs, self._variant.dims, pickle.loads(feed)
+        )
+        if shared:
+            with contextlib.suppress(Error):  # they may mean something else to this model
+                return True, *self._start_on(shared | given)
+        return bool(given), *self._start_on(given)
+
+    def _start_on(self, given: Feed) -> tuple[int, int]:
+        self._runner = self._runner_for(given)
         self._session = self._runner.start()
-        return bool(shared or given), os.getpid(), self._runner.items
+        return os.getpid(), self._runner.items
 
     def feed(self) -> bytes:
         return _pack(self._runner.feed)
