@@ -86,5 +86,5 @@ xt_estimate xt_quiet_time(const xt_workload *workload, const xt_stalls *stalls,
 {
     xt_estimate fast = xt_ranked_time(workload, layer, XT_QUIET_RUN);
     double ns = xt_quiet_self_ns(workload, stalls, layer);
-    return ns < fast.ns ? (xt_estimate){ns, STALL_NOISE * ns} : fast;
+    return ns < (1 - STALL_NOISE) * fast.ns ? (xt_estimate){ns, STALL_NOISE * ns} : fast;
 }

@@ -7,6 +7,7 @@
 #include "tools/cli/table.h"
 
 #include <exectime/measure.h>
+#include <exectime/samples.h>
 
 #include <errno.h>
 #include <math.h>
@@ -19,6 +20,8 @@ enum { TIMEOUT_KEY = CLI_FIRST_KEY };
 #define COARSE_NS XT_MICROSECOND
 #define COSTLY_NS (XT_MICROSECOND / 2)
 #define SLEEP_NS (20 * XT_MILLISECOND)
+#define SPIN_SECONDS 0.1
+#define BUSY_SHARE 0.1
 #define MAX_COUNTER_ERROR 0.001
 #define MAX_ADVICE 16
 
@@ -27,7 +30,7 @@ static const char fix_clock[] =
     "arch_sys_counter on Arm), and unload any library that fakes the time.";
 static const char fix_counter[] = "Set EXECTIME_CLOCK=monotonic to time ops with that clock.";
 static const char fix_load[] =
-    "Stop other programs while measuring: a busy machine stretches times on the host.";
+    "Stop other programs while measuring, or keep to one thread and use \"exectime compare\".";
 
 typedef struct diagnosis {
     xt_text_table table;
@@ -220,6 +223,30 @@ static cli_finding check_counter(exectime_backend *cpu)
     return finding;
 }
 
+static exectime_status *check_load(diagnosis *all)
+{
+    exectime_gauge *gauge;
+    XT_TRY(exectime_gauge_new(false, &gauge));
+    exectime_run_time spin;
+    exectime_gauge_begin(gauge);
+    /* Not by the steady clock, which may be the one that is broken. */
+    for (clock_t end = clock() + (clock_t)(SPIN_SECONDS * CLOCKS_PER_SEC); clock() < end;)
+        continue;
+    exectime_gauge_end(gauge, &spin);
+    exectime_gauge_free(gauge);
+    if (!spin.gauged || spin.ns <= 0)
+        return NULL;
+    double share = (double)spin.waited_ns / (double)spin.ns;
+    cli_finding finding = {.verdict = CLI_PASSED};
+    if (share >= BUSY_SHARE)
+        finding = (cli_finding){.verdict = CLI_WARNED, .advice = fix_load};
+    snprintf(finding.detail, sizeof finding.detail,
+             "%sa thread waited for a core %.0f%% of the time",
+             share >= BUSY_SHARE ? "the machine is busy: " : "", 100 * share);
+    report(all, "Other programs", &finding);
+    return NULL;
+}
+
 static exectime_status *check_host(diagnosis *all)
 {
     static const struct {
@@ -241,7 +268,7 @@ static exectime_status *check_host(diagnosis *all)
     finding = check_counter(cpu);
     report(all, "The clock for ops", &finding);
     exectime_backend_free(cpu);
-    return NULL;
+    return check_load(all);
 }
 
 static exectime_status *on_option(void *timeout_seconds, int key, const char *value)
@@ -259,8 +286,10 @@ int cli_doctor(int argc, char **argv)
     static const cli_command command = {
         .name = "exectime doctor",
         .summary = "Check that this machine's clocks and OpenCL devices give times to trust.",
-        .details = "Exits with 1 if a check fails, and says what to do. A warning means that "
-                   "times will be less exact, or that there is no OpenCL device.",
+        .details =
+            "Exits with 1 if a check fails, and says what to do. A warning means that "
+            "times will be less exact, or that there is no OpenCL device. EXECTIME_CLOCK=monotonic "
+            "times ops with that clock, not the processor's counter.",
         .example = "exectime doctor",
         .options = options,
         .on_option = on_option,

@@ -1,7 +1,9 @@
 """exectime doctor, on this machine as it is and with faults put in."""
 
+import os
 import platform
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,20 @@ def test_a_sound_machine_passes():
     assert len(re.findall(r"^CLOCK_.* resolution .* a reading$", output, re.MULTILINE)) == 3
     assert re.search(r"^A timed sleep .* 20.0 ms read as", output, re.MULTILINE)
     assert re.search(r"^OpenCL: .* ok .* the hook saw a kernel", output, re.MULTILINE)
+
+
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="the kernel tells no waits")
+def test_a_busy_machine_draws_a_warning(tmp_path):
+    def on_one_core():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"], preexec_fn=on_one_core) as rival:
+        try:
+            env = {"OCL_ICD_VENDORS": str(tmp_path)}
+            output = run("exectime", "doctor", env=env, preexec_fn=on_one_core).stdout
+        finally:
+            rival.kill()
+    assert "compare" in advice_for(output, "Other programs", "warning", "the machine is busy")
 
 
 def test_the_clock_for_ops_is_named_and_can_be_forced(tmp_path):
