@@ -121,8 +121,13 @@ xt_descriptor *xt_descriptor_open(const char *path, int flags, mode_t mode)
     struct stat file;
     bool exists = stat(path, &file) == 0;
     xt_descriptor *opened = exists ? reuse(&file, flags != O_RDONLY) : NULL;
-    if (opened || !(opened = calloc(1, sizeof *opened)))
+    if (opened)
         return opened;
+    opened = calloc(1, sizeof *opened);
+    if (!opened) {
+        errno = ENOMEM;
+        return NULL;
+    }
     /* Even a reader needs a write lock to close safely, if this can be a database. */
     opened->number = -1;
     if (flags != O_RDONLY || (exists && file.st_size % SMALLEST_PAGE_BYTES == 0))

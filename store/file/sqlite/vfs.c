@@ -225,7 +225,7 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int
     *(db_file *)file = (db_file){{descriptor ? &methods : NULL}, path, .descriptor = descriptor};
     if (opened)
         *opened = flags;
-    return descriptor ? SQLITE_OK : SQLITE_CANTOPEN;
+    return descriptor ? SQLITE_OK : errno == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN;
 }
 
 static void register_ours(void)
