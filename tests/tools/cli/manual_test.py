@@ -47,7 +47,7 @@ def test_the_man_page_has_each_flag_with_its_text(command):
     page = (PAGES / f"{command.replace(' ', '-')}.1").read_text().replace("\\-", "-")
     entries = re.findall(r"^\.TP\n(.*)\n\\&.+", page, re.MULTILINE)
     assert flags(" ".join(entries)) == own_flags(command) > {"--help"}
-    assert f".EX\n\\&{command}" in page
+    assert f".EX\n\\&{command}".replace("exectime dump", "exectime-dump") in page
 
 
 def test_a_question_mark_is_no_flag():
@@ -93,3 +93,16 @@ def test_a_missing_or_mistyped_command(arguments):
 
 def test_a_program_taken_for_a_command_is_named():
     assert "use exectime-run" in run("exectime", "run", "x.db", status=2).stderr
+
+
+def test_dump_is_a_command_and_a_program(tmp_path):
+    store = write_network(tmp_path / "s.json")
+    assert run("exectime", "dump", store).stdout == run("exectime-dump", store).stdout != ""
+
+
+@native_only
+def test_the_help_lists_only_what_is_installed(tmp_path):
+    alone = shutil.copy(BUILD / "tools/exectime", tmp_path)
+    shown = run(alone, "--help").stdout
+    assert "\n  dump " in shown and "\n  profile " not in shown
+    assert "not installed" in run(alone, "profile", "m.onnx", status=2).stderr

@@ -77,6 +77,10 @@ def _register_plugins() -> None:
         onnxruntime.register_execution_provider_library(name, library)
 
 
+def _is_cpu(device: Any) -> bool:
+    return bool(device.device.type.name == "CPU")
+
+
 def find_provider(name: str) -> tuple[str, Any]:
     """The full name of a provider, from "cuda" or the like, and its device if it is a plugin."""
     wanted = (name.lower(), f"{name.lower()}executionprovider")
@@ -87,7 +91,7 @@ def find_provider(name: str) -> tuple[str, Any]:
             _register_plugins()
         devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name != CPU and _registered]
     # Of a provider's devices, the first that is no CPU wins.
-    devices = sorted(devices, key=lambda device: device.device.type.name == "CPU")[::-1]
+    devices = sorted(devices, key=_is_cpu)[::-1]
     known = dict.fromkeys(built_in) | {device.ep_name: device for device in devices}
     for provider, device in known.items():
         if provider.lower() in wanted:
@@ -104,7 +108,7 @@ class Configuration:
     def __init__(self, setup: Setup) -> None:
         self._threads = setup.threads
         self.provider, self._plugin = find_provider(setup.provider or CPU)
-        if self._plugin and "WebGpu" in self.provider and self._plugin.device.type.name == "CPU":
+        if self._plugin and "WebGpu" in self.provider and _is_cpu(self._plugin):
             setup.warn("WebGPU found no GPU, so it runs in software")
         self._attributes: dict[str, object] = {}
         self._entries: dict[str, str] = {}

@@ -58,7 +58,7 @@ class Names:
                 found = _Original(node.op_type, module_of(node) or name, tuple(node.input))
                 self._named[name] = found
                 self._writers.update(dict.fromkeys(filter(None, node.output), found))
-                for tensor in filter(None, node.input):
+                for tensor in set(found.reads) - {""}:
                     self._readers.setdefault(tensor, []).append(found)
 
     def note_in(self, optimized: onnx.ModelProto) -> None:
