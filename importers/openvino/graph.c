@@ -99,8 +99,12 @@ static exectime_status *read_data(reader *file, const char *tag)
     char *added = strstr(value, "/WithoutBiases");
     if (added)
         *added = '\0';
+    /* A model from PyTorch has names such as "__module.layer1.conv1/aten::conv2d/Convolution". */
+    const size_t prefix = xt_begins_with(value, "__module.") ? strlen("__module.") : 0;
+    if (prefix)
+        value[strcspn(value, "/")] = '\0';
     if (value[0])
-        stpcpy(file->label, value);
+        stpcpy(file->label, value + prefix);
     return NULL;
 }
 

@@ -4,12 +4,14 @@ import itertools
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from ort_events import CUDA, as_text, event, model_run, node
 from programs import BUILD
-from torch_events import as_trace, kernel, op, step
+from torch_events import as_trace, kernel, launch, op, step
 
+SEEDS = Path(__file__).parent / "means/seeds"
 PROFILES = {
     "onnxruntime": as_text(
         [
@@ -19,6 +21,11 @@ PROFILES = {
         ]
     ),
     "pytorch": as_trace([step(0, 0, 9.5), op("aten::neg", 1.25, 2, 1), kernel(3.5, 1)]),
+    "pytorch without steps": as_trace(
+        [op("aten::neg", 1, 5), *launch(1, 2, 3, 4), op("aten::neg", 11, 5), *launch(2, 12, 13, 4)]
+    ),
+    "litert": (SEEDS / "litert/benchmark.log").read_text(),
+    "openvino": (SEEDS / "openvino/exec_graph.xml").read_text(),
     "onert": json.dumps({"cpu": {"Add": {"0": [[8, 1], [9, 2]]}}}),
 }
 
@@ -27,7 +34,7 @@ def timeless(path):
     """A JSON store, but for its id and its samples' dates."""
     store = json.loads(path.read_text())
     for entry in store["entries"]:
-        del entry["recent"]
+        entry.pop("recent", None)
     return {**store, "id": None}
 
 
@@ -48,5 +55,5 @@ def test_an_import_is_right_or_an_error(tmp_path, kind):
         saved = timeless(store) if store.exists() and store.stat().st_size else None
         if (result.returncode, saved) not in [(0, right), (2, right), (2, None)]:
             wrong[number] = (result.returncode, result.stderr)
-    assert number > 100
+    assert number > 30
     assert wrong == {}

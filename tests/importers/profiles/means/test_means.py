@@ -113,6 +113,11 @@ def test_an_execution_graph_with_its_report(tmp_path, report):
     assert workload["median_ns"] == pytest.approx(40_000, rel=0.01)
 
 
+def test_a_layer_from_pytorch_goes_by_its_module(tmp_path):
+    graph = GRAPH.replace("stem &amp; a>b", "__module.layer1.conv1/aten::conv2d/Convolution")
+    assert ("layer1.conv1", "Convolution") in layers(imported(tmp_path, graph))
+
+
 def test_trtexecs_three_files(tmp_path):
     store = imported(tmp_path, *sorted((SEEDS / "tensorrt").iterdir()))
     assert layers(store) == {("conv + relu", "Convolution"): (1, 12.5), ("fused", "kgen"): (1, 5)}
