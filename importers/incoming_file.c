@@ -120,7 +120,7 @@ static exectime_status *take_means(xt_incoming_file *incoming)
 exectime_status *xt_incoming_files_complete(xt_incoming_file *files, size_t count)
 {
     for (xt_incoming_file *each = files; each < files + count; each++)
-        if (each->reading.means.needs)
+        if (each->reading.means.backend && each->reading.means.needs)
             XT_TRY(xt_error_within(join(each, files, count), "%s", each->result.path));
     for (xt_incoming_file *each = files; each < files + count; each++)
         if (each->reading.means.backend && !each->reading.means.needs)

@@ -74,7 +74,7 @@ static exectime_status *close_section(reader *file, const char *totals)
 {
     const section *open = &file->open;
     xt_means *means = file->means;
-    if (open->percent < 99 || open->percent > 101)
+    if (!file->percents || open->percent < 99 || open->percent > 101)
         return cut_short();
     const double count = number_after(totals, "count=", 0);
     const double last_ns = number_after(totals, "curr=", 0) * XT_MICROSECOND;

@@ -22,7 +22,8 @@ exectime_status *xt_text_read_piece(xt_text_reader *reader, char delimiter, char
         const size_t passed = kept + (end && length);
         kept = kept < XT_MAX_PIECE_BYTES - used ? kept : XT_MAX_PIECE_BYTES - used;
         XT_TRY(XT_RESERVE(reader->text, reader->capacity, used + kept + 1));
-        memcpy(reader->text + used, bytes, kept);
+        if (kept)
+            memcpy(reader->text + used, bytes, kept);
         used += kept;
         xt_input_advance(reader->input, passed);
     }

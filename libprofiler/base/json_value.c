@@ -134,6 +134,11 @@ static exectime_status *parse_scalar(parser *self, json_object **value)
     return *value ? NULL : xt_no_memory();
 }
 
+static bool is_among(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
 /* Passes what PyTorch's profiler writes where it has no value: nothing, inf or nan. */
 static exectime_status *parse_broken_value(parser *self, json_object **value)
 {
@@ -147,7 +152,7 @@ static exectime_status *parse_broken_value(parser *self, json_object **value)
         XT_TRY(skip_blanks(self));
         if (*self->at == ',' || *self->at == '}')
             return NULL;
-        if (!memchr("infa", *self->at, 4))
+        if (!is_among(*self->at, "infa"))
             return invalid("expected a value");
     }
 }
@@ -166,7 +171,7 @@ static exectime_status *parse_into(parser *self, int depth, json_object *parent,
         XT_TRY(skip_blanks(self));
     }
     json_object *child = NULL;
-    const bool may_be_broken = name && self->lenient && memchr(",}in-", *self->at, 5);
+    const bool may_be_broken = name && self->lenient && is_among(*self->at, ",}in-");
     exectime_status *status =
         may_be_broken ? parse_broken_value(self, &child) : parse(self, depth, &child);
     if (!status && (name ? json_object_object_add(parent, name, child)
