@@ -35,7 +35,8 @@ static size_t position_of(const xt_torch_call *call, const char *name)
 {
     size_t length = strlen(name);
     size_t position = 0;
-    for (const char *at = call->signature; at; at = strchr(at, ' '), at += at != NULL) {
+    for (const char *at = call->signature; at; at = strchr(at, ' ')) {
+        at += *at == ' ';
         if (strncmp(at, name, length) == 0 && strchr(" =", at[length]))
             return position;
         position = *at == '|' ? EXECTIME_PYTORCH_EXTRA : position + 1;
