@@ -163,7 +163,7 @@ class Model(interface.Model):
                 raise Error(f'kernel_mode "{value}" is not one of: {", ".join(_KERNEL_MODES)}')
             if key == "flags" and not value.isdecimal():
                 raise Error(f'flags "{value}" is not a number')
-        options = {"num_threads": self.setup.threads, **self.settings()}
+        options: dict[str, object] = {"num_threads": self.setup.threads, **self.settings()}
         for key in options:
             if not native.knows_option(self._file, key):
                 raise Error(f'LiteRT {self.version} would ignore "{key}"', Code.UNSUPPORTED)

@@ -11,7 +11,18 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from ctypes import byref, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    byref,
+    c_bool,
+    c_char_p,
+    c_int,
+    c_size_t,
+    c_uint8,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -224,9 +235,7 @@ class Compiled:
         _call("GetTensorBufferSize", buffer, byref(size))
         _call("LockTensorBuffer", buffer, byref(address), mode)
         try:
-            yield numpy.frombuffer(
-                (ctypes.c_char * size.value).from_address(address.value or 0), "uint8"
-            )
+            yield numpy.ctypeslib.as_array(ctypes.cast(address, POINTER(c_uint8)), [size.value])
         finally:
             _call("UnlockTensorBuffer", buffer)
 

@@ -27,7 +27,7 @@ def _has_memory(interpreter: Any, graph: Subgraph, subgraph: int) -> bool:
 
 def _infer(path: Path, graphs: Sequence[Subgraph], signature: Signature, feed: Feed) -> ValueShapes:
     main = signature.subgraph
-    # Under a delegate, inner shapes would stay as they are. Only the wrapped object takes a subgraph.
+    # A delegate would leave inner shapes as they are. Only the wrapped object takes a subgraph.
     interpreter = Interpreter(
         str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     )._interpreter

@@ -16,14 +16,14 @@ from .flatbuffer import UNPACKING, Node, Subgraph
 from .native import Step
 
 _FULLY_CONNECTED = ("Fully Connected", "Dynamic Fully Connected")
-_WEIGHTED = {
+_WEIGHTED: dict[str, tuple[str, ...]] = {
     "CONV_2D": ("Convolution", *_FULLY_CONNECTED),
     "DEPTHWISE_CONV_2D": ("Convolution",),
     "TRANSPOSE_CONV": ("Deconvolution",),
     "Convolution2DTransposeBias": ("Deconvolution",),
     "FULLY_CONNECTED": _FULLY_CONNECTED,
 }
-_PRODUCTS = {**_WEIGHTED, "BATCH_MATMUL": ("Batch Matrix Multiply",)}
+_PRODUCTS = _WEIGHTED | {"BATCH_MATMUL": ("Batch Matrix Multiply",)}
 _CLAMPS = ("RELU", "RELU6", "RELU_N1_TO_1")
 # With quantized values, any of these may be a lookup in a table.
 _UNARY = {
@@ -122,7 +122,7 @@ def _read_stretch(slots: Sequence[_Slot], kinds: Sequence[str]) -> list[int | No
         return [None] * len(kinds)
 
     def moves(s: int, k: int) -> Iterator[tuple[int, int, int, int | None]]:
-        """From s slots and k kernels done: the next such counts, the price, and the kernel's node."""
+        """After s slots and k kernels: the next such counts, the price, and the kernel's node."""
         if s < len(slots):
             yield s + 1, k, not slots[s].optional, None
         if k < len(kinds):

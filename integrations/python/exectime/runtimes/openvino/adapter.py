@@ -185,7 +185,7 @@ class Model(interface.Model):
             for name in shapes.keys() & {_name_of(port), *port.get_names()}
         }
         self._model.reshape(changed)
-        properties = {**self._properties, _COUNTING: profiled}
+        properties = self._properties | {_COUNTING: profiled}
         compiled = self._core.compile_model(self._model, "CPU", properties)
         self._precision = compiled.get_property(_PRECISION).get_type_name()
         if (wanted := properties.get(_PRECISION, self._precision)) != self._precision:

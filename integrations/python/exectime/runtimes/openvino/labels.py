@@ -15,7 +15,7 @@ def consumers(node: Any) -> Iterator[Any]:
     for output in node.outputs():
         # In a fixed order, since OpenVINO gives a set.
         nodes = (target.get_node() for target in output.get_target_inputs())
-        yield from sorted(nodes, key=lambda found: found.friendly_name)
+        yield from sorted(nodes, key=lambda found: str(found.friendly_name))
 
 
 def _own_label(node: Any, by_value: Mapping[str, str]) -> str | None:

@@ -90,7 +90,7 @@ def _describe_compiled(node: Any, originals: Sequence[Any], label: str) -> Op:
         works = [_describe_node(_PRODUCTS[p.get_type_name()], p).work for p in products]
         return dataclasses.replace(op, work=sum(works) if all(works) else 0)
     if op.inputs and kind == "Subgraph" and originals:  # it has no product, so it is elementwise
-        return dataclasses.replace(op, work=describe("Eltwise", op.inputs, op.outputs).work)
+        return dataclasses.replace(op, work=_describe_node("Eltwise", node).work)
     return op
 
 
