@@ -6,6 +6,7 @@ import contextlib
 import time
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ._native import Error
@@ -20,6 +21,9 @@ _TURN_NS, _MIN_TURNS = 100_000_000, 4
 # In less time, a busy machine may well not take the core away.
 _LEAST_WATCHED_NS = 200_000_000
 _BUSY_SHARE = 0.1
+_LONGEST_SPIN_S = 0.25
+# The gauge disturbs the caches, which costs a run about 0.1 ms. So most short runs go without.
+_SHORT_RUN_NS, _GAUGE_EVERY = 10_000_000, 8
 
 
 def profile(
@@ -47,6 +51,8 @@ def profile(
         runner.start()
         other = runner.at_another_size() if other_size else None
         profiled = [runner, stack.enter_context(other)] if other else [runner]
+        runner.start_profiled()
+        _wait_for_quiet()
         gauge, start = Gauge(), time.monotonic_ns()
         gauge.begin()
         times = _take_turns(runner, profiled, runs, progress)
@@ -67,26 +73,52 @@ def profile(
     return measured
 
 
+def _others_run() -> bool:
+    """Whether a thread of this process besides the caller is running, or ready to."""
+    running = 0
+    for stat in Path("/proc/self/task").glob("*/stat"):
+        with contextlib.suppress(OSError):  # It has just ended.
+            running += stat.read_bytes().rpartition(b") ")[2].startswith(b"R")
+    return running > 1
+
+
+def _wait_for_quiet() -> bool:
+    """A session's threads spin for a while after its run, and would slow the next session."""
+    end = time.monotonic() + _LONGEST_SPIN_S
+    while _others_run():
+        if time.monotonic() > end:
+            return False
+        time.sleep(0.002)
+    return True
+
+
 def _take_turns(
     runner: Runner, profiled: list[Runner], runs: int | None, progress: Tell
 ) -> list[RunTime]:
     """Short turns let all sessions meet the same machine when its speed changes."""
-    run_ns = max(runner.run().ns, 1)
+    first = runner.run()
+    run_ns = max(first.ns - first.waited_ns, 1)
     runs = runs or min(max(_BUDGET_NS // run_ns, _MIN_RUNS), _MAX_RUNS)
     turn = max(min(_TURN_NS // run_ns, runs // _MIN_TURNS), 1)
+    gauge_every = 1 if run_ns > _SHORT_RUN_NS else max(min(runs // _MIN_RUNS, _GAUGE_EVERY), 1)
     times: list[RunTime] = []
+    gets_quiet = True
     while len(times) < runs:
         count = min(turn, runs - len(times))
         progress(f"Run {len(times) + 1} of {runs}")
-        profiled = [each for each in profiled if all(each.run_profiled() for _ in range(count))]
+        for each in [*profiled]:
+            gets_quiet = gets_quiet and _wait_for_quiet()
+            if not all(each.run_profiled() for _ in range(count)):
+                profiled.remove(each)
+        gets_quiet = gets_quiet and _wait_for_quiet()
         if run_ns < _TURN_NS:
-            runner.run()  # It brings the weights back into the caches.
-        times += [runner.run() for _ in range(count)]
+            runner.run(gauged=False)  # It brings the weights back into the caches.
+        times += [runner.run(n % gauge_every == 0) for n in range(len(times), len(times) + count)]
     return times
 
 
 def _waited_share(times: Sequence[RunTime]) -> float:
-    return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times), 1)
+    return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times if run.gauged), 1)
 
 
 def _warn_if_busy(share: float, warn: Tell) -> None:

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import hashlib
 import re
+import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -175,13 +176,20 @@ class Runner:
         self._plain = session
         return session
 
-    def run(self) -> RunTime:
-        """One run with profiling off: its latency, and what the machine did to it."""
+    def run(self, gauged: bool = True) -> RunTime:
+        """One run with profiling off: its latency, and if gauged what the machine did to it."""
         session = self.start()
-        with self._refusals("cannot run it"):
-            self._gauge.begin()
+        try:
+            if gauged:
+                self._gauge.begin()
+                session.run()
+                return self._gauge.end()
+            start = time.perf_counter_ns()
             session.run()
-            return self._gauge.end()
+            return RunTime(time.perf_counter_ns() - start)
+        except Exception:
+            with self._refusals("cannot run it"):
+                raise
 
     def outputs(self) -> dict[str, Any]:
         """Of the last run with profiling off."""
@@ -189,17 +197,23 @@ class Runner:
         with self._refusals("cannot give its outputs"):
             return session.outputs()
 
-    def run_profiled(self) -> bool:
-        """One run whose ops are timed. Returns whether there is room for another."""
-        feed = self.feed
-        with self._refusals("cannot profile it"):
-            if not self._profiled:
+    def start_profiled(self) -> Session:
+        """The same as `start` for the session that times its ops."""
+        if not self._profiled:
+            feed = self.feed
+            with self._refusals("cannot profile it"):
                 self._profiled = self.model.open(self.shapes, profiled=True)
                 self._profiled.bind(feed)
                 for _ in range(WARMUP_RUNS):
                     self._profiled.run_profiled()
-            self._profiled.run_profiled()
-            return self._profiled.has_room()
+        return self._profiled
+
+    def run_profiled(self) -> bool:
+        """One run whose ops are timed. Returns whether there is room for another."""
+        session = self.start_profiled()
+        with self._refusals("cannot profile it"):
+            session.run_profiled()
+            return session.has_room()
 
     def at_another_size(self) -> Runner | None:
         """A runner for `run_profiled` and `entries`, at a size that the model has taken; None if
@@ -212,7 +226,7 @@ class Runner:
                 with other._refusals("cannot resize its inputs"):
                     other._given = model_inputs.resize(feed, self._given, other.shapes)
                     other._make_feed(self._integer)
-                other.run_profiled()
+                other.start_profiled()
                 unless_it_runs.pop_all()
                 return other
         return None

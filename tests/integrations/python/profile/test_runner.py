@@ -11,6 +11,7 @@ from exectime import commands, runtimes
 
 numpy = pytest.importorskip("numpy")
 
+from exectime import profiling  # noqa: E402
 from exectime.runner import Runner, Variant  # noqa: E402
 from exectime.runtimes import inputs, interface  # noqa: E402
 from exectime.runtimes.interface import Input, Timed  # noqa: E402
@@ -182,3 +183,34 @@ def test_the_content_chooses_the_runtime(tmp_path, monkeypatch, content, name, r
 )
 def test_dimensions_follow_from_their_terms(declared, dims, shape):
     assert inputs.find_shapes([Input("x", "float32", declared)], dims) == {"x": shape}
+
+
+def test_a_turn_waits_for_the_threads_of_the_last(monkeypatch):
+    """Each run leaves a thread that spins for two looks at it."""
+    spinning = {}
+
+    def run(session):
+        assert set(spinning) <= {session} or not turns
+        spinning.clear()
+        spinning[session] = 2
+
+    def others_run():
+        for session in list(spinning):
+            spinning[session] -= 1
+            if not spinning[session]:
+                del spinning[session]
+        return bool(spinning)
+
+    monkeypatch.setattr(Session, "run", run)
+    monkeypatch.setattr(profiling, "_others_run", others_run)
+    monkeypatch.setattr(profiling, "_LONGEST_SPIN_S", 60)
+    turns = []
+    variant = Variant("m.fake", {"n": 64})
+    profiling.profile(
+        exectime.Store(),
+        variant,
+        runs=8,
+        warn=print,
+        progress=lambda text: text.startswith("Run") and turns.append(text),
+    )
+    assert len(turns) >= 4

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 # NumPy has no such types of its own, so they pass as ONNX Runtime's values.
 _FOREIGN_TYPES = ("bfloat16", "float8", "float4", "int4", "int2")
-# Or the threads of a profiled session would spin into the turn of the one that gives the latency.
-_STOP_SPINNING = "session.force_spinning_stop"
 
 
 def _to_value(array: Any) -> Any:
@@ -136,8 +134,6 @@ class Model(interface.Model):
             return Session(open_session(options))
         from .recording import Recording
 
-        if _STOP_SPINNING not in self.setup.options:
-            options.add_session_config_entry(_STOP_SPINNING, "1")
         return ProfiledSession(Recording(open_session, options, self._outline, self.setup.warn))
 
     def graph(self, shapes: Shapes) -> Graph:
