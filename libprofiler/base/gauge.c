@@ -14,6 +14,11 @@
 #define MAX_THREADS 512
 #define SPARING_FACTOR 200 /* the time between two gauged runs, over what one costs */
 
+/* The reference and a walk through /proc cool the caches for the next run. So short runs share one
+ * reference, and only long ones follow other threads. */
+#define REFERENCE_PERIOD_NS (5 * XT_MILLISECOND)
+#define LONG_RUN_NS (2 * XT_MILLISECOND)
+
 /* Stores compare the reference's times, so its work must stay the same in every release. */
 #define REFERENCE_VECTORS 4096
 #define REFERENCE_PASSES 48
@@ -33,8 +38,12 @@ typedef struct reading {
 
 struct exectime_gauge {
     bool sparing;
-    bool gauging; /* this run */
+    bool gauging;   /* this run */
+    bool may_sleep; /* these two go by the last run */
+    bool follows_threads;
     int64_t next_gauging_ns;
+    int64_t reference_ns;
+    int64_t next_reference_ns;
     int64_t began_ns;
     reading before;
     size_t thread_count;
@@ -135,6 +144,8 @@ exectime_status *exectime_gauge_new(bool sparing, exectime_gauge **gauge)
     if (!(*gauge = calloc(1, sizeof **gauge)))
         return xt_no_memory();
     (*gauge)->sparing = sparing;
+    (*gauge)->may_sleep = true;
+    (*gauge)->follows_threads = !sparing;
     for (size_t i = 0; i < REFERENCE_VECTORS; i++)
         (*gauge)->weights[i] = (four_floats){1, 2, 3, 4} / (float)(i % 7 + 1);
     return NULL;
@@ -146,11 +157,12 @@ void exectime_gauge_begin(exectime_gauge *gauge)
     gauge->gauging = gauge->began_ns >= gauge->next_gauging_ns;
     if (!gauge->gauging)
         return;
-    if (!gauge->sparing)
+    if (gauge->follows_threads)
         follow_threads(gauge);
-    gauge->before = (reading){.queued_ns = read_queued_ns(AT_FDCWD, "/proc/thread-self"),
-                              .sleeps = count_sleeps(),
-                              .process_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+    if (gauge->may_sleep)
+        gauge->before.queued_ns = read_queued_ns(AT_FDCWD, "/proc/thread-self");
+    gauge->before.sleeps = count_sleeps();
+    gauge->before.process_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     gauge->before.thread_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
     gauge->began_ns = xt_now_ns();
 }
@@ -166,9 +178,11 @@ static void find_wait(exectime_gauge *gauge, exectime_run_time *time)
                               : time->ns - thread_ns;
     /* The clocks' own calls take a few microseconds. */
     time->parallel = others_ns > thread_ns / 10 + 20 * XT_MICROSECOND;
-    int64_t longest_ns = time->parallel && !gauge->sparing ? follow_threads(gauge) : 0;
+    int64_t longest_ns = time->parallel && gauge->follows_threads ? follow_threads(gauge) : 0;
     waited_ns = longest_ns > waited_ns ? longest_ns : waited_ns;
-    time->gauged = before->queued_ns >= 0;
+    time->gauged = before->queued_ns >= 0 && (gauge->may_sleep || !slept);
+    gauge->may_sleep = slept || time->ns >= LONG_RUN_NS;
+    gauge->follows_threads = !gauge->sparing && time->parallel && time->ns >= LONG_RUN_NS;
     if (time->gauged && waited_ns > 0)
         time->waited_ns = waited_ns < time->ns ? waited_ns : time->ns;
 }
@@ -180,7 +194,11 @@ void exectime_gauge_end(exectime_gauge *gauge, exectime_run_time *time)
     if (!gauge->gauging)
         return;
     find_wait(gauge, time);
-    time->reference_ns = time_reference(gauge);
+    if (ended_ns >= gauge->next_reference_ns) {
+        gauge->reference_ns = time_reference(gauge);
+        gauge->next_reference_ns = ended_ns + REFERENCE_PERIOD_NS;
+    }
+    time->reference_ns = gauge->reference_ns;
     if (gauge->sparing)
         gauge->next_gauging_ns = ended_ns + SPARING_FACTOR * time->reference_ns;
 }

@@ -21,9 +21,9 @@ typedef struct exectime_run_time {
 /* Times runs with their conditions. A run begins and ends on one thread, and one run at a time. */
 typedef struct exectime_gauge exectime_gauge;
 
-/* Gauging a run takes about 0.3 ms, none of it in the run's own time. A `sparing` gauge, for a
- * program at work, gauges only as many runs as cost 0.5% of the time, and looks only at the calling
- * thread's waits. It gives just `ns` for the others. */
+/* Gauging a run takes up to about 0.3 ms, none of it in the run's own time. A `sparing` gauge, for
+ * a program at work, gauges only as many runs as cost 0.5% of the time, and looks only at the
+ * calling thread's waits. It gives just `ns` for the others. */
 EXECTIME_API exectime_status *exectime_gauge_new(bool sparing, exectime_gauge **gauge);
 EXECTIME_API void exectime_gauge_begin(exectime_gauge *gauge);
 EXECTIME_API void exectime_gauge_end(exectime_gauge *gauge, exectime_run_time *time);
