@@ -59,6 +59,25 @@ static exectime_status *report(const char *format, const char *by, const char *w
     return exectime_store_report(new_store, &options, stream);
 }
 
+static exectime_status *side_by_side(const char *format, const char *by, const char *workload,
+                                     FILE *stream)
+{
+    (void)by;
+    return exectime_store_side_by_side(
+        old_store, new_store,
+        &EXECTIME_STRUCT(exectime_side_by_side_options, .format = format, .old_workload = workload),
+        stream);
+}
+
+static exectime_status *explain(const char *format, const char *by, const char *workload,
+                                FILE *stream)
+{
+    (void)by;
+    return exectime_store_explain(
+        new_store, &EXECTIME_STRUCT(exectime_explain_options, .format = format, .workload = workload),
+        stream, NULL);
+}
+
 static const struct {
     write_fn *write;
     const char *format;
@@ -69,6 +88,7 @@ static const struct {
     {list, "json", "block"}, {list, "csv", "entry"},     {list, "csv", "layer"},
     {list, "folded", NULL},  {list, "prometheus", NULL}, {diff, "table", NULL},
     {diff, "json", NULL},    {report, NULL, NULL},       {report, NULL, "old"},
+{list, "table", "layer"}, {side_by_side, "markdown", NULL}, {side_by_side, "json", NULL}, {explain, "table", NULL}, {explain, "json", NULL},
 };
 
 enum { ROOM = 1 << 17 };
@@ -94,7 +114,7 @@ START_TEST(a_result_is_whole_or_an_error)
 {
     static char right[ROOM], text[ROOM];
     old_store = make_store(1000, "Mul");
-    new_store = make_store(3000, "Div");
+    new_store = make_store(3000, "ConvInteger");
     exectime_code code;
     attempt(_i, 0, right, &code);
     ck_assert_int_eq(code, EXECTIME_OK);

@@ -7,13 +7,17 @@ import subprocess
 
 import pytest
 from browser import CHROMIUM, NEXT_FRAME, Browser
+from dump_test import table
 from programs import BUILD, run
 from stores import (
     HOSTILE_NAMES,
     Layer,
+    Metric,
     Workload,
     entry,
     hostile_workloads,
+    language_model,
+    on_a_gpu,
     transformer,
     write_hostile,
     write_network,
@@ -58,6 +62,10 @@ def rows(page, section):
     return each(page, f"#{section} tbody tr", "[...node.cells].map((cell) => cell.textContent)")
 
 
+def sections(page):
+    return each(page, "section:not([hidden])", "node.id")
+
+
 def click(page, section, text):
     each(page, f"#{section} button", f"node.textContent === '{text}' && node.click()")
 
@@ -80,18 +88,31 @@ def test_shares_backends_and_transfers(page, store):
         ["Relu", "", "12.5%", "500 µs", "20"],
         ["Softmax", "unsupported", "", "", "0"],
     ]
-    conv, relu, softmax = rows(page, "backends")
+    conv, softmax = rows(page, "backends")
     assert conv == ["Conv", "700 µs", "175 µs", "", "gpu 4.00×", "0 : 2"]
-    assert relu[:3] == ["Relu", "other sizes", "other sizes"]
     assert softmax[2] == "unsupported"
     assert rows(page, "transfers")[0][:4] == [
         "cpu → gpu",
         *["3.00 µs at 2.00 KiB"] * 2,
         "326 MiB/s",
     ]
-    assert each(page, "#curves .dots", "node.getAttribute('d').split('M').length - 1")[:2] == [2, 2]
-    assert each(page, "#curves h3", "node.textContent") == ["Conv"]
-    assert each(page, "#changes", "node.hidden") == [True]
+    assert sections(page) == ["shares", "backends", "transfers", "entries"]
+
+
+def test_a_curve_joins_only_related_shapes(page, tmp_path):
+    def product(m, k, n):
+        shape = f"float[{m},{k}],float[{k},{n}]->float[{m},{n}]"
+        return entry("cpu", "MatMul", 4 * (m * k + k * n + m * n), [m * k * n], shape=shape)
+
+    unrelated = [product(3, 5, 7), product(11, 13, 17), product(19, 23, 29)]
+    page.open(report(write_store(tmp_path / "s.json", unrelated)))
+    assert "curves" not in sections(page)
+    related = [product(m, 64, 32) for m in (1, 8, 16, 128)]
+    page.open(report(write_store(tmp_path / "s.json", unrelated + related)))
+    assert each(page, "#curves .dots", "node.getAttribute('d').split('M').length - 1") == [4]
+    assert each(page, "#curves .legend", "node.textContent") == [
+        "float[n,64],float[64,32]->float[n,32]"
+    ]
 
 
 def test_the_threshold_is_the_diffs(tmp_path, store):
@@ -161,15 +182,12 @@ def test_its_links_work_in_a_notebooks_frame(page, store, tmp_path):
 def test_it_opens_on_latency_then_layers_then_the_roofline(page, tmp_path):
     workload = Workload(transformer(slowed={3: 2}), outside_ns=800_000, factors=[1] * 7 + [2] * 3)
     page.open(report(write_workloads(tmp_path / "s.json", workload)))
-    assert each(page, "section:not([hidden])", "node.id")[:3] == ["latency", "layers", "roofline"]
+    assert sections(page)[:3] == ["latency", "layers", "roofline"]
     assert each(page, ".headline", "node.textContent") == ["8.03 ms"]  # its bucket
     usual, slow = each(page, "#latency rect", "node.getBBox().height")
     assert usual / slow == pytest.approx(7 / 3)
-    assert [frames(page)[name][0] for name in ("layer.3", "(outside ops)", "(no label)")] == [
-        25,
-        10,
-        0.6,
-    ]
+    each(page, "#layers [type=checkbox]", "node.click()")
+    assert [frames(page)[name][0] for name in ("layer.3", "(no label)")] == [27.8, 0.7]
     zoom(page, "layer.3")
     assert [frames(page)[name][0] for name in ("layer.3", "attention")] == [100, 40]
     assert [row[0] for row in rows(page, "layers")][::2] == [
@@ -177,14 +195,75 @@ def test_it_opens_on_latency_then_layers_then_the_roofline(page, tmp_path):
         "/encoder/layer.3/attention/Softmax",
     ]
     zoom(page, "net")
-    assert frames(page)["layer.0"][0] == 12.5
-    assert rows(page, "roofline")[0] == [
-        "/encoder/layer.3/output/MatMul",
-        "1.56 ms",
-        "50.0%",
-        "780 µs",
+    assert frames(page)["layer.0"][0] == 13.9
+    assert rows(page, "roofline")[0][:3] == ["/encoder/layer.*/output/MatMul", "5.46 ms", "85.7%"]
+    assert len(each(page, "#roofline .point", "0")) == 3
+
+
+def test_a_language_model_is_folded_with_the_terminals_shares(page, tmp_path):
+    workload = Workload(language_model(slowed={(7, "mlp.up"): 3}), outside_ns=9_000_000)
+    store = write_workloads(tmp_path / "s.json", workload)
+    page.open(report(store))
+    assert [frames(page)[name][0] for name in ("mlp", "self_attn")] == [62.9, 30.4]
+    assert all(colour == "var(--series-0)" for _, colour in frames(page).values())
+    terminal = [(row[-1], row[0], row[1]) for row in table(store, "--by", "layer")[3:8]]
+    assert [(row[0], row[2], row[3]) for row in rows(page, "layers")] == terminal
+    assert "model.layers.7.mlp.up stands out" in each(page, "#layers .doubt", "node.textContent")[0]
+    enter(page, "#layers [type=search]", "layers.7.mlp.up mm")
+    assert [row[2] for row in rows(page, "layers")] == ["930 µs"]
+
+
+def test_a_run_that_is_bound_by_the_host_opens_with_its_finding(page, tmp_path):
+    metrics = [
+        Metric("idle", [3_000_000] * 10, "head"),
+        Metric("kernel", [50_000] * 10, "blocks.1.conv", "aten::conv2d", "gemm"),
+        Metric("token", [700] * 5, detail="64"),
     ]
-    assert len(each(page, "#roofline .point", "0")) == 18
+    workload = on_a_gpu(9_000_000, metrics=metrics, latency="slowed_latency")
+    page.open(report(write_workloads(tmp_path / "s.json", workload)))
+    assert sections(page)[:5] == ["findings", "latency", "layers", "waits", "kernels"]
+    assert each(page, "#findings h3", "node.textContent") == ["The device waits for the host"]
+    assert frames(page)["conv"][0] == 100
+    assert "includes the cost of timing" in each(page, "#latency .doubt", "node.textContent")[0]
+    assert rows(page, "latency") == [["64", "700 ns", "", "5"]]
+    assert rows(page, "waits") == [["head", "3.00 ms"]]
+    assert rows(page, "kernels") == [["gemm", "aten::conv2d", "blocks.1.conv", "50.0 µs", "5.0%"]]
+
+
+def test_a_sweep_has_a_chart_and_its_variants_side_by_side(page, tmp_path):
+    def variant(model, length, threads, factor):
+        layers = [one._replace(ns=round(one.ns * length * factor / threads)) for one in transformer()]
+        return Workload(layers, f"{model} batch=1 seq={length}", f"cpu@Xeon [threads={threads}]")
+
+    models = {"float": 1, "int8": 0.5}
+    variants = [variant(m, n, t, f) for m, f in models.items() for n in (1, 2, 4) for t in (1, 2)]
+    page.open(report(write_workloads(tmp_path / "s.json", *variants)))
+    assert each(page, "#variants option", "node.textContent") == ["seq", "threads"]
+    assert len(each(page, "#variants .line", "0")) == 4
+    low, middle, high = each(page, "#variants .variant", "node.cy.baseVal.value")[:3]
+    assert low - middle == pytest.approx(middle - high, rel=0.03)
+    click(page, "variants", "int8 seq=4 threads=1")
+    assert each(page, "#pairs select", "node.value") == ["float seq=4 threads=1"]
+    name, _, *figures = rows(page, "pairs")[0]
+    assert [name, *figures] == ["/encoder/layer.* (6)", "24.0 ms", "12.0 ms", "-12.0 ms", "0.50×"]
+
+
+def test_a_baseline_of_another_name_and_runtime_is_set_side_by_side(page, tmp_path):
+    exported = language_model(6, template="/model/layers.{}/{}/MatMul")
+    old = write_workloads(tmp_path / "old.json", Workload(language_model(6), "eager"))
+    new = write_workloads(tmp_path / "new.json", Workload(exported, "onnx", "other@Xeon"))
+    page.open(report(new, "--baseline", old))
+    assert {row[0] for row in rows(page, "pairs")} > {"lm_head", "model.layers.* (6)"}
+
+
+def test_the_roof_is_what_the_fastest_size_reached(page, tmp_path):
+    sizes = [Layer("a", 1000, work=10**6), Layer("b", 4000, size=2000, work=10**4)]
+    store = write_workloads(tmp_path / "s.json", Workload(sizes))
+    content = json.loads(store.read_text())
+    content["entries"].append(entry("cpu@Xeon", "MatMul", 3000, [1000], work=4 * 10**6))
+    store.write_text(json.dumps(content))
+    page.open(report(store))
+    assert "up to 8,000 GFLOP/s" in each(page, "#roofline h3", "node.textContent")[0]
 
 
 def test_a_baseline_colours_the_flame_graph(page, tmp_path):
@@ -202,9 +281,10 @@ def test_choosing_a_workload(page, tmp_path):
         tmp_path / "s.json", Workload(transformer(), "a"), Workload([Layer("x", 5000)], "b")
     )
     page.open(report(store))
-    click(page, "latency", "b")
+    click(page, "variants", "b")
     assert each(page, ".headline", "node.textContent") == ["5.00 µs"]
     assert list(frames(page)) == ["b", "x"]
+    assert "roofline" not in sections(page)
     page.open(report(store, "--workload", "b"))
     assert rows(page, "shares") == [["MatMul", "", "100.0%", "50.0 µs", "10"]]
 
@@ -224,7 +304,7 @@ def test_labels_stay_text_at_any_time(page, tmp_path, ns):
         report(write_workloads(tmp_path / "s.json", *hostile_workloads(ns)), "--baseline", old),
         width=360,
     )
-    each(page, "#latency .link", "node.click()")
+    each(page, "#variants .link", "node.click()")
     page.evaluate(NEXT_FRAME)
     assert page.evaluate("[window.injected ?? 0, document.images.length]") == [0, 0]
     [markup] = each(page, "main", "node.innerHTML")
@@ -237,13 +317,14 @@ def test_many_layers_make_a_small_document(page, tmp_path):
     layers = [Layer(f"/b.{i % 20}/n{i}", 1000 + i, size=8 + i, work=9) for i in range(20_000)]
     page.open(report(write_workloads(tmp_path / "s.json", Workload(layers, factors=[1]))))
     assert page.evaluate("document.querySelectorAll('*').length") < 5000
-    assert frames(page)["1,000 more"][0] == 5
-    enter(page, "#layers input", "n19999")
+    assert frames(page)["20,000 × MatMul"][0] == 100
+    enter(page, "#layers [type=search]", "n19999")
     assert [row[0] for row in rows(page, "layers")] == ["/b.19/n19999"]
 
 
-def test_pointing_at_a_chart(page, store):
-    page.open(report(store), height=2000)
+def test_pointing_at_a_chart(page, tmp_path):
+    entries = [entry("cpu", "Conv", 1000, [100_000]), entry("cpu", "Conv", 4000, [600_000])]
+    page.open(report(write_store(tmp_path / "s.json", entries)), height=2000)
     box = each(page, "#curves .dots", "node.getBoundingClientRect().toJSON()")[0]
     for x, text in ((box["right"], "median 600 µs"), (box["right"] - 50, "(interpolated)")):
         page.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=box["top"])

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 HOSTILE_NAMES = [
@@ -40,9 +41,9 @@ def statistics(samples):
         "total_ns": total,
         "self_ns": total,
         "host_ns": total,
-        "min_ns": min(samples),
-        "median_ns": min(samples),
-        "max_ns": max(samples),
+        "min_ns": min(samples, default=0),
+        "median_ns": min(samples, default=0),
+        "max_ns": max(samples, default=0),
         "histogram": sorted(Counter(map(bucket_floor, samples)).items()),
     }
 
@@ -53,7 +54,8 @@ def entry(backend, op, size, samples, to=None, quantized=False, **fields):
 
 
 def write_store(path, entries=(), marks=(), **more):
-    header = {"format": "exectime", "version": 2 if more else 1, "id": "test", "sources": []}
+    version = 3 if "metrics" in more else 2 if more else 1
+    header = {"format": "exectime", "version": version, "id": "test", "sources": []}
     content = {**header, "unsupported": list(marks), "entries": list(entries), **more}
     path.write_text(json.dumps(content))
     return path
@@ -66,6 +68,18 @@ class Layer(NamedTuple):
     size: int = 1000
     work: int = 0
     calls: int = 1
+    backend: str = ""  # if not the workload's
+    shape: str = ""
+    stalls: Sequence[int] = ()  # added to its first samples
+    nested_ns: int = 0
+
+
+class Metric(NamedTuple):
+    name: str
+    values: Sequence[int]
+    label: str = ""
+    op: str = ""
+    detail: str = ""
 
 
 class Workload(NamedTuple):
@@ -75,25 +89,45 @@ class Workload(NamedTuple):
     factors: Sequence[float] = (1,) * 10  # how much longer each run takes
     outside_ns: int = 0
     joined: str = ""  # its other devices, such as " + npu@"
+    metrics: Sequence[Metric] = ()
+    latency: str = ""  # the metric that has it, if the runs do not
 
 
 def write_workloads(path, *workloads):
     """Each layer's samples go to an entry too, as a profiler's do."""
-    entries, runs, layers = defaultdict(list), [], []
+    samples_of, nested_of, runs, layers, metrics = defaultdict(list), Counter(), [], [], []
     for workload in workloads:
         key = {"workload": workload.name, "devices": workload.backend + workload.joined}
-        backend, _, device = workload.backend.partition("@")
-        for label, ns, op, size, work, calls in workload.layers:
-            samples = [round(ns * factor) for factor in workload.factors] * calls
-            entries[workload.backend, op, size, work] += samples
-            sums = {"total_work": work * len(samples), "total_bytes": size * len(samples)}
-            place = {"label": label, "op": op, "backend": backend, "device": device}
-            layers.append(key | place | sums | statistics(samples))
-        ns = sum(layer.ns * layer.calls for layer in workload.layers) + workload.outside_ns
-        latency = statistics([round(ns * factor) for factor in workload.factors])
+        for layer in workload.layers:
+            samples = [round(layer.ns * factor) for factor in workload.factors] * layer.calls
+            samples = [sum(pair) for pair in zip_longest(samples, layer.stalls, fillvalue=0)]
+            where = layer.backend or workload.backend
+            kind = where, layer.op, layer.size, layer.work, layer.shape
+            samples_of[kind] += samples
+            nested_of[kind] += layer.nested_ns * len(samples)
+            backend, _, device = where.partition("@")
+            place = {"label": layer.label, "op": layer.op, "backend": backend, "device": device}
+            sums = {
+                "total_work": layer.work * len(samples),
+                "total_bytes": layer.size * len(samples),
+                "self_ns": sum(samples) - layer.nested_ns * len(samples),
+            }
+            layers.append(key | place | statistics(samples) | sums)
+        ns = sum((layer.ns - layer.nested_ns) * layer.calls for layer in workload.layers)
+        stalls = map(sum, zip_longest(*(layer.stalls for layer in workload.layers), fillvalue=0))
+        times = [round((ns + workload.outside_ns) * factor) for factor in workload.factors]
+        times = [sum(pair) for pair in zip_longest(times, stalls, fillvalue=0)][: len(times)]
+        latency = statistics([] if workload.latency else times)
         runs.append(key | {"timed_runs": len(workload.factors)} | latency)
-    entries = [entry(*key[:3], samples, work=key[3]) for key, samples in entries.items()]
-    return write_store(path, entries, workloads=runs, layers=layers)
+        for one in [*workload.metrics, *[Metric(workload.latency, times)] * bool(workload.latency)]:
+            texts = {"name": one.name, "label": one.label, "op": one.op, "detail": one.detail}
+            metrics.append(key | texts | statistics(one.values))
+    entries = [
+        entry(*kind[:3], each, work=kind[3], shape=kind[4], self_ns=sum(each) - nested_of[kind])
+        for kind, each in samples_of.items()
+    ]
+    more = {"metrics": metrics} if metrics else {}
+    return write_store(path, entries, workloads=runs, layers=layers, **more)
 
 
 def transformer(blocks=6, slowed=None):
@@ -145,3 +179,25 @@ def write_hostile(path, ns=1000):
         entries.append(entry(backend, name, 8, [ns] * 5, shape=f"float[1]->float[1] {name}"))
         entries.append(entry(backend, None, 8, [ns] * 5, to="cpu"))
     return write_store(path, entries)
+
+
+def language_model(blocks=30, slowed=None, template="model.layers.{}.{}"):
+    """PyTorch's layers of a decoder: in each block, 300 µs of attention and 600 µs of MLP."""
+    layers = [Layer("lm_head", 2_000_000, "aten::mm", 9_000_000, 100_000_000)]
+    parts = {"self_attn.q_proj": 200, "self_attn.o_proj": 100, "mlp.up": 310, "mlp.down": 290}
+    for block in range(blocks):
+        for part, us in parts.items():
+            ns = round(us * 1000 * (slowed or {}).get((block, part), 1))
+            label = template.format(block, part)
+            layers.append(Layer(label, ns, "aten::mm", us * 4500, us * 50_000))
+            layers.append(Layer(label, ns + 100, "aten::linear", nested_ns=ns))
+    return layers
+
+
+def on_a_gpu(outside_ns, layers=(), **more):
+    """Kernels of 1 ms in all, with the time that the host needs beside them."""
+    kernels = [
+        Layer(f"blocks.{i}.conv", 50_000, "aten::conv2d", 100_000, 10**8, backend="cuda@H100")
+        for i in range(20)
+    ]
+    return Workload([*kernels, *layers], outside_ns=outside_ns, joined=" + cuda@H100", **more)

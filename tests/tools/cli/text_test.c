@@ -90,6 +90,44 @@ START_TEST(titles_stand_over_their_columns_when_every_name_is_long)
 }
 END_TEST
 
+static void print_wide_table(const char *width, bool markdown, char text[512])
+{
+    static const xt_column columns[] = {
+        {"Name", XT_LEFT}, {"Time", XT_RIGHT}, {"Count", XT_RIGHT_OPTIONAL}};
+    xt_text_table table = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    xt_text_table_add(&table, "begin|%030dµµµµµµµµµµ*end", 0);
+    xt_text_table_add(&table, "1 s");
+    xt_text_table_add(&table, "7");
+    setenv("COLUMNS", width, 1);
+    FILE *stream = fmemopen(text, 512, "w");
+    assert_ok(markdown ? xt_text_table_print_markdown(&table, stream)
+                       : xt_text_table_print(&table, stream, false));
+    fclose(stream);
+    unsetenv("COLUMNS");
+}
+
+START_TEST(a_table_fits_by_cutting_names_and_then_columns)
+{
+    char text[512];
+    print_wide_table("50", false, text);
+    ck_assert_str_eq(text, "Name                                   Time  Count\n"
+                           "begin|00000000000...000µµµµµµµµµµ*end   1 s      7\n");
+    print_wide_table("21", false, text);
+    ck_assert_str_eq(text, "Name             Time\nbegin|...µµ*end   1 s\n");
+    print_wide_table("1", false, text);
+    ck_assert_str_eq(text, "Name       Time\nbeg...end   1 s\n");
+}
+END_TEST
+
+START_TEST(markdown_is_whole_and_has_no_markup_from_names)
+{
+    char text[512];
+    print_wide_table("21", true, text);
+    ck_assert_str_eq(text, "| Name | Time | Count |\n|---|---:|---:|\n"
+                           "| begin\\|000000000000000000000000000000µµµµµµµµµµ\\*end | 1 s | 7 |\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -99,5 +137,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_small_share_is_not_shown_as_none);
     tcase_add_test(tests, escaping_keeps_only_what_is_harmless);
     tcase_add_test(tests, titles_stand_over_their_columns_when_every_name_is_long);
+    tcase_add_test(tests, a_table_fits_by_cutting_names_and_then_columns);
+    tcase_add_test(tests, markdown_is_whole_and_has_no_markup_from_names);
     return suite;
 }
