@@ -351,6 +351,8 @@ def test_names_stay_text(page, tmp_path):
     assert {name for name in HOSTILE_NAMES if name.isprintable()} < shown
     assert "\\u001b[2J\\u009b1m\\u202eevil" in shown
     assert fits_the_window(page)
+    rivals = [entry(name, "Add", 8, [5]) for name in HOSTILE_NAMES]
+    page.open(report(write_store(tmp_path / "s.json", rivals)))
     enter(page, "#backends select:last-child", "__proto__", "change")
     assert "__proto__" in each(page, "#backends th", "node.textContent")
 
