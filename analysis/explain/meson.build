@@ -1,1 +1,1 @@
-core_sources += files('evidence.c', 'explain.c', 'findings.c', 'rules.c')
+core_sources += files('blame.c', 'evidence.c', 'explain.c', 'findings.c', 'rules.c')

@@ -1,6 +1,6 @@
 #include "analysis/explain/rules.h"
 
-#include "analysis/blocks/twins.h"
+#include "analysis/explain/blame.h"
 #include "analysis/shared/layer_rows.h"
 #include "analysis/shared/output.h"
 #include "analysis/shared/typical.h"
@@ -23,99 +23,6 @@
 #define MOST_GROWTH 8
 
 #define TIME(ns) xt_duration_text(xt_ns_from_double(ns)).text
-
-static exectime_status *print_into(xt_arena *arena, const char **text, const char *format, ...)
-    EXECTIME_PRINTF(3, 4);
-
-static exectime_status *print_into(xt_arena *arena, const char **text, const char *format, ...)
-{
-    va_list arguments, again;
-    va_start(arguments, format);
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *made = xt_arena_array(arena, size, 1);
-    if (made)
-        vsnprintf(made, size, format, again);
-    va_end(again);
-    va_end(arguments);
-    *text = made;
-    return made ? NULL : xt_no_memory();
-}
-
-/* The layers that a rule blames, and the heaviest family of twins among them. */
-typedef struct blame {
-    double ns;
-    size_t count;
-    const xt_suspect *worst; /* a layer of that family */
-    const char *where;
-    size_t twin_count;
-    double twins_ns;
-} blame;
-
-typedef double blame_fn(const xt_suspect *layer);
-
-static const char *name_of(const xt_suspect *one)
-{
-    return xt_is_own_label(one->layer->key.label) ? one->layer->key.label : one->layer->key.op;
-}
-
-/* `costs` has one for each layer, and 0 for those without blame. That family's then become 0. */
-static exectime_status *sum_blame(const xt_evidence *evidence, double *costs, blame *sum)
-{
-    *sum = (blame){0};
-    xt_twin *twins;
-    size_t *layers;
-    for (size_t i = 0; i < evidence->count; i++)
-        sum->count += costs[i] > 0;
-    if (!XT_ARENA_NEW(evidence->arena, twins, sum->count) ||
-        !XT_ARENA_NEW(evidence->arena, layers, sum->count))
-        return xt_no_memory();
-    for (size_t i = 0, at = 0; i < evidence->count; i++) {
-        if (costs[i] <= 0)
-            continue;
-        const xt_suspect *one = &evidence->layers[i];
-        twins[at] = (xt_twin){name_of(one), {one->layer->key.op}, .value = costs[i]};
-        layers[at++] = i;
-        sum->ns += costs[i];
-    }
-    xt_family *families;
-    size_t family_count, heaviest = 0;
-    XT_TRY(xt_fold(twins, sum->count, evidence->arena, &families, &family_count));
-    double *totals;
-    if (!XT_ARENA_NEW(evidence->arena, totals, family_count))
-        return xt_no_memory();
-    for (size_t i = 0; i < sum->count; i++) {
-        totals[twins[i].family] += twins[i].value;
-        heaviest = totals[twins[i].family] > totals[heaviest] ? twins[i].family : heaviest;
-    }
-    for (size_t i = 0; i < sum->count; i++)
-        costs[layers[i]] = twins[i].family == heaviest ? 0 : costs[layers[i]];
-    if (sum->count) {
-        sum->worst = &evidence->layers[layers[families[heaviest].first]];
-        sum->where = families[heaviest].name;
-        sum->twin_count = families[heaviest].count;
-        sum->twins_ns = totals[heaviest];
-    }
-    return NULL;
-}
-
-static exectime_status *find_blame(const xt_evidence *evidence, blame_fn *cost, blame *sum)
-{
-    double *costs;
-    if (!XT_ARENA_NEW(evidence->arena, costs, evidence->count))
-        return xt_no_memory();
-    for (size_t i = 0; i < evidence->count; i++)
-        costs[i] = cost(&evidence->layers[i]);
-    return sum_blame(evidence, costs, sum);
-}
-
-static double sum_of(const xt_evidence *evidence, blame_fn *cost)
-{
-    double ns = 0;
-    for (size_t i = 0; i < evidence->count; i++)
-        ns += cost(&evidence->layers[i]);
-    return ns;
-}
 
 static bool is_pytorch(const xt_evidence *evidence)
 {
@@ -167,9 +74,9 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
     for (size_t i = 0; !status && i < rows.count; i++)
         worst = !worst || rows.items[i].idle_ns > worst->idle_ns ? &rows.items[i] : worst;
     if (worst && worst->idle_ns >= gap_ns / 3) {
-        status = print_into(evidence->arena, &found->where, "%s", worst->layer.label);
+        status = xt_print_into(evidence->arena, &found->where, "%s", worst->layer.label);
         if (!status)
-            status = print_into(evidence->arena, words, " It stands idle for %s in %s.",
+            status = xt_print_into(evidence->arena, words, " It stands idle for %s in %s.",
                                 TIME(fmin(worst->idle_ns, gap_ns)), found->where);
         found->advice = worst->sync_ns > 0
                             ? "Try to keep values on the device there: .item(), .cpu() and "
@@ -183,9 +90,9 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
 
 static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found[XT_MOST_OF_A_RULE])
 {
-    blame device;
-    XT_TRY(find_blame(evidence, device_time, &device));
-    double busy_ns = device.ns + sum_of(evidence, copy_time) + sum_of(evidence, host_time);
+    xt_blame device;
+    XT_TRY(xt_find_blame(evidence, device_time, &device));
+    double busy_ns = device.ns + xt_blame_ns(evidence, copy_time) + xt_blame_ns(evidence, host_time);
     xt_conditions conditions = xt_workload_conditions(evidence->workload);
     double starved =
         conditions.gauged && !conditions.slowed ? STARVED_SHARE : STARVED_SHARE_IF_SLOWED;
@@ -205,7 +112,7 @@ static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found
               "as ONNX Runtime's enable_cuda_graph.";
     const char *idle = "";
     XT_TRY(find_idle_layer(evidence, found->ns, found, &idle));
-    return print_into(evidence->arena, &found->evidence,
+    return xt_print_into(evidence->arena, &found->evidence,
                       "The device works for %s of a run's %s (%s), in %.0f ops of %s each on "
                       "average.%s%s",
                       TIME(device.ns), TIME(evidence->latency_ns),
@@ -217,11 +124,11 @@ static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found
 static exectime_status *fallback(const xt_evidence *evidence, xt_finding found[XT_MOST_OF_A_RULE])
 {
     /* Work on the host for which nothing comes back from the device only prepares the inputs. */
-    bool beside_device = sum_of(evidence, device_time) > 0 &&
-                         (!is_pytorch(evidence) || sum_of(evidence, copy_to_host_time) > 0);
-    blame nodes;
-    XT_TRY(find_blame(evidence, beside_device ? host_time : undelegated_time, &nodes));
-    double copies_ns = beside_device ? sum_of(evidence, copy_time) : 0;
+    bool beside_device = xt_blame_ns(evidence, device_time) > 0 &&
+                         (!is_pytorch(evidence) || xt_blame_ns(evidence, copy_to_host_time) > 0);
+    xt_blame nodes;
+    XT_TRY(xt_find_blame(evidence, beside_device ? host_time : undelegated_time, &nodes));
+    double copies_ns = beside_device ? xt_blame_ns(evidence, copy_time) : 0;
     if (!nodes.count ||
         nodes.ns + copies_ns < LEAST_GAIN * fmax(evidence->ops_ns, evidence->latency_ns))
         return NULL;
@@ -231,9 +138,9 @@ static exectime_status *fallback(const xt_evidence *evidence, xt_finding found[X
                     "which the backend has it.";
     const char *copies = "";
     if (copies_ns > 0)
-        XT_TRY(print_into(evidence->arena, &copies, " Copies to and from the device take %s more.",
+        XT_TRY(xt_print_into(evidence->arena, &copies, " Copies to and from the device take %s more.",
                           TIME(copies_ns)));
-    return print_into(evidence->arena, &found->evidence,
+    return xt_print_into(evidence->arena, &found->evidence,
                       "%zu node%s ran %s, for %s of a run; the heaviest is %s in %s.%s",
                       nodes.count, xt_plural(nodes.count),
                       beside_device ? "on the CPU" : "in plain kernels outside the delegate",
@@ -258,9 +165,9 @@ static exectime_status *quantization(const xt_evidence *evidence,
     static const char conv_advice[] =
         "Try quantize_static, whose QLinearConv is fast, or keep convolutions in float with "
         "op_types_to_quantize=[\"MatMul\"]. `exectime tune` chooses for each layer.";
-    blame known, unknown;
-    XT_TRY(find_blame(evidence, time_over_float, &known));
-    XT_TRY(find_blame(evidence, conv_integer_time, &unknown));
+    xt_blame known, unknown;
+    XT_TRY(xt_find_blame(evidence, time_over_float, &known));
+    XT_TRY(xt_find_blame(evidence, conv_integer_time, &unknown));
     if (known.count && known.ns >= LEAST_GAIN * evidence->ops_ns) {
         double own_ns = 0;
         for (size_t i = 0; i < evidence->count; i++)
@@ -272,7 +179,7 @@ static exectime_status *quantization(const xt_evidence *evidence,
                                             : "Try to keep these layers in float. `exectime tune` "
                                               "chooses for each layer of an ONNX model."};
         XT_TRY(
-            print_into(evidence->arena, &found++->evidence,
+            xt_print_into(evidence->arena, &found++->evidence,
                        "%zu quantized layer%s, such as %s in %s, take%s %s a run. In float, this "
                        "device does the same work in %s.",
                        known.count, xt_plural(known.count), op, known.where,
@@ -281,7 +188,7 @@ static exectime_status *quantization(const xt_evidence *evidence,
     if (!unknown.count || unknown.ns < LEAST_GAIN * evidence->ops_ns)
         return NULL;
     *found = (xt_finding){unknown.ns, "ConvInteger", .advice = conv_advice};
-    return print_into(evidence->arena, &found->evidence,
+    return xt_print_into(evidence->arena, &found->evidence,
                       "ConvInteger, which quantize_dynamic makes of a Conv, takes %s of the time "
                       "in ops, in %zu layer%s. ONNX Runtime's kernel for it is seldom faster than "
                       "the float Conv, and with int8 weights several times slower.",
@@ -336,19 +243,19 @@ static exectime_status *short_name(xt_arena *arena, const char **name)
     while (start && !strchr(": ", (*name)[start - 1]))
         start--;
     return (*name)[end] && start < end
-               ? print_into(arena, name, "%.*s", (int)(end - start), *name + start)
+               ? xt_print_into(arena, name, "%.*s", (int)(end - start), *name + start)
                : NULL;
 }
 
 static exectime_status *conversions(const xt_evidence *evidence,
                                     xt_finding found[XT_MOST_OF_A_RULE])
 {
-    blame ops;
-    XT_TRY(find_blame(evidence, conversion_time, &ops));
+    xt_blame ops;
+    XT_TRY(xt_find_blame(evidence, conversion_time, &ops));
     const xt_metric *kernel = NULL;
     double in_kernels_ns = converting_kernels_time(evidence, &kernel);
-    double device_ns = sum_of(evidence, device_time);
-    double whole_ns = device_ns > 0 ? device_ns + sum_of(evidence, host_time) : evidence->ops_ns;
+    double device_ns = xt_blame_ns(evidence, device_time);
+    double whole_ns = device_ns > 0 ? device_ns + xt_blame_ns(evidence, host_time) : evidence->ops_ns;
     if (ops.ns + in_kernels_ns < CONVERSIONS_SHARE * whole_ns &&
         in_kernels_ns < CONVERTING_KERNELS_SHARE * whole_ns)
         return NULL;
@@ -364,7 +271,7 @@ static exectime_status *conversions(const xt_evidence *evidence,
                         : conversion_advice(op);
     bool unnamed = strcmp(op, found->where) == 0;
     XT_TRY(short_name(evidence->arena, &op));
-    return print_into(evidence->arena, &found->evidence,
+    return xt_print_into(evidence->arena, &found->evidence,
                       "Changes of data type or layout take %s of a run, which is %s of the time in "
                       "ops; the heaviest is %s%s%s.",
                       TIME(found->ns), xt_share_text(found->ns, whole_ns).text, op,
@@ -455,15 +362,15 @@ static exectime_status *inefficient(const xt_evidence *evidence,
         return xt_no_memory();
     XT_TRY(find_gains(evidence, gains));
     for (xt_finding *one = found; one < found + XT_MOST_OF_A_RULE; one++) {
-        blame slow;
-        XT_TRY(sum_blame(evidence, gains, &slow));
+        xt_blame slow;
+        XT_TRY(xt_sum_blame(evidence, gains, &slow));
         if (!slow.count || slow.twins_ns < LEAST_GAIN * evidence->ops_ns)
             break;
         const xt_known_call *own = slow.worst->own, *witness = own;
         double best_ns = best_time(evidence->known, own, &witness);
         double own_ns = slow.worst->ns / slow.worst->calls;
         *one = (xt_finding){slow.twins_ns, slow.where, .advice = inefficient_advice(slow.worst)};
-        XT_TRY(print_into(evidence->arena, &one->evidence,
+        XT_TRY(xt_print_into(evidence->arena, &one->evidence,
                           "%s in %s takes %s a call, at %s GFLOP/s. At the pace that this device "
                           "reached on like work (%s GFLOP/s) it would take %s.",
                           own->series->name, slow.where, TIME(own_ns),
