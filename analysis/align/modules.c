@@ -108,9 +108,15 @@ typedef struct place {
     const xt_block *block;
 } place;
 
-#define FOR_EACH_CHILD(child, of)                                                                  \
-    for (const xt_block *child = module_of((of).modules, (of).block)->first_child; child;          \
-         child = module_of((of).modules, child)->next_sibling)
+static const xt_block *first_child(place of)
+{
+    return module_of(of.modules, of.block)->first_child;
+}
+
+static const xt_block *next_child(place of, const xt_block *child)
+{
+    return module_of(of.modules, child)->next_sibling;
+}
 
 static bool is_free(xt_modules *modules, const xt_block *block)
 {
@@ -130,9 +136,9 @@ static const xt_block *free_namesake(const xt_block *child, place other)
 static bool shares_children(place own, place other)
 {
     double shared = 0;
-    FOR_EACH_CHILD(child, own)
-    if (free_namesake(child, other) && !xt_names_a_node(child->label + child->start))
-        shared += child->weight;
+    for (const xt_block *child = first_child(own); child; child = next_child(own, child))
+        if (free_namesake(child, other) && !xt_names_a_node(child->label + child->start))
+            shared += child->weight;
     return shared > own.block->weight / 2;
 }
 
@@ -145,12 +151,13 @@ static bool may_be_wrapper(xt_modules *modules, const xt_block *block)
 static const xt_block *heaviest_free_child(place own)
 {
     const xt_block *heaviest = NULL;
-    FOR_EACH_CHILD(child, own)
-    if (may_be_wrapper(own.modules, child) && (!heaviest || child->weight > heaviest->weight))
-        heaviest = child;
+    for (const xt_block *child = first_child(own); child; child = next_child(own, child))
+        if (may_be_wrapper(own.modules, child) && (!heaviest || child->weight > heaviest->weight))
+            heaviest = child;
     return heaviest;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): no deeper than a label has parts. */
 static void pair_children(place own, place other, bool namesakes_only);
 
 static void pair(place own, place other)
@@ -163,8 +170,7 @@ static void pair(place own, place other)
 /* One side may wrap the model ("model.", "_orig_mod."), or name a list that the other does not. */
 static void skip_wrappers(place own, place other)
 {
-    FOR_EACH_CHILD(child, own)
-    {
+    for (const xt_block *child = first_child(own); child; child = next_child(own, child)) {
         place inner = {own.modules, may_be_wrapper(own.modules, child) ? child : NULL};
         int depth = 0;
         for (; inner.block && !shares_children(inner, other); depth++)
@@ -179,8 +185,7 @@ static void skip_wrappers(place own, place other)
 
 static void pair_children(place own, place other, bool namesakes_only)
 {
-    FOR_EACH_CHILD(child, own)
-    {
+    for (const xt_block *child = first_child(own); child; child = next_child(own, child)) {
         const xt_block *namesake = free_namesake(child, other);
         if (namesake && is_free(own.modules, child))
             pair((place){own.modules, child}, (place){other.modules, namesake});
@@ -195,6 +200,7 @@ static void pair_children(place own, place other, bool namesakes_only)
     if (own.block && other.block && shares_children(own, other))
         pair(own, other);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void xt_modules_pair(xt_modules *one, xt_modules *other)
 {

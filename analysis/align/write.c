@@ -116,7 +116,8 @@ static json_object *row_json(const xt_aligned *row)
 json_object *xt_aligned_to_json(const xt_aligned *blocks, size_t count)
 {
     json_object *array = json_object_new_array();
-    for (const xt_aligned *block = blocks; array && block < blocks + count; block++) {
+    for (size_t at = 0; array && at < count; at++) {
+        const xt_aligned *block = &blocks[at];
         json_object *object = row_json(block);
         json_object *parts = json_object_new_array();
         for (size_t i = 0; block->part_count > 1 && i < block->part_count; i++)

@@ -77,7 +77,7 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
         status = xt_print_into(evidence->arena, &found->where, "%s", worst->layer.label);
         if (!status)
             status = xt_print_into(evidence->arena, words, " It stands idle for %s in %s.",
-                                TIME(fmin(worst->idle_ns, gap_ns)), found->where);
+                                   TIME(fmin(worst->idle_ns, gap_ns)), found->where);
         found->advice = worst->sync_ns > 0
                             ? "Try to keep values on the device there: .item(), .cpu() and "
                               "printing a tensor make the host wait, and then the device."
@@ -92,7 +92,8 @@ static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found
 {
     xt_blame device;
     XT_TRY(xt_find_blame(evidence, device_time, &device));
-    double busy_ns = device.ns + xt_blame_ns(evidence, copy_time) + xt_blame_ns(evidence, host_time);
+    double busy_ns =
+        device.ns + xt_blame_ns(evidence, copy_time) + xt_blame_ns(evidence, host_time);
     xt_conditions conditions = xt_workload_conditions(evidence->workload);
     double starved =
         conditions.gauged && !conditions.slowed ? STARVED_SHARE : STARVED_SHARE_IF_SLOWED;
@@ -112,13 +113,13 @@ static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found
               "as ONNX Runtime's enable_cuda_graph.";
     const char *idle = "";
     XT_TRY(find_idle_layer(evidence, found->ns, found, &idle));
-    return xt_print_into(evidence->arena, &found->evidence,
-                      "The device works for %s of a run's %s (%s), in %.0f ops of %s each on "
-                      "average.%s%s",
-                      TIME(device.ns), TIME(evidence->latency_ns),
-                      xt_share_text(device.ns, evidence->latency_ns).text, calls,
-                      TIME(device.ns / calls), idle,
-                      conditions.slowed ? " Some of the host's time is the profiler's own." : "");
+    return xt_print_into(
+        evidence->arena, &found->evidence,
+        "The device works for %s of a run's %s (%s), in %.0f ops of %s each on "
+        "average.%s%s",
+        TIME(device.ns), TIME(evidence->latency_ns),
+        xt_share_text(device.ns, evidence->latency_ns).text, calls, TIME(device.ns / calls), idle,
+        conditions.slowed ? " Some of the host's time is the profiler's own." : "");
 }
 
 static exectime_status *fallback(const xt_evidence *evidence, xt_finding found[XT_MOST_OF_A_RULE])
@@ -138,13 +139,13 @@ static exectime_status *fallback(const xt_evidence *evidence, xt_finding found[X
                     "which the backend has it.";
     const char *copies = "";
     if (copies_ns > 0)
-        XT_TRY(xt_print_into(evidence->arena, &copies, " Copies to and from the device take %s more.",
-                          TIME(copies_ns)));
+        XT_TRY(xt_print_into(evidence->arena, &copies,
+                             " Copies to and from the device take %s more.", TIME(copies_ns)));
     return xt_print_into(evidence->arena, &found->evidence,
-                      "%zu node%s ran %s, for %s of a run; the heaviest is %s in %s.%s",
-                      nodes.count, xt_plural(nodes.count),
-                      beside_device ? "on the CPU" : "in plain kernels outside the delegate",
-                      TIME(nodes.ns), nodes.worst->layer->key.op, nodes.where, copies);
+                         "%zu node%s ran %s, for %s of a run; the heaviest is %s in %s.%s",
+                         nodes.count, xt_plural(nodes.count),
+                         beside_device ? "on the CPU" : "in plain kernels outside the delegate",
+                         TIME(nodes.ns), nodes.worst->layer->key.op, nodes.where, copies);
 }
 
 static double time_over_float(const xt_suspect *one)
@@ -178,22 +179,22 @@ static exectime_status *quantization(const xt_evidence *evidence,
                                             ? conv_advice
                                             : "Try to keep these layers in float. `exectime tune` "
                                               "chooses for each layer of an ONNX model."};
-        XT_TRY(
-            xt_print_into(evidence->arena, &found++->evidence,
-                       "%zu quantized layer%s, such as %s in %s, take%s %s a run. In float, this "
-                       "device does the same work in %s.",
-                       known.count, xt_plural(known.count), op, known.where,
-                       known.count == 1 ? "s" : "", TIME(own_ns), TIME(own_ns - known.ns)));
+        XT_TRY(xt_print_into(
+            evidence->arena, &found++->evidence,
+            "%zu quantized layer%s, such as %s in %s, take%s %s a run. In float, this "
+            "device does the same work in %s.",
+            known.count, xt_plural(known.count), op, known.where, known.count == 1 ? "s" : "",
+            TIME(own_ns), TIME(own_ns - known.ns)));
     }
     if (!unknown.count || unknown.ns < LEAST_GAIN * evidence->ops_ns)
         return NULL;
     *found = (xt_finding){unknown.ns, "ConvInteger", .advice = conv_advice};
-    return xt_print_into(evidence->arena, &found->evidence,
-                      "ConvInteger, which quantize_dynamic makes of a Conv, takes %s of the time "
-                      "in ops, in %zu layer%s. ONNX Runtime's kernel for it is seldom faster than "
-                      "the float Conv, and with int8 weights several times slower.",
-                      xt_share_text(unknown.ns, evidence->ops_ns).text, unknown.count,
-                      xt_plural(unknown.count));
+    return xt_print_into(
+        evidence->arena, &found->evidence,
+        "ConvInteger, which quantize_dynamic makes of a Conv, takes %s of the time "
+        "in ops, in %zu layer%s. ONNX Runtime's kernel for it is seldom faster than "
+        "the float Conv, and with int8 weights several times slower.",
+        xt_share_text(unknown.ns, evidence->ops_ns).text, unknown.count, xt_plural(unknown.count));
 }
 
 /* PyTorch's ops of these names on the host are views, or wrap a copy_, as does each addmm. */
@@ -255,7 +256,8 @@ static exectime_status *conversions(const xt_evidence *evidence,
     const xt_metric *kernel = NULL;
     double in_kernels_ns = converting_kernels_time(evidence, &kernel);
     double device_ns = xt_blame_ns(evidence, device_time);
-    double whole_ns = device_ns > 0 ? device_ns + xt_blame_ns(evidence, host_time) : evidence->ops_ns;
+    double whole_ns =
+        device_ns > 0 ? device_ns + xt_blame_ns(evidence, host_time) : evidence->ops_ns;
     if (ops.ns + in_kernels_ns < CONVERSIONS_SHARE * whole_ns &&
         in_kernels_ns < CONVERTING_KERNELS_SHARE * whole_ns)
         return NULL;
@@ -271,11 +273,12 @@ static exectime_status *conversions(const xt_evidence *evidence,
                         : conversion_advice(op);
     bool unnamed = strcmp(op, found->where) == 0;
     XT_TRY(short_name(evidence->arena, &op));
-    return xt_print_into(evidence->arena, &found->evidence,
-                      "Changes of data type or layout take %s of a run, which is %s of the time in "
-                      "ops; the heaviest is %s%s%s.",
-                      TIME(found->ns), xt_share_text(found->ns, whole_ns).text, op,
-                      unnamed ? "" : " in ", unnamed ? "" : found->where);
+    return xt_print_into(
+        evidence->arena, &found->evidence,
+        "Changes of data type or layout take %s of a run, which is %s of the time in "
+        "ops; the heaviest is %s%s%s.",
+        TIME(found->ns), xt_share_text(found->ns, whole_ns).text, op, unnamed ? "" : " in ",
+        unnamed ? "" : found->where);
 }
 
 /* A network's first convolution has too few channels to fill a vector unit. */
@@ -370,13 +373,13 @@ static exectime_status *inefficient(const xt_evidence *evidence,
         double best_ns = best_time(evidence->known, own, &witness);
         double own_ns = slow.worst->ns / slow.worst->calls;
         *one = (xt_finding){slow.twins_ns, slow.where, .advice = inefficient_advice(slow.worst)};
-        XT_TRY(xt_print_into(evidence->arena, &one->evidence,
-                          "%s in %s takes %s a call, at %s GFLOP/s. At the pace that this device "
-                          "reached on like work (%s GFLOP/s) it would take %s.",
-                          own->series->name, slow.where, TIME(own_ns),
-                          xt_number_text(2 * (double)own->entry->work / own_ns).text,
-                          xt_number_text(2 * (double)witness->entry->work / witness->ns).text,
-                          TIME(best_ns)));
+        XT_TRY(xt_print_into(
+            evidence->arena, &one->evidence,
+            "%s in %s takes %s a call, at %s GFLOP/s. At the pace that this device "
+            "reached on like work (%s GFLOP/s) it would take %s.",
+            own->series->name, slow.where, TIME(own_ns),
+            xt_number_text(2 * (double)own->entry->work / own_ns).text,
+            xt_number_text(2 * (double)witness->entry->work / witness->ns).text, TIME(best_ns)));
     }
     return NULL;
 }

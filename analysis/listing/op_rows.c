@@ -110,6 +110,8 @@ static xt_rates op_rates(const xt_listing *listing, const xt_table *entries, xt_
 {
     const xt_series *real = xt_table_find(listing->table, &row.series->key);
     const xt_series *chosen = xt_table_find(entries, &row.series->key);
+    if (!row.entry)
+        return (xt_rates){-1, -1};
     if (real && count_of(real) == count_of(chosen))
         return rates_of(real, NULL);
     const xt_stats *sum = &row.entry->stats;

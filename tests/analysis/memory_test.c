@@ -74,8 +74,9 @@ static exectime_status *explain(const char *format, const char *by, const char *
 {
     (void)by;
     return exectime_store_explain(
-        new_store, &EXECTIME_STRUCT(exectime_explain_options, .format = format, .workload = workload),
-        stream, NULL);
+        new_store,
+        &EXECTIME_STRUCT(exectime_explain_options, .format = format, .workload = workload), stream,
+        NULL);
 }
 
 static const struct {
@@ -83,12 +84,26 @@ static const struct {
     const char *format;
     const char *by;
 } cases[] = {
-    {list, "table", "op"},   {list, "table", "entry"},   {list, "table", "block"},
-    {list, "json", "op"},    {list, "json", "entry"},    {list, "json", "workload"},
-    {list, "json", "block"}, {list, "csv", "entry"},     {list, "csv", "layer"},
-    {list, "folded", NULL},  {list, "prometheus", NULL}, {diff, "table", NULL},
-    {diff, "json", NULL},    {report, NULL, NULL},       {report, NULL, "old"},
-{list, "table", "layer"}, {side_by_side, "markdown", NULL}, {side_by_side, "json", NULL}, {explain, "table", NULL}, {explain, "json", NULL},
+    {list, "table", "op"},
+    {list, "table", "entry"},
+    {list, "table", "block"},
+    {list, "json", "op"},
+    {list, "json", "entry"},
+    {list, "json", "workload"},
+    {list, "json", "block"},
+    {list, "csv", "entry"},
+    {list, "csv", "layer"},
+    {list, "folded", NULL},
+    {list, "prometheus", NULL},
+    {diff, "table", NULL},
+    {diff, "json", NULL},
+    {report, NULL, NULL},
+    {report, NULL, "old"},
+    {list, "table", "layer"},
+    {side_by_side, "markdown", NULL},
+    {side_by_side, "json", NULL},
+    {explain, "table", NULL},
+    {explain, "json", NULL},
 };
 
 enum { ROOM = 1 << 17 };

@@ -72,7 +72,10 @@ def test_nodes_fell_back_to_the_cpu(findings):
 
 
 def test_a_node_that_a_delegate_refused(findings):
-    layers = [Layer("conv", 800_000, "CONV_2D"), Layer("pad", 200_000, "PADV2", shape="-> not-delegated")]
+    layers = [
+        Layer("conv", 800_000, "CONV_2D"),
+        Layer("pad", 200_000, "PADV2", shape="-> not-delegated"),
+    ]
     assert summary(findings(Workload(layers, backend="litert@"))) == [("fallback", "pad", 200_000)]
 
 
@@ -95,7 +98,9 @@ def test_conv_integer_is_blamed_unless_float_is_known_to_be_no_faster(findings):
     assert findings(quantized, products("float", "Conv", 600_000)) == []
 
 
-@pytest.mark.parametrize("op", ["Cast", "ReorderOutput", "Transpose", "DequantizeLinear", "Convert"])
+@pytest.mark.parametrize(
+    "op", ["Cast", "ReorderOutput", "Transpose", "DequantizeLinear", "Convert"]
+)
 def test_conversions_take_a_large_share(findings, op):
     def converting(ns):
         return Workload([*transformer(), *(Layer(f"/layer.{i}/To", ns, op) for i in range(6))])
@@ -106,7 +111,9 @@ def test_conversions_take_a_large_share(findings, op):
 
 def test_conversions_inside_a_librarys_convolution(findings):
     name = "void cudnn::nchwToNhwcKernel<__half, 0>(float*)"
-    kernels = [Metric("kernel", [20_000] * 10, f"blocks.{i}.conv", "aten::conv2d", name) for i in range(20)]
+    kernels = [
+        Metric("kernel", [20_000] * 10, f"blocks.{i}.conv", "aten::conv2d", name) for i in range(20)
+    ]
     [found] = findings(on_a_gpu(0, metrics=kernels))
     assert summary([found]) == [("conversions", "aten::conv2d", 400_000)]
     assert "is nchwToNhwcKernel in" in found["text"]
@@ -123,7 +130,10 @@ def test_a_heavy_layer_is_far_below_the_devices_rate(findings):
 
 
 def test_a_layer_that_waits_for_memory_is_not_inefficient(findings):
-    assert findings(Workload([*transformer(), Layer("/head", 2_000_000, size=4_000_000, work=10**6)])) == []
+    assert (
+        findings(Workload([*transformer(), Layer("/head", 2_000_000, size=4_000_000, work=10**6)]))
+        == []
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -145,14 +155,18 @@ def test_five_findings_by_their_gain_and_a_workload_with_its_phases(tmp_path):
     assert [one["workload"] for one in explain(store, "--workload", "a")] == ["a: decode", "a"]
     assert '"ab"' in run("exectime", "explain", store, "--workload", "b", status=2).stderr
     text = run("exectime", "explain", store, env={"COLUMNS": "70"}).stdout
-    assert text.startswith("1. The device waits for the host: up to 10.0 ms a run to gain\n   e on ")
+    assert text.startswith(
+        "1. The device waits for the host: up to 10.0 ms a run to gain\n   e on "
+    )
     assert max(map(len, text.splitlines())) <= 70
 
 
 def test_without_a_finding_it_says_why(tmp_path):
     healthy = write_workloads(tmp_path / "a.json", Workload(transformer()))
     assert "where the time goes" in run("exectime", "explain", healthy).stdout
-    assert "no run whose ops" in run("exectime", "explain", write_network(tmp_path / "b.json")).stdout
+    assert (
+        "no run whose ops" in run("exectime", "explain", write_network(tmp_path / "b.json")).stdout
+    )
 
 
 def test_names_stay_text(tmp_path):

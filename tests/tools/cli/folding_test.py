@@ -3,7 +3,16 @@
 import pytest
 from dump_test import read_csv, table
 from programs import dump, run, shared_data
-from stores import Layer, Metric, Workload, entry, language_model, on_a_gpu, write_store, write_workloads
+from stores import (
+    Layer,
+    Metric,
+    Workload,
+    entry,
+    language_model,
+    on_a_gpu,
+    write_store,
+    write_workloads,
+)
 
 
 def folded(tmp_path, labels, *arguments):
@@ -82,8 +91,13 @@ def test_a_twin_stands_out_but_not_for_a_stall(tmp_path):
 @pytest.mark.parametrize("width", [80, 120])
 def test_tables_fit(tmp_path, by, width):
     kernel = "void cutlass::Kernel<" + "tensorop_f16, " * 45 + "last>"
-    layers = [Layer(f"{kernel}/{i}", 1000, kernel, work=9, shape="float[8]," * 40 + "bool[]->") for i in "ab"]
-    store = write_workloads(tmp_path / "s.json", Workload(layers, backend="cuda@" + "H100 " * 30 + "x"))
+    layers = [
+        Layer(f"{kernel}/{i}", 1000, kernel, work=9, shape="float[8]," * 40 + "bool[]->")
+        for i in "ab"
+    ]
+    store = write_workloads(
+        tmp_path / "s.json", Workload(layers, backend="cuda@" + "H100 " * 30 + "x")
+    )
     lines = run("exectime-dump", store, "--by", by, env={"COLUMNS": str(width)}).stdout.splitlines()
     assert max(map(len, lines)) == width
     assert any("void " in line and "last>" in line for line in lines)
@@ -92,7 +106,10 @@ def test_tables_fit(tmp_path, by, width):
 def test_choosing_a_workload_keeps_the_rates():
     store = shared_data("cases/stores/whisper.db.gz")
     rates = [
-        {row["op"]: (row["flop_per_s"], row["bytes_per_s"]) for row in dump(store, "--by", "op", *more)}
+        {
+            row["op"]: (row["flop_per_s"], row["bytes_per_s"])
+            for row in dump(store, "--by", "op", *more)
+        }
         for more in ([], ["--workload", "whisper"])
     ]
     assert rates[0] == rates[1]
@@ -140,18 +157,32 @@ def test_waits_kernels_memory_and_tokens(tmp_path):
         Metric("peak_bytes", [2**20]),
         Metric("token", [900] * 3, detail="128"),
         Metric("token", [700] * 5, detail="64"),
-        *(Metric("kernel", [50_000] * 10, f"blocks.{i}.conv", "aten::conv2d", "gemm") for i in (3, 4)),
+        *(
+            Metric("kernel", [50_000] * 10, f"blocks.{i}.conv", "aten::conv2d", "gemm")
+            for i in (3, 4)
+        ),
     ]
     store = write_workloads(tmp_path / "s.json", on_a_gpu(0, metrics=metrics))
     layers = dump(store, "--by", "layer")
-    assert (layers[0]["layer"], layers[0]["idle_ns"], layers[0]["count"]) == ("sleeper", 3_000_000, 0)
+    assert (layers[0]["layer"], layers[0]["idle_ns"], layers[0]["count"]) == (
+        "sleeper",
+        3_000_000,
+        0,
+    )
     [conv] = [row for row in layers if row["layer"] == "blocks.3.conv"]
     assert (conv["sync_ns"], conv["peak_bytes"]) == (20_000, 8192)
     assert conv["kernels"] == [{"name": "gemm", "per_run_ns": 50_000, "count": 10}]
     [kernel] = dump(store, "--by", "kernel", "--fold")
-    assert (kernel["layer"], kernel["kernel"], kernel["per_run_ns"]) == ("blocks.*.conv", "gemm", 100_000)
+    assert (kernel["layer"], kernel["kernel"], kernel["per_run_ns"]) == (
+        "blocks.*.conv",
+        "gemm",
+        100_000,
+    )
     [workload] = dump(store, "--by", "workload")
     assert workload["peak_bytes"] == 2**20
-    assert [(row["context"], row["median_ns"]) for row in workload["tokens"]] == [(64, 700), (128, 900)]
+    assert [(row["context"], row["median_ns"]) for row in workload["tokens"]] == [
+        (64, 700),
+        (128, 900),
+    ]
     assert ["net", "64", "700 ns", "5"] in table(store)
     assert table(store, "--by", "block")[3][-3:] == ["3.00 ms", "0", "sleeper"]

@@ -232,7 +232,9 @@ def test_a_run_that_is_bound_by_the_host_opens_with_its_finding(page, tmp_path):
 
 def test_a_sweep_has_a_chart_and_its_variants_side_by_side(page, tmp_path):
     def variant(model, length, threads, factor):
-        layers = [one._replace(ns=round(one.ns * length * factor / threads)) for one in transformer()]
+        layers = [
+            one._replace(ns=round(one.ns * length * factor / threads)) for one in transformer()
+        ]
         return Workload(layers, f"{model} batch=1 seq={length}", f"cpu@Xeon [threads={threads}]")
 
     models = {"float": 1, "int8": 0.5}

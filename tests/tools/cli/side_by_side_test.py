@@ -16,7 +16,9 @@ def diff(old, new, *arguments):
 
 
 def stores(tmp_path, old, new):
-    return [write_workloads(tmp_path / f"{n}.json", Workload(one)) for n, one in enumerate((old, new))]
+    return [
+        write_workloads(tmp_path / f"{n}.json", Workload(one)) for n, one in enumerate((old, new))
+    ]
 
 
 def blocks(tmp_path, old, new):
@@ -72,7 +74,9 @@ def test_nodes_without_modules_lose_their_suffixes(tmp_path):
 def test_what_one_side_lacks_is_not_aligned(tmp_path):
     old, new = language_model(4), [*language_model(5), Layer("", 100_000, "Cast")]
     assert times(blocks(tmp_path, old, new)["model.layers.4"]) == (0, 900_000)
-    assert "0.0% of the time on the left, and 15.2% on the right" in diff(*stores(tmp_path, old, new))
+    assert "0.0% of the time on the left, and 15.2% on the right" in diff(
+        *stores(tmp_path, old, new)
+    )
 
 
 @pytest.mark.parametrize("stalled", [1, 2])
@@ -103,7 +107,10 @@ def test_the_table_folds_twins_but_for_the_one_that_changed(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "most"),
-    [("minilm-float", "minilm-int8", "/dense"), ("dinov2-pytorch", "dinov2-onnxruntime", ".mlp.fc")],
+    [
+        ("minilm-float", "minilm-int8", "/dense"),
+        ("dinov2-pytorch", "dinov2-onnxruntime", ".mlp.fc"),
+    ],
 )
 def test_real_stores_align(old, new, most):
     paths = [shared_data(f"cases/stores/{name}.db.gz") for name in (old, new)]

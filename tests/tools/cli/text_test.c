@@ -123,8 +123,9 @@ START_TEST(markdown_is_whole_and_has_no_markup_from_names)
 {
     char text[512];
     print_wide_table("21", true, text);
-    ck_assert_str_eq(text, "| Name | Time | Count |\n|---|---:|---:|\n"
-                           "| begin\\|000000000000000000000000000000µµµµµµµµµµ\\*end | 1 s | 7 |\n");
+    ck_assert_str_eq(text,
+                     "| Name | Time | Count |\n|---|---:|---:|\n"
+                     "| begin\\|000000000000000000000000000000µµµµµµµµµµ\\*end | 1 s | 7 |\n");
 }
 END_TEST
 

@@ -31,7 +31,9 @@ def test_a_model_that_keeps_changing_its_layout(tmp_path):
             node("Reshape", [f"p{i}", "shape"], [f"x{i + 1}"], f"/block.{i}/Reshape"),
         ]
     weights = [weight("w", 16, 16), constant("shape", [16, 64, 128])]
-    model = save(tmp_path / "m.onnx", nodes, [tensor("x0", [16, 64, 128])], [tensor("x4", None)], weights)
+    model = save(
+        tmp_path / "m.onnx", nodes, [tensor("x0", [16, 64, 128])], [tensor("x4", None)], weights
+    )
     assert findings(tmp_path, model) == [("conversions", "/block.*/Transpose")]
 
 
