@@ -19,6 +19,9 @@
 #define REFERENCE_PERIOD_NS (5 * XT_MILLISECOND)
 #define LONG_RUN_NS (2 * XT_MILLISECOND)
 
+/* The process's clock shows another running thread's time only at the kernel's ticks. */
+#define LONGEST_TICK_NS (10 * XT_MILLISECOND)
+
 /* Stores compare the reference's times, so its work must stay the same in every release. */
 #define REFERENCE_VECTORS 4096
 #define REFERENCE_PASSES 48
@@ -44,6 +47,7 @@ struct exectime_gauge {
     int64_t next_gauging_ns;
     int64_t reference_ns;
     int64_t next_reference_ns;
+    int64_t parallel_until_ns;
     int64_t began_ns;
     reading before;
     size_t thread_count;
@@ -177,7 +181,10 @@ static void find_wait(exectime_gauge *gauge, exectime_run_time *time)
     int64_t waited_ns = slept ? read_queued_ns(AT_FDCWD, "/proc/thread-self") - before->queued_ns
                               : time->ns - thread_ns;
     /* The clocks' own calls take a few microseconds. */
-    time->parallel = others_ns > thread_ns / 10 + 20 * XT_MICROSECOND;
+    int64_t ended_ns = gauge->began_ns + time->ns;
+    if (others_ns > thread_ns / 10 + 20 * XT_MICROSECOND)
+        gauge->parallel_until_ns = ended_ns + LONGEST_TICK_NS;
+    time->parallel = ended_ns < gauge->parallel_until_ns;
     int64_t longest_ns = time->parallel && gauge->follows_threads ? follow_threads(gauge) : 0;
     waited_ns = longest_ns > waited_ns ? longest_ns : waited_ns;
     time->gauged = before->queued_ns >= 0 && (gauge->may_sleep || !slept);
