@@ -118,6 +118,9 @@ void cli_note(const char *format, ...) EXECTIME_PRINTF(1, 2);
 void cli_progress(const char *format, ...) EXECTIME_PRINTF(1, 2);
 void cli_progress_end(void);
 
+/* Whether the stream is a terminal that obeys escape sequences. */
+bool cli_is_terminal(FILE *stream);
+
 /* Results, on standard output */
 
 static inline const char *cli_plural(uint64_t count)

@@ -1,1 +1,1 @@
-cli_sources += files('arguments.c', 'help.c', 'inventory.c', 'output.c', 'table.c', 'terminal.c')
+cli_sources += files('arguments.c', 'help.c', 'inventory.c', 'output.c', 'table.c')

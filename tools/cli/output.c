@@ -4,10 +4,11 @@
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
 #include "libprofiler/base/text_table.h"
-#include "tools/cli/terminal.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #define TERMINAL_PROGRESS_NS (100 * XT_MILLISECOND)
 #define LOGGED_PROGRESS_NS (3 * XT_SECOND)
@@ -23,6 +24,12 @@ static const char *program_name = "exectime";
 void cli_set_name(const char *name)
 {
     program_name = name;
+}
+
+bool cli_is_terminal(FILE *stream)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
 static void erase_progress(void)
@@ -72,7 +79,7 @@ EXECTIME_PRINTF(1, 0) static void redraw_progress(const char *format, va_list ar
         return;
     /* A line that wrapped could not be erased. */
     size_t columns;
-    text[xt_text_fit(text, cli_terminal_columns(stderr) - 1, &columns)] = '\0';
+    text[xt_text_fit(text, xt_text_width(stderr) - 1, &columns)] = '\0';
     fprintf(stderr, ERASE_LINE "%s", text);
     progress.on_screen = true;
     free(text);

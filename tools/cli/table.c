@@ -1,7 +1,6 @@
 #include "tools/cli/table.h"
 
 #include "tools/cli/cli.h"
-#include "tools/cli/terminal.h"
 
 #include <stdlib.h>
 
