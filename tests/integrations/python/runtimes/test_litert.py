@@ -248,8 +248,9 @@ def test_a_custom_op_is_named(tmp_path):
     assert "custom op: Teleport" in refusal(tmp_path, lite.save(tmp_path / "custom.tflite"))
 
 
-def test_a_file_that_is_cut_short(convnet, tmp_path):
-    convnet.write_bytes(convnet.read_bytes()[:3000])
+@pytest.mark.parametrize("end", [0, 3000, -40])
+def test_a_file_that_is_cut_short(convnet, tmp_path, end):
+    convnet.write_bytes(convnet.read_bytes()[:end])
     assert "cut short" in refusal(tmp_path, convnet)
 
 

@@ -81,6 +81,17 @@ def test_a_converted_pytorch_model_has_its_modules_and_the_work_of_its_attention
     assert sum(op.work for op in ops if op.work > 4 * 64 * 64) == 2 * 4 * 64 * 64 * 32
 
 
+def test_each_run_starts_from_a_fresh_state(tmp_path):
+    opset = openvino.opset13
+    x = opset.parameter([2], name="x")
+    total = opset.add(opset.read_value(opset.constant(numpy.zeros(2, "float32")), "total"), x)
+    model = openvino.Model([opset.result(total)], [opset.assign(total, "total")], [x], "sum")
+    openvino.save_model(model, tmp_path / "m.xml")
+    runner = Runner(Variant(tmp_path / "m.xml", threads=1), {"x": numpy.array([1, 2])})
+    runner.run()
+    assert [found.tolist() for found in runner.outputs().values()] == [[1, 2]]
+
+
 def test_a_quantized_model(tmp_path):
     nodes = [onnx_node("QuantizeLinear", ["x", "scale", "zero"], "/q")]
     nodes.append(onnx_node("DequantizeLinear", ["/q_output", "scale", "zero"], "/dq"))

@@ -26,6 +26,7 @@ _OPTIONS = ("signature", "kernel_mode", "flags")
 _KERNEL_MODES = ("xnnpack", "builtin", "reference")
 _LOOKUPS = {"EMBEDDING_LOOKUP": (0, 1), "GATHER": (1, 0)}  # the places of the indices and the table
 _NOTEWORTHY_SHARE = 0.01
+_LOGGED_RUNS = 2  # A model that fails does so in these, which only warm up and are not timed.
 # LiteRT only quotes the check that failed.
 _CAUSES = {
     "num_input_elements != num_output_elements": "a RESHAPE in it is fixed to another size",
@@ -67,7 +68,7 @@ class Session(interface.Session):
             self._compiled = model.compile(profiled)
             self._compiled.allocate(shapes)
         self._feed: Feed = {}
-        self._has_run = False
+        self._logged_runs = 0
         self._ops: Ops | None = None
 
     def bind(self, feed: Feed) -> None:
@@ -75,16 +76,15 @@ class Session(interface.Session):
             if array.shape != self._shapes[name]:
                 raise Error(f'input "{name}" has shape {array.shape}, not {self._shapes[name]}')
             self._compiled.write(name, array)
-        self._feed, self._has_run = feed, False
+        self._feed = feed
 
     def run(self) -> None:
-        if self._has_run:
+        if self._logged_runs == _LOGGED_RUNS:
             self._compiled.run()
             return
-        # Only a first run has causes to tell, and that one is never timed.
         with native.logged_causes():
             self._compiled.run()
-        self._has_run = True
+        self._logged_runs += 1
 
     def outputs(self) -> dict[str, Any]:
         signature = self._model.signature
@@ -141,11 +141,11 @@ class Model(interface.Model):
         super().__init__(setup)
         if (setup.provider or "cpu").lower() != "cpu":
             raise Error(f'exectime runs LiteRT only on "cpu", not on "{setup.provider}"')
+        self.graphs, self._signatures = flatbuffer.read(setup.path)
         with native.logged_causes():
             self._file = native.load(setup.path)
             self._cpu_options = self._check_options()
         self.delegating = self._cpu_options.get("kernel_mode", "xnnpack") == "xnnpack"
-        self.graphs, self._signatures = flatbuffer.read(setup.path)
         self.signature = self._choose_signature()
         self.part = self.signature.key if len(self._signatures) > 1 else ""
         graph = self.graphs[self.signature.subgraph]

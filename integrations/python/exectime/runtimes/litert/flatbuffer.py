@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import mmap
+import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ai_edge_litert import schema_py_generated as schema
 
-from ..._native import decode
+from ..._native import Code, Error, decode
 
 
 def _names_of(enumeration: type) -> dict[int, str]:
@@ -66,7 +67,7 @@ def _read_value(model: Any, tensor: Any) -> Value:
 
 def _read_node(model: Any, operator: Any) -> Node:
     code = model.OperatorCodes(operator.OpcodeIndex())
-    kind = _OPS[max(code.BuiltinCode(), code.DeprecatedBuiltinCode())]
+    kind = _OPS.get(max(code.BuiltinCode(), code.DeprecatedBuiltinCode()), "UNKNOWN")
     options = schema.BuiltinOptionsCreator(operator.BuiltinOptionsType(), operator.BuiltinOptions())
     return Node(
         decode(code.CustomCode() or b"CUSTOM") if kind == "CUSTOM" else kind,
@@ -95,10 +96,12 @@ def _read_signature(signature: Any) -> Signature:
     return Signature(decode(signature.SignatureKey()), signature.SubgraphIndex(), inputs, outputs)
 
 
-def read(path: Path) -> tuple[list[Subgraph], list[Signature]]:
-    """Of a file that LiteRT has verified. The weights stay on the disk."""
-    with path.open("rb") as file:
-        model = schema.Model.GetRootAs(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+def _read_model(content: mmap.mmap) -> tuple[list[Subgraph], list[Signature]]:
+    model = schema.Model.GetRootAs(content)
+    for data in _vector(model, "Buffers"):
+        data.DataAsNumpy()  # It fails if the weights go past the end.
+        if data.Offset() + data.Size() > len(content):
+            raise ValueError
     subgraphs = [_read_subgraph(model, subgraph) for subgraph in _vector(model, "Subgraphs")]
     signatures = [_read_signature(signature) for signature in _vector(model, "SignatureDefs")]
     if not signatures:
@@ -108,3 +111,12 @@ def read(path: Path) -> tuple[list[Subgraph], list[Signature]]:
         )
         signatures = [Signature("", 0, inputs, outputs)]
     return subgraphs, signatures
+
+
+def read(path: Path) -> tuple[list[Subgraph], list[Signature]]:
+    """This comes first, as LiteRT may crash on a file that is cut short. No weight is read."""
+    with path.open("rb") as file:
+        try:
+            return _read_model(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        except (struct.error, ValueError, LookupError, TypeError):
+            raise Error("it is cut short, or no .tflite model", Code.FORMAT) from None

@@ -138,12 +138,7 @@ def _environment() -> c_void_p:
 
 
 def load(path: Path) -> Pointer:
-    """The model, which LiteRT verifies."""
-    environment = _environment()
-    try:
-        return _create("ModelFromFile", "Model", environment, encode(path))
-    except RuntimeError:
-        raise Error("it is cut short, or no .tflite model", Code.FORMAT) from None
+    return _create("ModelFromFile", "Model", _environment(), encode(path))
 
 
 def knows_option(file: Pointer, key: str) -> bool:

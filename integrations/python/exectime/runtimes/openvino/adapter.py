@@ -59,27 +59,26 @@ def _describe_input(port: Any) -> Input:
     )
 
 
+def _to_openvino(array: Any) -> Any:
+    if array.dtype.name == "bfloat16":
+        return openvino.Tensor(array.view("uint16"), list(array.shape), openvino.Type.bf16)
+    return array.astype(str) if array.dtype.kind == "O" else array
+
+
 class Session(interface.Session):
     def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
-        self._inputs = {_name_of(port): port for port in compiled.inputs}
+        self._has_state = bool(self._request.query_state())
+        self._feed: Feed = {}
         self._outputs = {_name_of(port): port for port in compiled.outputs}
 
     def bind(self, feed: Feed) -> None:
-        for name, array in feed.items():
-            ports = (port for port in self._inputs.values() if name in port.get_names())
-            port = self._inputs.get(name) or next(ports, None)
-            if port is None:
-                raise Error(f'OpenVINO takes "{name}" as a weight, which cannot be given')
-            if array.dtype.kind == "O":
-                tensor = openvino.Tensor(array.astype(str))
-            else:
-                tensor = openvino.Tensor(port.get_element_type(), list(array.shape))
-                tensor.data[...] = array.view(tensor.data.dtype)
-            self._request.set_tensor(port, tensor)
+        self._feed = {name: _to_openvino(array) for name, array in feed.items()}
 
     def run(self) -> None:
-        self._request.infer(share_outputs=True)
+        if self._has_state:  # such as a decoder's cache, which would grow from run to run
+            self._request.reset_state()
+        self._request.infer(self._feed)
 
     def outputs(self) -> dict[str, Any]:
         found = {}
@@ -91,7 +90,7 @@ class Session(interface.Session):
         return found
 
     def close(self) -> None:
-        self._request, self._inputs, self._outputs = None, {}, {}
+        self._request, self._outputs = None, {}
 
 
 class ProfiledSession(Session):
@@ -152,6 +151,8 @@ class Model(interface.Model):
                 for value in node.output
             }
         else:
+            for port in self._model.inputs:  # Some have none but their node's.
+                port.get_tensor().add_names({_name_of(port)})
             self.inputs = [_describe_input(port) for port in self._model.inputs]
 
     @staticmethod
@@ -182,7 +183,7 @@ class Model(interface.Model):
         changed = {
             port: openvino.PartialShape(list(shapes[name]))
             for port in self._model.inputs
-            for name in shapes.keys() & {_name_of(port), *port.get_names()}
+            for name in shapes.keys() & port.get_names()
         }
         self._model.reshape(changed)
         properties = self._properties | {_COUNTING: profiled}
