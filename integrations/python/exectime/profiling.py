@@ -22,8 +22,6 @@ _TURN_NS, _MIN_TURNS = 100_000_000, 4
 _LEAST_WATCHED_NS = 200_000_000
 _BUSY_SHARE = 0.1
 _LONGEST_SPIN_S = 0.25
-# The gauge disturbs the caches, which costs a run about 0.1 ms. So most short runs go without.
-_SHORT_RUN_NS, _GAUGE_EVERY = 10_000_000, 8
 
 
 def profile(
@@ -100,7 +98,6 @@ def _take_turns(
     run_ns = max(first.ns - first.waited_ns, 1)
     runs = runs or min(max(_BUDGET_NS // run_ns, _MIN_RUNS), _MAX_RUNS)
     turn = max(min(_TURN_NS // run_ns, runs // _MIN_TURNS), 1)
-    gauge_every = 1 if run_ns > _SHORT_RUN_NS else max(min(runs // _MIN_RUNS, _GAUGE_EVERY), 1)
     times: list[RunTime] = []
     gets_quiet = True
     while len(times) < runs:
@@ -112,13 +109,13 @@ def _take_turns(
                 profiled.remove(each)
         gets_quiet = gets_quiet and _wait_for_quiet()
         if run_ns < _TURN_NS:
-            runner.run(gauged=False)  # It brings the weights back into the caches.
-        times += [runner.run(n % gauge_every == 0) for n in range(len(times), len(times) + count)]
+            runner.run()  # It brings the weights back into the caches.
+        times += [runner.run() for _ in range(count)]
     return times
 
 
 def _waited_share(times: Sequence[RunTime]) -> float:
-    return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times if run.gauged), 1)
+    return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times), 1)
 
 
 def _warn_if_busy(share: float, warn: Tell) -> None:

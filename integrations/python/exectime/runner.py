@@ -7,7 +7,6 @@ import contextlib
 import functools
 import hashlib
 import re
-import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -176,20 +175,13 @@ class Runner:
         self._plain = session
         return session
 
-    def run(self, gauged: bool = True) -> RunTime:
-        """One run with profiling off: its latency, and if gauged what the machine did to it."""
+    def run(self) -> RunTime:
+        """One run with profiling off: its latency, and what the machine did to it."""
         session = self.start()
-        try:
-            if gauged:
-                self._gauge.begin()
-                session.run()
-                return self._gauge.end()
-            start = time.perf_counter_ns()
+        with self._refusals("cannot run it"):
+            self._gauge.begin()
             session.run()
-            return RunTime(time.perf_counter_ns() - start)
-        except Exception:
-            with self._refusals("cannot run it"):
-                raise
+            return self._gauge.end()
 
     def outputs(self) -> dict[str, Any]:
         """Of the last run with profiling off."""

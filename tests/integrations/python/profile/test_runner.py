@@ -214,3 +214,13 @@ def test_a_turn_waits_for_the_threads_of_the_last(monkeypatch):
         progress=lambda text: text.startswith("Run") and turns.append(text),
     )
     assert len(turns) >= 4
+
+
+def test_the_top_finding_ends_the_output(capsys, monkeypatch):
+    cast = exectime.Op("Cast", inputs=[("float16", (64,))], outputs=[("float", (64,))], label="a")
+    ops = [Timed("fake", cast, 9_000_000), Timed("fake", scale(64), 1_000_000)]
+    monkeypatch.setattr(Session, "last_ops", lambda _: ops)
+    assert profile("s.db", "m.fake", "--dim=n=64", "--runs=8") == 0
+    finding = exectime.Store("s.db").explain()[0]
+    assert finding["kind"] == "conversions"
+    assert " ".join(capsys.readouterr().out.split()).endswith(finding["text"])
