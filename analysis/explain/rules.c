@@ -63,7 +63,7 @@ static double undelegated_time(const xt_suspect *one)
     return one->own && strstr(one->own->entry->shape, "not-delegated") ? one->ns : 0;
 }
 
-/* Where most of the idle time arises, if one family of modules has much of it. */
+/* Where much of the idle time arises, if it is not just where most ops are launched. */
 static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_ns,
                                         xt_finding *found, const char **words)
 {
@@ -72,13 +72,13 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
     exectime_status *status = xt_layer_rows_of(evidence->workload, &choice, &rows);
     const xt_layer_row *worst = NULL;
     for (size_t i = 0; !status && i < rows.count; i++)
-        worst = !worst || rows.items[i].idle_ns > worst->idle_ns ? &rows.items[i] : worst;
-    if (worst && worst->idle_ns >= gap_ns / 3) {
+        worst = !worst || rows.items[i].odd_idle_ns > worst->odd_idle_ns ? &rows.items[i] : worst;
+    if (worst && worst->odd_idle_ns >= gap_ns / 3) {
         status = xt_print_into(evidence->arena, &found->where, "%s", worst->layer.label);
         if (!status)
             status = xt_print_into(evidence->arena, words, " It stands idle for %s in %s.",
                                    TIME(fmin(worst->idle_ns, gap_ns)), found->where);
-        found->advice = worst->sync_ns > 0
+        found->advice = worst->sync_ns >= worst->idle_ns / 4
                             ? "Try to keep values on the device there: .item(), .cpu() and "
                               "printing a tensor make the host wait, and then the device."
                             : "Try to move that module's Python work out of the forward pass, or "
@@ -115,7 +115,8 @@ static exectime_status *host_bound(const xt_evidence *evidence, xt_finding found
     XT_TRY(find_idle_layer(evidence, found->ns, found, &idle));
     return xt_print_into(
         evidence->arena, &found->evidence,
-        "The device works for %s of a run's %s (%s), in %.0f ops of %s each on "
+        "The run is bound by the host: the device works for %s of its %s (%s), in %.0f ops of %s "
+        "each on "
         "average.%s%s",
         TIME(device.ns), TIME(evidence->latency_ns),
         xt_share_text(device.ns, evidence->latency_ns).text, calls, TIME(device.ns / calls), idle,

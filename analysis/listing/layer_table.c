@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_PARTS = 6, MOST_ODD_TWINS = 5, KERNELS_UNDER_LAYERS = 5 };
+enum { MOST_PARTS = 6, MOST_ODD_TWINS = 2, KERNELS_UNDER_LAYERS = 5 };
 
 /* A repeated block with this share shows its parts that have a tenth of that. */
 #define OPENED_SHARE 0.1
@@ -67,16 +67,19 @@ static void add_parts(const xt_listing *listing, const xt_workload_row *workload
 
 static void write_odd_twins(xt_output *output, const xt_layer_rows *rows)
 {
+    const char *last = "";
     for (size_t shown = 0, i = 0; i < rows->count && shown < MOST_ODD_TWINS; i++) {
         const xt_layer_row *row = &rows->items[i];
+        if (!row->odd_count || strcmp(row->odd_label, last) == 0)
+            continue;
         char others[64] = "";
         if (row->odd_count > 1)
             snprintf(others, sizeof others, " %zu of the %zu stand out.", row->odd_count,
                      row->repeats);
-        if (row->odd_count)
-            xt_output_line(output, "%s stands out: it takes %s the time of its twins.%s",
-                           row->odd_label, xt_factor_text(row->odd_factor).text, others);
-        shown += row->odd_count > 0;
+        xt_output_line(output, "%s stands out: it takes %s the time of its twins.%s",
+                       row->odd_label, xt_factor_text(row->odd_factor).text, others);
+        last = row->odd_label;
+        shown++;
     }
 }
 

@@ -5,11 +5,11 @@
 #include "analysis/shared/typical.h"
 #include "libprofiler/base/error.h"
 
-#include <math.h>
-
 /* A twin stands out if it takes this many times the usual, and that costs this share of all. */
 #define ODD_FACTOR 1.5
 #define ODD_SHARE 0.005
+/* Idle time is odd past this many times what other modules have for as many ops. */
+#define ODD_IDLE_FACTOR 3
 
 static double over_runs(int64_t total, uint64_t runs)
 {
@@ -49,6 +49,7 @@ static bool is_named(const xt_metric *metric, const char *name)
 typedef struct label_owner {
     xt_layer_row *heaviest;
     const xt_kernel_link *kernels;
+    double calls;
 } label_owner;
 
 static exectime_status *add_metric(const xt_workload *workload, const xt_metric *metric,
@@ -78,6 +79,24 @@ static exectime_status *add_metric(const xt_workload *workload, const xt_metric 
     return NULL;
 }
 
+static void find_odd_idle_times(label_owner *owners, size_t count)
+{
+    double all_calls = 0, all_idle_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        all_calls += owners[i].calls;
+        all_idle_ns += owners[i].heaviest ? owners[i].heaviest->idle_ns : 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        xt_layer_row *row = owners[i].heaviest;
+        if (!row || owners[i].calls >= all_calls)
+            continue;
+        double usual_ns =
+            (all_idle_ns - row->idle_ns) / (all_calls - owners[i].calls) * owners[i].calls;
+        double odd_ns = row->idle_ns - ODD_IDLE_FACTOR * usual_ns;
+        row->odd_idle_ns = odd_ns > ODD_SHARE * all_idle_ns ? odd_ns : 0;
+    }
+}
+
 /* A module's waits and memory go to its heaviest op. */
 static exectime_status *add_metrics(const xt_workload *workload, xt_blocks *labels,
                                     xt_layer_rows *rows)
@@ -98,6 +117,7 @@ static exectime_status *add_metrics(const xt_workload *workload, xt_blocks *labe
         label_owner *owner = &owners[block->index < with_metrics ? block->index : with_metrics];
         if (!owner->heaviest || row->per_run_ns > owner->heaviest->per_run_ns)
             owner->heaviest = row;
+        owner->calls += (double)row->layer.count;
         owner_of_row[i] = owner;
     }
     for (const xt_metric *metric = workload->metrics; metric; metric = metric->hh.next) {
@@ -108,6 +128,7 @@ static exectime_status *add_metrics(const xt_workload *workload, xt_blocks *labe
     }
     for (size_t i = 0; i < layer_count; i++)
         rows->items[i].kernels = owner_of_row[i]->kernels;
+    find_odd_idle_times(owners, with_metrics + 1);
     return NULL;
 }
 
@@ -135,6 +156,7 @@ static void add_row(xt_layer_row *sum, const xt_layer_row *row)
     sum->per_run_ns += row->per_run_ns;
     sum->quiet_ns += row->quiet_ns;
     sum->idle_ns += row->idle_ns;
+    sum->odd_idle_ns += row->odd_idle_ns;
     sum->sync_ns += row->sync_ns;
     sum->peak_bytes = row->peak_bytes > sum->peak_bytes ? row->peak_bytes : sum->peak_bytes;
 }
@@ -290,7 +312,7 @@ static int compare_rows(const void *left, const void *right)
 {
     const xt_layer_row *a = left;
     const xt_layer_row *b = right;
-    double a_ns = a->per_run_ns + a->idle_ns, b_ns = b->per_run_ns + b->idle_ns;
+    double a_ns = a->per_run_ns + a->odd_idle_ns, b_ns = b->per_run_ns + b->odd_idle_ns;
     int order = (a_ns < b_ns) - (a_ns > b_ns);
     order = order ? order : strcmp(a->layer.label, b->layer.label);
     order = order ? order : compare_texts(a->layer.op, b->layer.op);

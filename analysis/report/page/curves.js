@@ -19,7 +19,7 @@ function relatedShapes(entries) {
   const taken = new Set();
   return sortedBy(groupBy(patterns, ({ shape }) => shape), (same) => same.length, true).flatMap((same) => {
     const free = same.map(({ entry }) => entry).filter((entry) => !taken.has(entry));
-    if (free.length < LEAST_SHAPES_IN_A_CURVE) return [];
+    if (free.length < LEAST_SHAPES_IN_A_CURVE || free.at(-1).size < 2 * free[0].size) return [];
     for (const entry of free) taken.add(entry);
     return [{ shape: same[0].shape, entries: free }];
   });

@@ -37,7 +37,7 @@ def test_the_gpu_waits_for_the_host(findings):
     assert findings(on_a_gpu(200_000)) == []
     [found] = findings(on_a_gpu(4_000_000))
     assert summary([found]) == [("host_bound", "cuda", 4_000_000)]
-    assert "1.00 ms of a run's 5.00 ms" in found["text"]
+    assert "1.00 ms of its 5.00 ms" in found["text"]
     assert "reduce-overhead" in found["text"]
 
 
@@ -46,6 +46,14 @@ def test_the_module_in_which_the_gpu_stands_idle_is_named(findings):
     [found] = findings(on_a_gpu(4_000_000, metrics=waits))
     assert found["where"] == "head"
     assert ".item()" in found["advice"]
+
+
+def test_a_module_is_not_named_for_launching_the_most_ops(findings):
+    attention = Layer("attention", 1000, "aten::mul", calls=60, backend="cuda@H100")
+    waits = [Metric("idle", [50_000] * 10, f"blocks.{i}.conv") for i in range(20)]
+    waits.append(Metric("idle", [3_000_000] * 10, "attention"))
+    [found] = findings(on_a_gpu(4_000_000, [attention], metrics=waits))
+    assert found["where"] == "cuda"
 
 
 def test_neither_a_profilers_cost_nor_waits_for_a_core_make_a_run_host_bound(findings):

@@ -47,7 +47,7 @@ def test_the_man_page_has_each_flag_with_its_text(command):
     page = (PAGES / f"{command.replace(' ', '-')}.1").read_text().replace("\\-", "-")
     entries = re.findall(r"^\.TP\n(.*)\n\\&.+", page, re.MULTILINE)
     assert flags(" ".join(entries)) == own_flags(command) > {"--help"}
-    assert f".EX\n\\&{command}".replace("exectime dump", "exectime-dump") in page
+    assert f".EX\n\\&{command}".replace("exectime-dump", "exectime dump") in page
 
 
 def test_a_question_mark_is_no_flag():
