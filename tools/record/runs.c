@@ -103,12 +103,25 @@ static const char *keep_label(record_runs *runs, const char *text)
     return label ? label->text : NULL;
 }
 
-static exectime_status *add_command(xt_workload **into, const stretch_command *command)
+/* Commands of one group and label, so that their layer is looked up once. */
+static exectime_status *add_commands(xt_workload **into, const stretch_command *first, size_t count)
 {
-    xt_layer_key layer = command->group->layer;
-    layer.label = command->label;
-    return xt_workloads_add_sample(into, &RECORD_KEY, &layer, &command->sample, 0,
-                                   xt_key_bytes(&command->group->key));
+    xt_layer_key layer = first->group->layer;
+    layer.label = first->label;
+    uint64_t bytes = xt_key_bytes(&first->group->key);
+    if (count == 1)
+        return xt_workloads_add_sample(into, &RECORD_KEY, &layer, &first->sample, 0, bytes);
+    xt_layer_stats stats = {.bytes = xt_multiply_count(bytes, count)};
+    exectime_status *status = NULL;
+    for (size_t i = 0; i < count && !status; i++) {
+        xt_sample_room room;
+        xt_stats one = xt_stats_of_sample(&first[i].sample, 0, &room);
+        status = xt_stats_merge_times(&stats.times, &one);
+    }
+    if (!status)
+        status = xt_workloads_add_layer(into, &RECORD_KEY, &layer, &stats);
+    xt_stats_release(&stats.times);
+    return status;
 }
 
 exectime_status *record_runs_add(record_runs *runs, const record_message *message,
@@ -122,7 +135,7 @@ exectime_status *record_runs_add(record_runs *runs, const record_message *messag
         runs->layers = NULL;
     }
     if (label[0])
-        XT_TRY(add_command(&runs->layers, &(stretch_command){group, label, *sample}));
+        XT_TRY(add_commands(&runs->layers, &(stretch_command){group, label, *sample}, 1));
     if (runs->patternless)
         return NULL;
     const char *kept = label[0] ? keep_label(runs, label) : group->layer.label;
@@ -162,8 +175,12 @@ static pattern *pattern_of(record_runs *runs, uint64_t signature)
 
 static exectime_status *add_to_pattern(pattern *known, const stretch *ended, int64_t end_ns)
 {
-    for (size_t i = 0; i < ended->count; i++)
-        XT_TRY(add_command(&known->workload, &ended->commands[i]));
+    const stretch_command *end = ended->commands + ended->count;
+    for (const stretch_command *first = ended->commands, *next = first; first < end; first = next) {
+        while (next < end && next->group == first->group && next->label == first->label)
+            next++;
+        XT_TRY(add_commands(&known->workload, first, (size_t)(next - first)));
+    }
     return xt_workloads_add_run(&known->workload, &RECORD_KEY, end_ns - ended->start_ns, true);
 }
 
