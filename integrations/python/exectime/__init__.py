@@ -1,10 +1,11 @@
 """Execution times of neural-network operations: measure them, keep them, and ask about them.
 
-`exectime.onnxruntime` and `exectime.torch` are imported on first use, as they need those packages.
+`exectime.onnxruntime`, `exectime.tune` and `exectime.torch` are imported on first use, as they need
+ONNX Runtime or PyTorch.
 """
 
 import importlib
-from types import ModuleType
+from typing import Any
 
 from ._native import VERSION as __version__
 from ._native import Code, Error
@@ -49,7 +50,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
+    if name == "tune":
+        return importlib.import_module(".tuning.tuner", __name__).tune
     if name not in ("onnxruntime", "torch"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(f".{name}", __name__)
