@@ -11,7 +11,7 @@ package_python = find_program(
 )
 
 # Each folder adds its files to this, by the name of the test.
-package_tests = {'python-binding': files('test_binding.py')}
+package_tests = {'python-binding': files('test_binding.py'), 'readme': files('test_readme.py')}
 subdir('profile')
 subdir('server')
 subdir('compare')
