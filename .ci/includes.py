@@ -1,4 +1,4 @@
-"""Checks that includes follow docs/architecture.md: one direction, and no circle of folders."""
+"""Checks that includes follow docs/architecture.md: one direction, and no circles."""
 
 import graphlib
 import re
@@ -40,17 +40,20 @@ def includes(root: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def faults(root: Path) -> Iterator[str]:
-    needs: dict[Path, set[Path]] = defaultdict(set)
+    folders: dict[Path, set[Path]] = defaultdict(set)
+    files: dict[Path, set[Path]] = defaultdict(set)
     for file, target in includes(root):
         part = next(folder for folder in ALLOWED if str(file).startswith(folder))
         if not any(target.is_relative_to(folder) for folder in (part, *ALLOWED[part])):
             yield f"{file}: {part} may not include {target}"
-        if file.parent != target.parent:
-            needs[file.parent].add(target.parent)
-    try:
-        graphlib.TopologicalSorter(needs).prepare()
-    except graphlib.CycleError as error:
-        yield "these folders include each other: " + " <- ".join(map(str, error.args[1]))
+        folders[file.parent].add(target.parent)
+        # A source file and its header count as one.
+        files[file.with_suffix("")].add(target.with_suffix(""))
+    for kind, needs in (("folders", folders), ("files", files)):
+        try:
+            graphlib.TopologicalSorter({one: needs[one] - {one} for one in needs}).prepare()
+        except graphlib.CycleError as error:
+            yield f"these {kind} include each other: " + " <- ".join(map(str, error.args[1]))
 
 
 if __name__ == "__main__":

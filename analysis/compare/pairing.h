@@ -2,7 +2,7 @@
 #ifndef XT_PAIRING_H
 #define XT_PAIRING_H
 
-#include "analysis/compare/compare.h"
+#include "analysis/compare/changes.h"
 
 /* Fills the device changes, and the changes with only their rows: first the new table's in the
  * order of their keys, then those that only the old one has. */

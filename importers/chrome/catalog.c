@@ -1,6 +1,6 @@
 #include "importers/chrome/catalog.h"
 
-#include "importers/reader/identity.h"
+#include "store/model_hash.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/op.h"

@@ -1,6 +1,6 @@
 #include "importers/chrome/handover.h"
 
-#include "importers/reader/identity.h"
+#include "store/model_hash.h"
 #include "libprofiler/base/error.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "importers/litert/litert.h"
 
 #include "importers/litert/row.h"
-#include "importers/reader/identity.h"
+#include "store/model_hash.h"
 #include "importers/reader/text.h"
 #include "importers/reader/words.h"
 #include "libprofiler/base/array.h"

@@ -6,7 +6,7 @@
 
 #include "importers/means/tensors.h"
 #include "importers/onnx/counterparts.h"
-#include "importers/reader/identity.h"
+#include "store/model_hash.h"
 #include "importers/reader/text.h"
 #include "importers/reader/words.h"
 #include "libprofiler/base/array.h"

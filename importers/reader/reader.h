@@ -22,7 +22,7 @@ typedef struct xt_file_reading {
     xt_contents contents;
     xt_means means;           /* in place of the contents, for a profile that holds only means */
     const char *host_backend; /* of a profile: the id under which it has the CPU's ops */
-    uint64_t model_hash;      /* of a profile: see identity.h; 0 if it does not show its model */
+    uint64_t model_hash;      /* of a profile: see model_hash.h; 0 if it shows no model */
     uint64_t warmup_runs;     /* that were left out */
     uint64_t warmup_samples;
     /* One that the file shows and the user did not give, or "". */

@@ -2,7 +2,6 @@
 
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
-#include "store/estimate/series_cache.h"
 #include "store/estimate/times.h"
 
 #include <math.h>

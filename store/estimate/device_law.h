@@ -2,14 +2,8 @@
 #ifndef XT_DEVICE_LAW_H
 #define XT_DEVICE_LAW_H
 
-#include "store/estimate/cost_law.h"
-#include "store/estimate/shape_index.h"
+#include "store/estimate/series_cache.h"
 #include "store/store.h"
-
-typedef struct xt_device_law {
-    xt_cost_law law;        /* of self times */
-    const xt_series *first; /* of the device's ops, which their caches link */
-} xt_device_law;
 
 /* Of the device that has this op. It is kept until the store changes. Needs the store's lock. */
 exectime_status *xt_device_law_of(exectime_store *store, xt_series *series,

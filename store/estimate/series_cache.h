@@ -3,10 +3,15 @@
 #ifndef XT_SERIES_CACHE_H
 #define XT_SERIES_CACHE_H
 
-#include "store/estimate/device_law.h"
+#include "store/estimate/cost_law.h"
 #include "store/estimate/landmarks.h"
 #include "store/estimate/shape_index.h"
 #include "store/estimate/size_index.h"
+
+typedef struct xt_device_law {
+    xt_cost_law law;        /* of self times */
+    const xt_series *first; /* of the device's ops, which their caches link */
+} xt_device_law;
 
 typedef struct xt_series_cache {
     xt_series_watcher watcher;

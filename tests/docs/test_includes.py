@@ -18,7 +18,11 @@ def test_the_code_follows_it():
         ({"store/a.c": "importers/b.h", "importers/b.h": ""}, "store may not include"),
         ({"observer/a.c": "../analysis/b.h", "analysis/b.h": ""}, "observer may not include"),
         ({"tools/commands/a.c": "store/b.h", "store/b.h": ""}, "tools may not include"),
-        ({"store/a.h": "store/file/b.h", "store/file/b.h": "store/a.h"}, "include each other"),
+        ({"store/a.h": "store/file/b.h", "store/file/b.h": "store/a.h"}, "folders include each"),
+        (
+            {"store/a.c": "b.h", "store/a.h": "", "store/b.c": "a.h", "store/b.h": ""},
+            "files include each",
+        ),
     ],
 )
 def test_a_breach_is_found(tmp_path, files, fault):

@@ -1,7 +1,7 @@
 /* A model's identity is the sum of the hashes of its parts, so their order does not matter. Stores
  * keep it, so this must not depend on the machine, or ever change. */
-#ifndef XT_IDENTITY_H
-#define XT_IDENTITY_H
+#ifndef XT_MODEL_HASH_H
+#define XT_MODEL_HASH_H
 
 #include <stdint.h>
 #include <string.h>
