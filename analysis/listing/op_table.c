@@ -99,7 +99,7 @@ static void write_wholes(xt_listing *listing, const xt_op_rows *rows)
             continue;
         const xt_device_total *whole = rows->items[i].whole;
         const xt_series_key *key = &whole->key;
-        xt_backend_name backend = xt_name_backend(listing->table, key->backend, key->device);
+        xt_device_text backend = xt_name_backend(listing->table, key->backend, key->device);
         if (key->transfer)
             xt_text_table_add(&cells, "transfers %s ↔ %s", backend.text,
                               xt_name_backend(listing->table, key->name, key->to_device).text);

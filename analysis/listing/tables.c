@@ -13,7 +13,6 @@ static void add_time(xt_text_table *cells, int64_t ns)
 
 static void add_workload(const xt_workload_row *row, xt_text_table *cells)
 {
-    size_t length = strlen(row->about.devices);
     xt_text_table_add(cells, "%s", xt_workload_title(row->about.name));
     xt_text_table_add(cells, "%" PRIu64, row->about.runs);
     add_time(cells, row->about.median_ns);
@@ -25,8 +24,7 @@ static void add_workload(const xt_workload_row *row, xt_text_table *cells)
     add_time(cells, row->conditions.slowed ? -1 : row->outside_ns);
     xt_text_table_add(cells, "%s",
                       row->peak_bytes < 0 ? "" : xt_size_text((uint64_t)row->peak_bytes).text);
-    length -= length && row->about.devices[length - 1] == '@';
-    xt_text_table_add(cells, "%.*s", (int)length, row->about.devices);
+    xt_text_table_add(cells, "%.*s", xt_devices_label_length(row->about.devices), row->about.devices);
     xt_text_table_style(cells, XT_DIM);
 }
 

@@ -37,12 +37,8 @@ json_object *xt_entry_to_json(const exectime_entry *entry, bool summed)
     return object;
 }
 
-xt_backend_name xt_name_backend(const xt_table *table, const char *id, const char *device)
+xt_device_text xt_name_backend(const xt_table *table, const char *id, const char *device)
 {
     const xt_listed_device *first = xt_device_index_find(table->backends, id);
-    bool several = first && first->hh.next;
-    xt_backend_name result;
-    snprintf(result.text, sizeof result.text, "%s%s%s", id, several ? "@" : "",
-             several ? device : "");
-    return result;
+    return first && first->hh.next ? xt_device_join(id, device) : xt_device_label(id, NULL);
 }

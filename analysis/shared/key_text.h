@@ -13,12 +13,8 @@ json_object *xt_entry_key_to_json(const exectime_entry *entry, bool summed);
 /* The same with the statistics. */
 json_object *xt_entry_to_json(const exectime_entry *entry, bool summed);
 
-typedef struct xt_backend_name {
-    char text[XT_DEVICE_SIZE];
-} xt_backend_name;
-
 /* What --backend takes for this device: the bare id if it is the only one, else "id@device". */
-xt_backend_name xt_name_backend(const xt_table *table, const char *id, const char *device);
+xt_device_text xt_name_backend(const xt_table *table, const char *id, const char *device);
 
 static inline const char *xt_workload_title(const char *name)
 {

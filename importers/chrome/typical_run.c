@@ -53,17 +53,12 @@ static exectime_status *skip_run(void *user, const xt_timed_run *run)
     return NULL;
 }
 
-static bool has_id(const char *backend, const char *id)
-{
-    return strcspn(backend, "@") == strlen(id) && strncmp(backend, id, strlen(id)) == 0;
-}
-
 exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt_run_rules *rules,
                                           xt_file_reading *reading)
 {
     const char *backend = reading->typical_run_backend;
     choice self = {.graph = reading->typical_run};
-    self.wants_host = backend && (has_id(backend, reading->host_backend) || has_id(backend, "cpu"));
+    self.wants_host = backend && (xt_device_matches(backend, reading->host_backend, NULL) || xt_device_matches(backend, "cpu", NULL));
     XT_TRY(xt_chrome_timeline_visit(timeline,
                                     &(xt_chrome_timeline_visitor){note_op, vote, &self, NULL}));
     if (!self.run.number)

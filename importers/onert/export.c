@@ -21,9 +21,9 @@ static exectime_status *add_only_device(xt_device_index **index, const char *id,
     const xt_listed_device *known = xt_device_index_find(*index, id);
     if (known && strcmp(known->name, device) != 0)
         return xt_error(EXECTIME_ERROR_AMBIGUOUS,
-                        "onert's format names no devices, so it cannot hold both %s@%s and %s@%s: "
+                        "onert's format names no devices, so it cannot hold both %s and %s: "
                         "choose one as the backend",
-                        id, known->name, id, device);
+                        xt_device_join(id, known->name).text, xt_device_join(id, device).text);
     return known ? NULL : xt_device_index_add(index, id, device);
 }
 

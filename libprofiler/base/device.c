@@ -92,6 +92,12 @@ size_t xt_devices_count(const char *list)
     return count;
 }
 
+int xt_devices_label_length(const char *list)
+{
+    size_t length = strlen(list);
+    return (int)length - (length && list[length - 1] == '@');
+}
+
 bool xt_devices_have(const char *list, const char *text)
 {
     for (xt_device each; (list = xt_devices_next(list, &each));)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define XT_DEVICE_SIZE (2 * EXECTIME_MAX_NAME_BYTES + 2)
+#define XT_DEVICE_SIZE (2 * (EXECTIME_MAX_NAME_BYTES + 2))
 #define XT_MAX_DEVICES_BYTES 8192
 
 /* A part past the limit on names keeps one byte too many, so that a check of it fails. */
@@ -46,6 +46,9 @@ exectime_status *xt_devices_add(char list[XT_MAX_DEVICES_BYTES + 1], const char 
 const char *xt_devices_next(const char *list, xt_device *first);
 
 size_t xt_devices_count(const char *list);
+
+/* How much of a list to show to people: a last device without a name needs no '@'. */
+int xt_devices_label_length(const char *list);
 
 /* Whether "id" or "id@name" stands for one of the list. */
 bool xt_devices_have(const char *list, const char *text);

@@ -1,5 +1,6 @@
 #include "tools/cli/inventory.h"
 
+#include "libprofiler/base/device.h"
 #include "libprofiler/base/hash.h"
 #include "tools/cli/cli.h"
 
@@ -72,26 +73,14 @@ typedef struct inventory {
     name *kinds; /* its ops or transfers */
 } inventory;
 
-static bool is_named(const char *backend, const char *id, const char *device)
-{
-    size_t length = strcspn(backend, "@");
-    return id && strncmp(backend, id, length) == 0 && !id[length] &&
-           (!backend[length] || strcmp(backend + length + 1, device) == 0);
-}
-
-static const char *at(const char *device)
-{
-    return device[0] ? "@" : "";
-}
-
 static exectime_status *add_entry(void *user, const exectime_entry *entry)
 {
     inventory *self = user;
-    add_name(&self->backends, "%s%s%s", entry->backend, at(entry->device), entry->device);
+    add_name(&self->backends, "%s", xt_device_label(entry->backend, entry->device).text);
     if (entry->to)
-        add_name(&self->backends, "%s%s%s", entry->to, at(entry->to_device), entry->to_device);
-    if (self->backend && !is_named(self->backend, entry->backend, entry->device) &&
-        !is_named(self->backend, entry->to, entry->to_device))
+        add_name(&self->backends, "%s", xt_device_label(entry->to, entry->to_device).text);
+    if (self->backend && !xt_device_matches(self->backend, entry->backend, entry->device) &&
+        !(entry->to && xt_device_matches(self->backend, entry->to, entry->to_device)))
         return NULL;
     self->stored = true;
     const char *suffix = entry->quantized ? " (quantized)" : "";

@@ -1,11 +1,13 @@
 #include "integrations/ggml/llama/job.h"
 
+#include "libprofiler/base/device.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Builds of one version can differ tenfold, so this also covers the instructions that they use. */
 static uint32_t fingerprint_build(void)
@@ -28,8 +30,7 @@ static exectime_status *name_backend(const job *self, exectime_backend *plain, b
     const char *const settings[] = {threads, build, "cache=host"};
     exectime_backend *backend;
     XT_TRY(exectime_backend_with_settings(plain, settings, host_cache ? 3 : 2, &backend));
-    if (asprintf(name, "%s@%s", exectime_backend_id(backend), exectime_backend_device(backend)) < 0)
-        *name = NULL;
+    *name = strdup(xt_device_join(exectime_backend_id(backend), exectime_backend_device(backend)).text);
     exectime_backend_free(backend);
     return *name ? NULL : xt_no_memory();
 }
