@@ -6,8 +6,6 @@
  * is taken off. */
 #define SHORT_WAIT_SHARE 0.05
 
-#define STALLED_FACTOR 1.25
-
 exectime_status *xt_workloads_add_time(xt_workload **workloads, const xt_workload_key *key,
                                        const exectime_run_time *time, bool slowed)
 {
@@ -58,19 +56,18 @@ bool xt_workload_looks_stalled(const xt_workload *workload)
     const xt_stats *latency = xt_workload_latency(workload);
     if (!latency->count || !workload->timed_runs)
         return false;
-    double means_ns = 0, medians_ns = 0, runs = (double)workload->timed_runs;
+    double means_ns = 0, medians_ns = 0;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_stats *times = &layer->stats.times;
-        bool is_one_call =
-            times->count == workload->timed_runs && times->self_ns == times->total_ns;
-        means_ns += (double)times->self_ns / runs;
-        medians_ns +=
-            is_one_call ? (double)xt_stats_percentile(times, 50) : (double)times->self_ns / runs;
+        const xt_per_run mean = xt_layer_per_run(workload, layer);
+        bool is_one_call = mean.calls == 1 && times->self_ns == times->total_ns;
+        means_ns += mean.self_ns;
+        medians_ns += is_one_call ? (double)xt_stats_percentile(times, 50) : mean.self_ns;
     }
     double median_ns = (double)xt_stats_percentile(latency, 50);
     double slow_runs_ns = (double)latency->total_ns / (double)latency->count - median_ns;
-    return medians_ns > 0 && median_ns > STALLED_FACTOR * medians_ns &&
-           means_ns - (slow_runs_ns > 0 ? slow_runs_ns : 0) > STALLED_FACTOR * medians_ns;
+    return medians_ns > 0 && median_ns > XT_STALLED_FACTOR * medians_ns &&
+           means_ns - (slow_runs_ns > 0 ? slow_runs_ns : 0) > XT_STALLED_FACTOR * medians_ns;
 }
 
 static int64_t median_of(const xt_workload *workload, const char *name)

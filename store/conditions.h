@@ -22,6 +22,9 @@
 /* A machine on which runs wait for this share of their time is busy. */
 #define XT_BUSY_SHARE 0.1
 
+/* Without a gauge, ops stalled if their means are this many times their undisturbed times. */
+#define XT_STALLED_FACTOR 1.25
+
 /* Adds a run's latency and its conditions. */
 exectime_status *xt_workloads_add_time(xt_workload **workloads, const xt_workload_key *key,
                                        const exectime_run_time *time, bool slowed);

@@ -74,6 +74,12 @@ static inline void xt_stats_add_totals(xt_stats *into, const xt_stats *from)
     into->host_ns = xt_add_ns(into->host_ns, from->host_ns);
 }
 
+/* The part of the time that was not spent in nested ops. */
+static inline double xt_self_share(const xt_stats *stats)
+{
+    return stats->self_ns < stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
+}
+
 /* For statistics read from a file: an EXECTIME_ERROR_FORMAT that says what does not add up. */
 exectime_status *xt_stats_check(const xt_stats *stats);
 

@@ -318,6 +318,14 @@ uint64_t xt_layer_timed_runs(const xt_workload *workload, const xt_layer *layer)
     return runs ? runs : 1;
 }
 
+xt_per_run xt_layer_per_run(const xt_workload *workload, const xt_layer *layer)
+{
+    const xt_stats *times = &layer->stats.times;
+    uint64_t runs = xt_layer_timed_runs(workload, layer);
+    double divisor = runs ? (double)runs : 1;
+    return (xt_per_run){(double)times->count / divisor, (double)times->self_ns / divisor};
+}
+
 /* Without memory for the note, the op's next time per run is too low; forgetting cannot fail. */
 static void note_forgotten(xt_workload *workload, const xt_layer *layer)
 {

@@ -114,6 +114,14 @@ xt_layer *xt_workload_find_layer(const xt_workload *workload, const xt_layer_key
 /* How many runs the layer's samples come from; 0 if that is not known. */
 uint64_t xt_layer_timed_runs(const xt_workload *workload, const xt_layer *layer);
 
+/* A layer's calls and its mean self time, in one run. If the runs are not known, in all of them. */
+typedef struct xt_per_run {
+    double calls;
+    double self_ns;
+} xt_per_run;
+
+xt_per_run xt_layer_per_run(const xt_workload *workload, const xt_layer *layer);
+
 void xt_workloads_sort(xt_workload **workloads);
 
 /* For sorting: by name and devices; by label, op, backend and device. */

@@ -39,7 +39,7 @@ static double self_ns(xt_row row, int64_t median_ns)
 {
     if (!row.entry)
         return 0;
-    return (double)median_ns * xt_unnested_share(stats_of(row)) * (double)stats_of(row)->count;
+    return (double)median_ns * xt_self_share(stats_of(row)) * (double)stats_of(row)->count;
 }
 
 static bool can_be_judged(const xt_change *change)

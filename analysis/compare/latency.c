@@ -31,7 +31,7 @@ static void estimate_from_ops(const xt_workload *workload, side *own)
         xt_estimate quiet = xt_quiet_time(workload, &stalls, layer);
         quiet_ns += quiet.ns;
         own->noise_ns += quiet.noise_ns;
-        mean_ns += (double)layer->stats.times.self_ns / (double)workload->timed_runs;
+        mean_ns += xt_layer_per_run(workload, layer).self_ns;
     }
     mean_ns = fmax(mean_ns, 1);
     double mean_run_ns = (double)own->times->total_ns / (double)own->times->count;

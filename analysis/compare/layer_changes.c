@@ -21,8 +21,7 @@ static xt_estimate per_run(const xt_workload *workload, const xt_stalls *stalls,
     if (!run->slow_tail)
         return xt_ranked_time(workload, layer, XT_MEDIAN_RUN);
     xt_estimate mean = xt_capped_mean(&layer->stats.times);
-    double runs = fmax(1, (double)xt_layer_timed_runs(workload, layer));
-    double calls = (double)layer->stats.times.count / runs;
+    double calls = xt_layer_per_run(workload, layer).calls;
     return (xt_estimate){mean.ns * calls, mean.noise_ns * calls};
 }
 

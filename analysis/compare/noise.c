@@ -8,16 +8,11 @@
 /* Of a long op's time that was worked out from how much others stalled. */
 #define STALL_NOISE 0.25
 
-double xt_unnested_share(const xt_stats *stats)
-{
-    return stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
-}
-
 /* How far a rank may be off, in percent: a quartile for few samples, and then two standard errors.
  */
 static unsigned rank_reach(uint64_t count)
 {
-    return (unsigned)fmin(25, ceil(100 / sqrt((double)count)));
+    return (unsigned)fmin(25, ceil(100 / sqrt(fmax(1, (double)count))));
 }
 
 /* How far the true median may be from the measured one, upwards or downwards. */
@@ -25,7 +20,7 @@ static double median_noise(const xt_stats *stats, bool upwards)
 {
     unsigned reach = rank_reach(stats->count);
     int64_t bound = xt_stats_percentile(stats, upwards ? 50 + reach : 50 - reach);
-    return (double)llabs(bound - xt_stats_percentile(stats, 50)) * xt_unnested_share(stats);
+    return (double)llabs(bound - xt_stats_percentile(stats, 50)) * xt_self_share(stats);
 }
 
 /* One tick of such a clock proves nothing. */
@@ -42,8 +37,8 @@ xt_time_change xt_median_change(const xt_stats *before, const xt_stats *after)
     double noise = median_noise(before, new_ns > old_ns) + median_noise(after, new_ns <= old_ns);
     if (in_microseconds(before) && in_microseconds(after))
         noise = fmax(noise, XT_MICROSECOND);
-    return (xt_time_change){(double)old_ns * xt_unnested_share(before),
-                            (double)new_ns * xt_unnested_share(after), noise};
+    return (xt_time_change){(double)old_ns * xt_self_share(before),
+                            (double)new_ns * xt_self_share(after), noise};
 }
 
 xt_estimate xt_capped_mean(const xt_stats *stats)
@@ -63,21 +58,21 @@ xt_estimate xt_capped_mean(const xt_stats *stats)
     double noise = stats->count < XT_COMPARE_MIN_SAMPLES ? mean : 2 * sqrt(variance / count);
     if (in_microseconds(stats))
         noise = fmax(noise, 0.75 * XT_MICROSECOND);
-    return (xt_estimate){mean * xt_unnested_share(stats), noise * xt_unnested_share(stats)};
+    return (xt_estimate){mean * xt_self_share(stats), noise * xt_self_share(stats)};
 }
 
 xt_estimate xt_ranked_time(const xt_workload *workload, const xt_layer *layer, unsigned percent)
 {
     const xt_stats *times = &layer->stats.times;
     double ns = xt_typical_self_ns(workload, layer, percent);
-    unsigned reach = rank_reach(workload->timed_runs);
+    unsigned reach = rank_reach(xt_layer_timed_runs(workload, layer));
     /* Downwards only, since a stall adds time and never takes any. */
     double noise = ns - xt_typical_self_ns(workload, layer, percent > reach ? percent - reach : 0);
     if (times->count < XT_COMPARE_MIN_SAMPLES)
         noise = ns;
     if (in_microseconds(times))
         noise = fmax(noise,
-                     0.75 * XT_MICROSECOND * (double)times->count / (double)workload->timed_runs);
+                     0.75 * XT_MICROSECOND * xt_layer_per_run(workload, layer).calls);
     return (xt_estimate){ns, fmax(noise, 0)};
 }
 

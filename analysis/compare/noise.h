@@ -34,9 +34,6 @@ static inline bool xt_is_faster(xt_time_change change, double factor)
     return xt_is_slower((xt_time_change){change.new_ns, change.old_ns, change.noise_ns}, factor);
 }
 
-/* The part of the samples' time that was not in nested ops. */
-double xt_unnested_share(const xt_stats *stats);
-
 /* The medians of the self times, and of the whole times where nothing is nested. */
 xt_time_change xt_median_change(const xt_stats *before, const xt_stats *after);
 

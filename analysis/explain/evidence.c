@@ -92,13 +92,12 @@ static xt_suspect describe(const xt_evidence *evidence, const xt_stalls *stalls,
                            const xt_layer *layer)
 {
     uint64_t count = layer->stats.times.count;
-    uint64_t runs = xt_layer_timed_runs(evidence->workload, layer);
     xt_suspect one = {.layer = layer,
                       .kind = xt_op_kind_of(layer->key.op),
                       .is_copy = strcmp(layer->key.op, XT_TRANSFER_OP) == 0,
                       .on_accelerator = xt_is_accelerator(layer->key.backend),
                       .ns = xt_quiet_self_ns(evidence->workload, stalls, layer),
-                      .calls = (double)count / (double)(runs ? runs : 1)};
+                      .calls = xt_layer_per_run(evidence->workload, layer).calls};
     xt_layer_key where = layer->key;
     call_key key;
     make_key(&where, layer->stats.work / count, layer->stats.bytes / count, &key);

@@ -34,7 +34,7 @@ static xt_layer_row row_of(const xt_workload *workload, const xt_stalls *stalls,
 {
     const xt_stats *times = &layer->stats.times;
     xt_layer_row row = {describe(&layer->key, times),
-                        over_runs(times->self_ns, xt_layer_timed_runs(workload, layer)),
+                        xt_layer_per_run(workload, layer).self_ns,
                         xt_quiet_self_ns(workload, stalls, layer), .repeats = 1};
     row.layer.work = layer->stats.work;
     row.layer.bytes = layer->stats.bytes;

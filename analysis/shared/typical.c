@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define STALLED_FACTOR 1.25
 #define TIME_SLICE_NS 1e6
 
 /* A run may call a layer several times, at different sizes. So the sorted samples are cut into one
@@ -44,12 +43,6 @@ double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, un
     return stalls > 0 && self < typical ? self : self * typical / total;
 }
 
-static double mean_self_ns(const xt_workload *workload, const xt_layer *layer)
-{
-    return (double)layer->stats.times.self_ns /
-           fmax(1, (double)xt_layer_timed_runs(workload, layer));
-}
-
 static bool is_long(const xt_layer *layer)
 {
     return (double)layer->stats.times.min_ns > TIME_SLICE_NS;
@@ -62,11 +55,11 @@ xt_stalls xt_stalls_of(const xt_workload *workload)
         return (xt_stalls){1};
     double mean = 0, quiet = 0;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-        mean += is_long(layer) ? 0 : mean_self_ns(workload, layer);
+        mean += is_long(layer) ? 0 : xt_layer_per_run(workload, layer).self_ns;
         quiet += is_long(layer) ? 0 : xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
     }
     double factor = fmax(quiet > 0 ? mean / quiet : 1, 1 / fmax(1 - conditions.waited_share, 0.01));
-    return (xt_stalls){factor > STALLED_FACTOR ? factor : 1};
+    return (xt_stalls){factor > XT_STALLED_FACTOR ? factor : 1};
 }
 
 double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls, const xt_layer *layer)
@@ -77,7 +70,7 @@ double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls, co
         return quiet;
     /* A call that ran through one slice took at least that long. */
     double least = quiet * TIME_SLICE_NS / (double)times->min_ns;
-    return fmin(quiet, fmax(least, mean_self_ns(workload, layer) / stalls->factor));
+    return fmin(quiet, fmax(least, xt_layer_per_run(workload, layer).self_ns / stalls->factor));
 }
 
 bool xt_medians_mislead(const xt_workload *workload, const xt_stalls *stalls)

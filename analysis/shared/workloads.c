@@ -33,8 +33,7 @@ static xt_workload_row describe_workload(const xt_workload *workload)
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_stats *times = &layer->stats.times;
         row.self_ns = xt_add_ns(row.self_ns, times->self_ns);
-        uint64_t runs = xt_layer_timed_runs(workload, layer);
-        row.ops_ns += (double)times->self_ns / (double)(runs ? runs : 1);
+        row.ops_ns += xt_layer_per_run(workload, layer).self_ns;
         if (!layer->key.label[0])
             row.unlabelled_ns = xt_add_ns(row.unlabelled_ns, times->self_ns);
         if (strcmp(layer->key.label, XT_FOLDED_LABEL) == 0)

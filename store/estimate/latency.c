@@ -12,7 +12,7 @@
 #define LEAST_NOISE 0.01 /* of a workload's latency */
 
 /* Below this share of a run, a device was waiting for the host. */
-#define BUSY_SHARE 0.8
+#define WORKING_SHARE 0.8
 #define LAUNCH_DEVIATION 0.2
 
 /* The machine is undisturbed when the reference is as fast as this percentile of its times. */
@@ -56,16 +56,15 @@ static void add_up_layers(const view *of, const xt_workload *workload, seen_run 
     const xt_asking how = {.self_time = true, .unstalled = run->disturbance.stalls};
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
         const xt_stats *times = &layer->stats.times;
-        double runs = fmax(1, (double)xt_layer_timed_runs(workload, layer));
-        double calls = (double)times->count / runs;
+        const xt_per_run mean = xt_layer_per_run(workload, layer);
         /* A label that several nodes share has no median that stands for them all. */
-        double ns = calls > 1 ? (double)times->self_ns / runs : xt_median_ns(times, how) * calls;
+        double ns = mean.calls > 1 ? mean.self_ns : xt_median_ns(times, how) * mean.calls;
         if (strcmp(layer->key.backend, of->id) != 0 || strcmp(layer->key.device, of->device) != 0) {
             run->elsewhere_ns += ns;
             continue;
         }
         run->ops.ns += ns;
-        run->ops.calls += times->self_ns ? calls : 0;
+        run->ops.calls += times->self_ns ? mean.calls : 0;
     }
 }
 
@@ -180,7 +179,7 @@ static xt_latency on_device(const view *of, xt_run_ops ops)
     double sum = 0, squares = 0;
     seen_run run;
     for (const xt_workload *each = of->workloads; each; each = each->hh.next) {
-        if (!look_at(of, each, &run) || run.ops.ns > BUSY_SHARE * run.latency_ns)
+        if (!look_at(of, each, &run) || run.ops.ns > WORKING_SHARE * run.latency_ns)
             continue;
         double per_call = log(run.latency_ns / run.ops.calls);
         sum += per_call;

@@ -5,14 +5,9 @@
 /* A scheduler takes a core away for at least about this long. */
 #define LEAST_STALL_NS (500 * XT_MICROSECOND)
 
-int64_t xt_launch_ns(const xt_stats *stats)
+static int64_t launch_ns(const xt_stats *stats)
 {
     return stats->host_ns == stats->total_ns ? 0 : xt_stats_host_median(stats);
-}
-
-double xt_self_share(const xt_stats *stats)
-{
-    return stats->self_ns < stats->total_ns ? (double)stats->self_ns / (double)stats->total_ns : 1;
 }
 
 xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest)
@@ -20,7 +15,7 @@ xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest)
     xt_times times = {
         .ns = xt_stats_percentile(stats, 50),
         .mean_host_ns = stats->host_ns / (int64_t)stats->count,
-        .launch_ns = xt_launch_ns(stats),
+        .launch_ns = launch_ns(stats),
         .samples = stats->count,
         .drift = xt_drift_of(latest),
     };

@@ -28,12 +28,6 @@ xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest);
 /* A time that was worked out, on the host's clock, and within a factor of `spread`. */
 xt_times xt_times_around(double ns, double spread);
 
-/* The median time that launching takes the host, or 0 where the host's clock is the timer. */
-int64_t xt_launch_ns(const xt_stats *stats);
-
-/* The part of the time that was not spent in nested ops. */
-double xt_self_share(const xt_stats *stats);
-
 /* The same as xt_times_of, without the samples that stalled. */
 xt_times xt_unstalled_times_of(const xt_stats *stats);
 
