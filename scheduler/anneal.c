@@ -7,7 +7,7 @@
 
 #define STRIDE (XT_WINDOW_TASKS / 2)
 #define TRIES 5    /* for each task of a window */
-#define SWEEPS 130 /* of a usual graph whose size sets its budget */
+#define SWEEPS 130 /* the budget, in passes over all tasks of an average graph */
 
 /* The first and last temperatures, in 1024ths of the mean cost in a window. */
 #define HOT 140
@@ -151,7 +151,7 @@ static int64_t count_sweeps(const xt_problem *problem)
     int64_t tasks = (int64_t)problem->task_count;
     int64_t backends = (int64_t)problem->backend_count;
     int64_t budget = xt_budgeted_tasks(problem) * SWEEPS;
-    /* In tasks of a usual graph, which have two reads and four backends. */
+    /* The price of one pass, where 1 is a task with two reads and four backends. */
     int64_t price = (3 * tasks + (int64_t)problem->read_count) * (12 + backends) / 80 + 1;
     /* One backend leaves only the order to choose, and a tiny graph little of anything. */
     return xt_min(budget / price / (backends == 1 ? 16 : 1), 30 * tasks) + 1;
@@ -170,7 +170,7 @@ static void anneal(annealer *state, xt_schedule *best)
     }
 }
 
-exectime_status *xt_try_annealing(const xt_problem *problem, int64_t thrift, xt_schedule *best)
+exectime_status *xt_try_annealing(const xt_problem *problem, int64_t work_weight, xt_schedule *best)
 {
     size_t count = problem->task_count;
     xt_arena arena = {0};
@@ -185,7 +185,7 @@ exectime_status *xt_try_annealing(const xt_problem *problem, int64_t thrift, xt_
         state->problem = problem;
         state->window.backend_count = problem->backend_count;
         state->window.place_count = problem->place_count;
-        state->window.thrift = thrift;
+        state->window.work_weight = work_weight;
         anneal(state, best);
     }
     xt_arena_release(&arena);

@@ -122,7 +122,7 @@ static exectime_status *add_groups(limiter *limits)
 static void hold(xt_problem *problem, xt_task *task, size_t load, uint64_t bytes)
 {
     problem->loads[load].bytes = xt_multiply_count(bytes, 1);
-    problem->loads[load].holder_count++;
+    problem->loads[load].user_count++;
     task->loads[task->load_count++] = load;
 }
 
@@ -131,8 +131,8 @@ static exectime_status *add_loads(const limiter *limits)
 {
     xt_problem *problem = limits->problem;
     problem->load_count = exectime_graph_value_count(problem->graph);
-    const xt_task **last_holders;
-    if (!XT_ARENA_NEW(&problem->arena, last_holders, problem->load_count) ||
+    const xt_task **last_users;
+    if (!XT_ARENA_NEW(&problem->arena, last_users, problem->load_count) ||
         !XT_ARENA_NEW(&problem->arena, problem->loads,
                       problem->load_count + limits->options->group_count))
         return xt_no_memory();
@@ -143,9 +143,9 @@ static exectime_status *add_loads(const limiter *limits)
             return xt_no_memory();
         for (size_t i = 0; i < node->read_count; i++) {
             const exectime_value *value = exectime_graph_value(problem->graph, node->reads[i]);
-            if (value->weight && last_holders[node->reads[i]] != task)
+            if (value->weight && last_users[node->reads[i]] != task)
                 hold(problem, task, node->reads[i], value->size);
-            last_holders[node->reads[i]] = task;
+            last_users[node->reads[i]] = task;
         }
         if (limits->states[number])
             hold(problem, task, problem->load_count++, limits->states[number]);

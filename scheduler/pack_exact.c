@@ -32,7 +32,7 @@ static double least_priced_cost(const xt_packing *packing, const xt_task *task)
     double bytes = 0;
     for (size_t i = 0; i < task->load_count; i++) {
         const xt_load *load = &packing->problem->loads[task->loads[i]];
-        bytes += load->holder_count == 1 ? (double)load->bytes : 0;
+        bytes += load->user_count == 1 ? (double)load->bytes : 0;
     }
     double least = HUGE_VAL;
     XT_EACH_PLACE (backend, task->op->allowed)

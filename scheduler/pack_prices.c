@@ -37,7 +37,7 @@ static bool open_market(market *self)
             return false;
         for (size_t i = 0; i < task->load_count; i++) {
             const xt_load *load = &problem->loads[task->loads[i]];
-            self->bytes[number] += (double)load->bytes / (double)load->holder_count;
+            self->bytes[number] += (double)load->bytes / (double)load->user_count;
         }
         all_bytes += self->bytes[number];
     }

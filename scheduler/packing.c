@@ -41,7 +41,7 @@ bool xt_packing_init(xt_packing *packing, const xt_problem *problem, xt_arena *a
     if (!XT_ARENA_NEW(arena, packing->backends, problem->task_count) ||
         !XT_ARENA_NEW(arena, packing->best, problem->task_count) ||
         !XT_ARENA_NEW(arena, packing->free_units, problem->task_count) ||
-        !XT_ARENA_NEW(arena, packing->holders, problem->load_count * problem->backend_count) ||
+        !XT_ARENA_NEW(arena, packing->users, problem->load_count * problem->backend_count) ||
         !XT_ARENA_NEW(arena, packing->readers, problem->flow_count * problem->place_count) ||
         !XT_ARENA_NEW(arena, packing->destinations, problem->flow_count))
         return false;
@@ -87,7 +87,7 @@ static void account(xt_packing *packing, const xt_task *task, size_t backend, in
 
     uint64_t bytes = 0;
     for (size_t i = 0; i < task->load_count; i++)
-        if (count_turns(&packing->holders[task->loads[i] * problem->backend_count + backend], sign))
+        if (count_turns(&packing->users[task->loads[i] * problem->backend_count + backend], sign))
             bytes += problem->loads[task->loads[i]].bytes;
     uint64_t *used = &packing->used[backend];
     packing->score.excess -= beyond(*used, problem->capacities[backend]);

@@ -32,7 +32,7 @@ static bounds find_bounds(const xt_problem *problem, const int64_t *tails)
 
 /* In a wide graph that keeps the backends busy, time wasted off the longest path is soon missed on
  * it. Elsewhere, a slow backend that is idle is worth using. */
-static int64_t choose_thrift(const xt_problem *problem, bounds least, int64_t makespan)
+static int64_t choose_work_weight(const xt_problem *problem, bounds least, int64_t makespan)
 {
     double busy = (double)least.load / (double)makespan;
     if (least.load < 2 * least.path || busy < 0.6)
@@ -54,7 +54,7 @@ static exectime_status *plan(const xt_problem *problem, xt_arena *arena, xt_sche
     bounds least = find_bounds(problem, tails);
     if (best->makespan <= xt_max(least.path, least.load))
         return NULL;
-    XT_TRY(xt_try_annealing(problem, choose_thrift(problem, least, best->makespan), best));
+    XT_TRY(xt_try_annealing(problem, choose_work_weight(problem, least, best->makespan), best));
     return problem->task_count <= XT_MAX_SEARCHED_TASKS ? xt_try_all(problem, tails, best) : NULL;
 }
 

@@ -26,12 +26,12 @@ exectime_status *xt_plan_within_limits(xt_problem *problem, const exectime_plan_
 
 /* The stages of xt_plan_parallel. Each replaces `best` only with a better schedule. */
 
-/* HEFT and PEFT in their usual readings, each single backend, and the given placement. */
+/* HEFT and PEFT in their common variants, each single backend, and the given placement. */
 exectime_status *xt_try_lists(const xt_problem *problem, const uint8_t *placement,
                               xt_schedule *best);
 
-/* `thrift` is as xt_window has it. */
-exectime_status *xt_try_annealing(const xt_problem *problem, int64_t thrift, xt_schedule *best);
+/* For `work_weight`, see xt_window. */
+exectime_status *xt_try_annealing(const xt_problem *problem, int64_t work_weight, xt_schedule *best);
 
 /* Branch and bound: the optimum, if its budget lasts. `tails` is from xt_optimistic_tails. */
 #define XT_MAX_SEARCHED_TASKS 20

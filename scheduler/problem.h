@@ -72,10 +72,10 @@ typedef struct xt_flow {
     xt_move_costs *move;
 } xt_flow;
 
-/* A weight, or a group's state. It takes room once on each backend that has one of its holders. */
+/* A weight, or a group's state. It takes room once on each backend that has a task that uses it. */
 typedef struct xt_load {
     uint64_t bytes;
-    size_t holder_count;
+    size_t user_count;
 } xt_load;
 
 /* A node that has to run. Tasks are numbered so that each comes after those that it reads from. */

@@ -14,7 +14,7 @@ static int64_t energy(const xt_window *window, const xt_arrangement *tried, int6
         idle_from[tried->backends[number]] = 0;
         work += window->members[number].op->cost[tried->backends[number]];
     }
-    int64_t waste = (work >> 6) * window->thrift;
+    int64_t waste = (work >> 6) * window->work_weight;
     int64_t longest = 0;
     for (size_t position = 0; position < window->count && longest + waste <= limit; position++) {
         size_t number = tried->order[position];

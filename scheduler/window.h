@@ -31,7 +31,7 @@ typedef struct xt_arrangement {
 typedef struct xt_window {
     size_t backend_count;
     size_t place_count;
-    int64_t thrift; /* how much the members' summed cost counts beside the path, in 64ths */
+    int64_t work_weight; /* in 64ths: what the members' summed cost adds to the longest path */
     size_t count;
     xt_window_member members[XT_WINDOW_TASKS];
     xt_arrangement arrangement;

@@ -91,15 +91,15 @@ static exectime_status *confine_to_room(xt_problem *problem, xt_packing *packing
         xt_place_set allowed = xt_only(packing->backends[number]);
         bool tied = task->leader != number || task->next_tied != XT_NONE;
         XT_EACH_PLACE (backend, tied ? 0 : task->op->allowed) {
-            uint32_t *holders = packing->holders + backend;
+            uint32_t *users = packing->users + backend;
             uint64_t bytes = packing->used[backend];
             for (size_t i = 0; i < task->load_count; i++)
-                if (!holders[task->loads[i] * problem->backend_count])
+                if (!users[task->loads[i] * problem->backend_count])
                     bytes += problem->loads[task->loads[i]].bytes;
             if (bytes > problem->capacities[backend])
                 continue;
             for (size_t i = 0; i < task->load_count; i++)
-                holders[task->loads[i] * problem->backend_count]++;
+                users[task->loads[i] * problem->backend_count]++;
             packing->used[backend] = bytes;
             allowed |= xt_only(backend);
         }

@@ -41,16 +41,16 @@ xt_series *xt_table_find(const xt_table *table, const xt_series_key *key)
 
 xt_entry *xt_series_find(const xt_series *series, uint64_t size, const char *shape)
 {
-    char usual[512];
+    char on_stack[512];
     size_t length = sizeof size + strlen(shape);
-    char *packed = length < sizeof usual ? usual : malloc(length + 1);
+    char *packed = length < sizeof on_stack ? on_stack : malloc(length + 1);
     if (!packed)
         return NULL;
     memcpy(packed, &size, sizeof size);
     stpcpy(packed + sizeof size, shape);
     xt_entry *entry;
     HASH_FIND(hh, series->entries, packed, length, entry);
-    if (packed != usual)
+    if (packed != on_stack)
         free(packed);
     return entry;
 }

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { USUAL_TOP = 10, MOST_PARTS = 6 };
+enum { DEFAULT_TOP = 10, MOST_PARTS = 6 };
 
 /* Of the larger side's time. A smaller difference gets no colour, and a part no row. */
 #define NOTABLE_SHARE 0.01
@@ -73,7 +73,7 @@ void xt_side_by_side_write(const xt_side_by_side *result,
     xt_text_table cells = {.columns = columns,
                            .column_count = XT_LENGTH(columns),
                            .out_of_memory = !old_title || !new_title};
-    size_t top = options && options->top ? options->top : USUAL_TOP;
+    size_t top = options && options->top ? options->top : DEFAULT_TOP;
     xt_aligned rest = {.name = "(other blocks)"};
     for (size_t i = 0; i < result->folded_count; i++) {
         const xt_aligned *block = &result->folded[i];

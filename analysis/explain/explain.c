@@ -57,7 +57,7 @@ static exectime_status *write_findings(const xt_findings *findings, bool json, b
     return xt_output_finish(output, NULL);
 }
 
-/* A name that the store lacks gets the usual error, which lists those that it has. */
+/* A name that the store lacks gets an error that lists those that it has. */
 static exectime_status *count_chosen(exectime_store *copy, const char *name, size_t *count)
 {
     *count = 0;

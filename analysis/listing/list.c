@@ -11,7 +11,7 @@
 typedef struct format {
     const char *name;
     exectime_status *(*write)(xt_listing *listing);
-    xt_row_kind usual;
+    xt_row_kind default_rows;
     unsigned kinds;
     bool takes_top;
 } format;
@@ -62,7 +62,7 @@ static exectime_status *read_options(const exectime_list_options *options, xt_li
     bool for_people = (*chosen)->write == xt_write_tables;
     const xt_filter filter = {.backend = options->backend, .op = options->op};
     *listing = (xt_listing){
-        .by = options->depth || options->fold ? XT_BY_LAYER : (*chosen)->usual,
+        .by = options->depth || options->fold ? XT_BY_LAYER : (*chosen)->default_rows,
         .filter = filter,
         .of_workload = options->workload,
         .layers = {filter,

@@ -5,7 +5,7 @@
 #include "analysis/shared/typical.h"
 #include "libprofiler/base/error.h"
 
-/* A twin stands out if it takes this many times the usual, and that costs this share of all. */
+/* A twin stands out if it takes this many times their median, and loses this share of the run. */
 #define ODD_FACTOR 1.5
 #define ODD_SHARE 0.005
 /* Idle time is odd past this many times what other modules have for as many ops. */
@@ -90,9 +90,9 @@ static void find_odd_idle_times(label_owner *owners, size_t count)
         xt_layer_row *row = owners[i].heaviest;
         if (!row || owners[i].calls >= all_calls)
             continue;
-        double usual_ns =
+        double expected_ns =
             (all_idle_ns - row->idle_ns) / (all_calls - owners[i].calls) * owners[i].calls;
-        double odd_ns = row->idle_ns - ODD_IDLE_FACTOR * usual_ns;
+        double odd_ns = row->idle_ns - ODD_IDLE_FACTOR * expected_ns;
         row->odd_idle_ns = odd_ns > ODD_SHARE * all_idle_ns ? odd_ns : 0;
     }
 }
@@ -203,14 +203,14 @@ static exectime_status *sum_places(xt_layer_rows *rows, const xt_block *const *p
     return NULL;
 }
 
-static void note_if_odd(xt_layer_row *sum, const xt_layer_row *twin, double usual_ns, double all_ns)
+static void note_if_odd(xt_layer_row *sum, const xt_layer_row *twin, double median_ns, double all_ns)
 {
-    if (usual_ns <= 0 || !xt_has_own_amounts(twin->layer.self_ns, twin->layer.total_ns) ||
-        twin->quiet_ns < ODD_FACTOR * usual_ns || twin->quiet_ns - usual_ns < ODD_SHARE * all_ns)
+    if (median_ns <= 0 || !xt_has_own_amounts(twin->layer.self_ns, twin->layer.total_ns) ||
+        twin->quiet_ns < ODD_FACTOR * median_ns || twin->quiet_ns - median_ns < ODD_SHARE * all_ns)
         return;
     sum->odd_count++;
-    if (twin->quiet_ns / usual_ns > sum->odd_factor) {
-        sum->odd_factor = twin->quiet_ns / usual_ns;
+    if (twin->quiet_ns / median_ns > sum->odd_factor) {
+        sum->odd_factor = twin->quiet_ns / median_ns;
         sum->odd_label = twin->layer.label;
     }
 }

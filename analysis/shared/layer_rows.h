@@ -31,7 +31,7 @@ typedef struct xt_layer_row {
     const char *within;            /* only in parts: the label of the block's row */
     size_t repeats;                /* how many twins it stands for */
     size_t odd_count;              /* how many of them are much slower than the rest */
-    const char *odd_label;         /* the slowest of those, and its time over the usual */
+    const char *odd_label;         /* the slowest of those, and its time over their median */
     double odd_factor;
 } xt_layer_row;
 

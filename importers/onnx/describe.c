@@ -84,9 +84,9 @@ static void append_axes(xt_onnx_variant *variant, const xt_onnx_attribute *attri
     int64_t axes[MAX_INTEGERS] = {0};
     for (size_t i = 0; i < attribute->int_count; i++)
         axes[i] = attribute->ints[i] + (attribute->ints[i] < 0 ? rank : 0);
-    int64_t usual = default_integer(op, "axis");
-    usual += usual < 0 ? rank : 0;
-    if (strcmp(attribute->name, "axes") == 0 || axes[0] != usual)
+    int64_t default_axis = default_integer(op, "axis");
+    default_axis += default_axis < 0 ? rank : 0;
+    if (strcmp(attribute->name, "axes") == 0 || axes[0] != default_axis)
         append_integers(variant, attribute->name, axes, attribute->int_count);
 }
 

@@ -112,7 +112,7 @@ static exectime_status *add_threads_to_host(reader *file)
     return xt_chrome_catalog_name_device(&file->trace.timeline.catalog, host, name);
 }
 
-static void warn_of_doubts(const reader *file)
+static void warn_of_gaps(const reader *file)
 {
     const xt_file_reading *reading = file->trace.reading;
     if (file->failed_ops)
@@ -135,7 +135,7 @@ static exectime_status *finish(reader *file)
     if (file->matcher && file->trace.samples && file->trace.runs > file->failed_ops)
         XT_TRY(xt_ort_matcher_check_all_ran(file->matcher));
     XT_TRY(add_threads_to_host(file));
-    warn_of_doubts(file);
+    warn_of_gaps(file);
     return xt_chrome_trace_finish(&file->trace);
 }
 

@@ -12,7 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* Only the lock's holder writes it, so one name will do, and kills cannot make files pile up. */
+/* It is written only under the lock, so one name will do, and kills leave no pile of files. */
 #define DRAFT_SUFFIX "-saving"
 
 static exectime_status *open_or_make(const char *path, xt_locked_file *file)

@@ -8,7 +8,7 @@
 
 /* Before any op is seen: 100 G multiply-adds and 30 GB a second, and 2 µs for each op, all of which
  * may be off by orders of magnitude. */
-static const xt_cost_prior usual_device = {{{1 / 100.0, 1 / 30.0, 2000}}, {2, 2, 3}, 3};
+static const xt_cost_prior typical_device = {{{1 / 100.0, 1 / 30.0, 2000}}, {2, 2, 3}, 3};
 
 /* Even the op that comes nearest to the peak rate does not spend all its time computing. */
 #define MOST_COMPUTING 0.8
@@ -71,7 +71,7 @@ static exectime_status *observe_series(survey *self, xt_series *series)
 /* Most ops are far below the peak rate, and would pull a fit of it down. */
 static xt_cost_law fit(const xt_observation *seen, size_t count)
 {
-    xt_cost_law law = xt_cost_law_fit(seen, count, &usual_device);
+    xt_cost_law law = xt_cost_law_fit(seen, count, &typical_device);
     double *ns_per_work = &law.coefficients[XT_TERM_WORK];
     for (size_t i = 0; i < count; i++)
         if (seen[i].terms[XT_TERM_WORK] > seen[i].terms[XT_TERM_BYTES])

@@ -41,7 +41,7 @@ function advantageText(ratio, devices) {
 function sideColumn(device, side) {
   const cell = (row) => {
     if (row.pairs) return (row.estimated ? "≈ " : "") + durationText(row.times[side]);
-    return row.sides[side].unsupported ? element("span", { class: "doubt" }, "unsupported") : "";
+    return row.sides[side].unsupported ? element("span", { class: "caution" }, "unsupported") : "";
   };
   return { ...numberColumn(swatched(device.colour, device.name, "span"), (row) => row.times[side]), cell };
 }
@@ -89,16 +89,16 @@ const CHANGE_KINDS = {
   added: ["added", ""],
   removed: ["removed", ""],
   minor: ["too light to matter", "muted"],
-  unjudged: ["too few samples", "doubt"],
+  unjudged: ["too few samples", "caution"],
   unchanged: ["unchanged", ""],
 };
 
 const VERDICTS = {
   pass: ["No regression against", "better"],
   regression: ["Slower than", "worse"],
-  nothing_in_common: ["Nothing can be judged: no entry is in common with", "doubt"],
-  too_few_samples: ["Too few samples to judge against", "doubt"],
-  too_noisy: ["The machine was too noisy to judge against", "doubt"],
+  nothing_in_common: ["Nothing can be judged: no entry is in common with", "caution"],
+  too_few_samples: ["Too few samples to judge against", "caution"],
+  too_noisy: ["The machine was too noisy to judge against", "caution"],
 };
 
 const growth = (before, after) => (before && after !== null ? after / before - 1 : null);

@@ -145,7 +145,7 @@ function flameCard(workload) {
     ? keyLegend([["slower", "slower"], ["faster", "faster"], ["fresh", "new"], ["same", "unchanged"]])
     : opLegend(workload);
   const odd = workload.notable.filter((row) => row.stands_out).slice(0, 3).map((row) =>
-    element("p", { class: "doubt" }, `${visible(row.stands_out)} stands out: it takes ${factorText(row.factor)} the time of its twins.`));
+    element("p", { class: "caution" }, `${visible(row.stands_out)} stands out: it takes ${factorText(row.factor)} the time of its twins.`));
   return card(legend, view, ...odd);
 }
 

@@ -99,5 +99,5 @@ function latencyCard(workload) {
     workload.means || workload.runs < 2 ? null : element("div", {}, legend,
       chartFrame("How long runs took", 150, (svg, width) => drawDistribution(svg, width, workload)))),
     runParts(workload),
-    ...workload.remarks.map((remark) => element("p", { class: "doubt" }, remark)));
+    ...workload.remarks.map((remark) => element("p", { class: "caution" }, remark)));
 }

@@ -51,7 +51,7 @@ function deviceCard(device) {
   const share = (series) => (series.count ? shareOf(series.self_ns, series) : null);
   const heaviest = greatest(device.series, (series) => series.self_ns) || 1;
   const graphic = (series) =>
-    series.unsupported ? element("span", { class: "doubt" }, "unsupported") : bar(device.colour, series.self_ns / heaviest);
+    series.unsupported ? element("span", { class: "caution" }, "unsupported") : bar(device.colour, series.self_ns / heaviest);
   return card(
     element("div", { class: "heading" }, swatched(device.colour, device.name, "h3"), element("span", { class: "muted" }, `${durationText(device.self)} in all`)),
     element("div", { class: "legend" }, clipped(device.device || "unnamed device")),

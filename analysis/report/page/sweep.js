@@ -82,7 +82,7 @@ function workloadTable(workloads, choose) {
   };
   const time = (title, field, kind) => numberColumn(title, (workload) => workload[field], durationText, kind);
   const slowest = greatest(workloads, latencyOf) || 1;
-  const busy = (workload) => element("span", { class: "doubt" }, workload.busy ? "busy machine" : "");
+  const busy = (workload) => element("span", { class: "caution" }, workload.busy ? "busy machine" : "");
   return card(filledTable([...workloads].sort((a, b) => byName.compare(a.title, b.title)), [
     { ...textColumn("Workload", (workload) => workload.title, "name"), cell: link },
     { title: "", kind: "graphic optional", cell: (workload) => (workload.runs ? bar(0, latencyOf(workload) / slowest) : "") },

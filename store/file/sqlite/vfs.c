@@ -211,14 +211,14 @@ static const sqlite3_io_methods methods = {
     .xShmUnmap = unmap_index,
 };
 
-static sqlite3_vfs *usual;
+static sqlite3_vfs *unix_vfs;
 static sqlite3_vfs ours;
 
 static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int flags, int *opened)
 {
     (void)vfs;
     if (!path || !(flags & SQLITE_OPEN_MAIN_DB))
-        return usual->xOpen(usual, path, file, flags, opened);
+        return unix_vfs->xOpen(unix_vfs, path, file, flags, opened);
     int how = (flags & SQLITE_OPEN_READWRITE ? O_RDWR : O_RDONLY) |
               (flags & SQLITE_OPEN_CREATE ? O_CREAT : 0);
     xt_descriptor *descriptor = xt_descriptor_open(path, how, 0644);
@@ -233,10 +233,10 @@ static void register_ours(void)
     /* Several copies of this library may share one SQLite. */
     static char name[64];
     snprintf(name, sizeof name, "exectime-%p", (void *)&ours);
-    usual = sqlite3_vfs_find("unix");
-    if (!usual || !xt_descriptors_can_lock())
+    unix_vfs = sqlite3_vfs_find("unix");
+    if (!unix_vfs || !xt_descriptors_can_lock())
         return;
-    ours = *usual;
+    ours = *unix_vfs;
     ours.zName = name;
     ours.xOpen = open_file;
     if (ours.szOsFile < (int)sizeof(db_file))

@@ -208,7 +208,7 @@ def test_a_language_model_is_folded_with_the_terminals_shares(page, tmp_path):
     assert all(colour == "var(--series-0)" for _, colour in frames(page).values())
     terminal = [(row[-1], row[0], row[1]) for row in table(store, "--by", "layer")[3:8]]
     assert [(row[0], row[2], row[3]) for row in rows(page, "layers")] == terminal
-    assert "model.layers.7.mlp.up stands out" in each(page, "#layers .doubt", "node.textContent")[0]
+    assert "model.layers.7.mlp.up stands out" in each(page, "#layers .caution", "node.textContent")[0]
     enter(page, "#layers [type=search]", "layers.7.mlp.up mm")
     assert [row[2] for row in rows(page, "layers")] == ["930 µs"]
 
@@ -224,7 +224,7 @@ def test_a_run_that_is_bound_by_the_host_opens_with_its_finding(page, tmp_path):
     assert sections(page)[:5] == ["findings", "latency", "layers", "waits", "kernels"]
     assert each(page, "#findings h3", "node.textContent") == ["The device waits for the host"]
     assert frames(page)["conv"][0] == 100
-    assert "includes the cost of timing" in each(page, "#latency .doubt", "node.textContent")[0]
+    assert "includes the cost of timing" in each(page, "#latency .caution", "node.textContent")[0]
     assert rows(page, "latency") == [["64", "700 ns", "", "5"]]
     assert rows(page, "waits") == [["head", "3.00 ms"]]
     assert rows(page, "kernels") == [["gemm", "aten::conv2d", "blocks.1.conv", "50.0 µs", "5.0%"]]
