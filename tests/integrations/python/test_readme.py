@@ -44,4 +44,4 @@ def test_every_command_runs(tmp_path):
         finds = command.split()[1] in ("diff", "tune")
         checked = f"{command}\nstatus=$?; exit $((status > 1 ? status : 0))" if finds else command
         run("/bin/bash", "-c", checked, env=path, cwd=tmp_path)
-    assert "/encoder/up" in (tmp_path / "report.html").read_text()
+    assert "/embeddings" in (tmp_path / "report.html").read_text()
