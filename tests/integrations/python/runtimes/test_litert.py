@@ -77,6 +77,13 @@ def test_ops_have_shapes_and_work_and_say_if_they_were_refused(convnet):
     assert not any(op.quantized for op in ops.values())
 
 
+def test_time_in_refused_nodes_gets_a_warning(tmp_path):
+    lite, warnings = Lite(), []
+    lite.node("CUMSUM", [lite.input("x", [256, 256]), lite.constant(1)], "y", [256, 256], "Cumsum")
+    profile(lite.save(tmp_path / "m.tflite"), warn=warnings.append)
+    assert "100% of the ops' time is in nodes that XNNPACK refused: 1 CUMSUM" in warnings
+
+
 def test_outputs_are_those_of_the_interpreter(convnet):
     image = weights(1, 32, 32, 3)
     interpreter = Interpreter(str(convnet))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy
 
 from ..._native import Code, Error
 from ...graph import Graph
+from ...op import Op
 from ...store import Store
 from .. import interface
 from ..describing import graph_of
@@ -117,16 +119,20 @@ class Session(interface.Session):
 
     def add_ops(self, store: Store, keeping: Keeping) -> None:
         super().add_ops(store, keeping)
-        quietest = min(self._runs, key=lambda run: sum(t.ns - t.nested_ns for t in run))
-        total = sum(timed.ns - timed.nested_ns for timed in quietest)
+        # Each op's fastest call, since on a busy machine every run stalls somewhere.
+        least: dict[Op, int] = {}
+        for _, op, ns, nested_ns in itertools.chain(*self._runs):
+            least[op] = min(ns - nested_ns, least.get(op, ns))
+        ops = [timed.op for timed in self._runs[-1]]
+        total = sum(least[op] for op in ops)
         for word, what in (
             (NOT_DELEGATED, "in nodes that XNNPACK refused"),
             (UNTIED, "in kernels that could not be tied to a node"),
         ):
-            found = [timed for timed in quietest if word in timed.op.variant.split()]
-            ns = sum(timed.ns - timed.nested_ns for timed in found)
+            found = [op for op in ops if word in op.variant.split()]
+            ns = sum(least[op] for op in found)
             if ns > _NOTEWORTHY_SHARE * total:
-                counts = collections.Counter(timed.op.name for timed in found).most_common(5)
+                counts = collections.Counter(op.name for op in found).most_common(5)
                 listed = ", ".join(f"{count} {name}" for name, count in counts)
                 self._model.setup.warn(f"{ns / total:.0%} of the ops' time is {what}: {listed}")
 
