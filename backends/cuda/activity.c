@@ -3,8 +3,8 @@
  * when a call returned is back, that launch has had all its records. This is how a graph is known
  * to be over, and a record to be lost, without an event or any other call to CUDA. */
 #include "backends/cuda/activity.h"
+#include "libprofiler/base/thread.h"
 
-#include <pthread.h>
 #include <utlist.h>
 
 /* About 300 kernels: a busy device's records only come when their buffer is full. */
@@ -22,7 +22,7 @@ typedef struct buffer {
     _Alignas(16) uint8_t bytes[BUFFER_BYTES];
 } buffer;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all of these */
+static xt_mutex mutex = XT_MUTEX_INIT; /* guards all of these */
 static const xt_cuda_client *client;
 static xt_cuda_launch *launches; /* by correlation, oldest first */
 static buffer *lent;             /* oldest first */
@@ -30,14 +30,22 @@ static buffer *spares[MAX_SPARE_BUFFERS];
 static size_t spare_count;
 static size_t lent_count;
 static uint64_t buffer_count;
+static uint64_t written_off; /* the newest such buffer */
 static uint64_t return_count;
 static uint64_t drop_count;
 
 void xt_activity_set_client(const xt_cuda_client *given)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     client = given;
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
+}
+
+static _Atomic(xt_activity_reader *) reader;
+
+void xt_activity_set_reader(xt_activity_reader *given)
+{
+    atomic_store(&reader, given);
 }
 
 static void finish(xt_cuda_launch *launch, const char *fault)
@@ -52,7 +60,7 @@ static void finish(xt_cuda_launch *launch, const char *fault)
 void xt_activity_expect(xt_cuda_launch *launch, uint32_t correlation)
 {
     launch->correlation = correlation;
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     launch->drops_before = drop_count;
     HASH_ADD_BYHASHVALUE(hh, launches, correlation, sizeof correlation, correlation, launch);
     atomic_init(&launch->holders, XT_HASH_ADDED(launch) ? 2 : 1);
@@ -60,24 +68,24 @@ void xt_activity_expect(xt_cuda_launch *launch, uint32_t correlation)
         launch->fault = "could not be followed, for lack of memory";
         client->finished(launch);
     }
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 void xt_activity_returned(xt_cuda_launch *launch, bool ran)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     launch->return_number = ++return_count;
     launch->newest_buffer = buffer_count;
     if (!ran && launch->hh.tbl)
         finish(launch, launch->captured
                            ? "went into a graph that was being captured, and did not run"
                            : NULL);
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 void CUPTIAPI xt_activity_lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     buffer *made = spare_count ? spares[--spare_count] : NULL;
     if (!made && lent_count < MAX_BUFFERS)
         made = malloc(sizeof *made);
@@ -86,7 +94,7 @@ void CUPTIAPI xt_activity_lend_buffer(uint8_t **bytes, size_t *size, size_t *mos
         DL_APPEND(lent, made);
         lent_count++;
     }
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     *bytes = made ? made->bytes : NULL;
     *size = made ? BUFFER_BYTES : 0;
     *most_records = 0;
@@ -94,7 +102,7 @@ void CUPTIAPI xt_activity_lend_buffer(uint8_t **bytes, size_t *size, size_t *mos
 
 #define COMMAND(what, from)                                                                        \
     .kind = (what), .start_ns = (from)->start, .end_ns = (from)->end, .device = (from)->deviceId,  \
-    .stream = (from)->streamId
+    .stream = (from)->streamId, .graph_node = (from)->graphNodeId
 
 /* Each release has new structs, but from 12.0 to 13.5 they all begin as these do. */
 static bool read_record(const CUpti_Activity *record, xt_cuda_command *command,
@@ -154,11 +162,14 @@ void CUPTIAPI xt_activity_take_buffer(CUcontext context, uint32_t stream, uint8_
         uint32_t correlation;
         if (!read_record(record, &command, &correlation))
             continue;
-        pthread_mutex_lock(&mutex);
+        xt_activity_reader *read = atomic_load(&reader);
+        if (read)
+            read(&command, correlation);
+        xt_mutex_lock(&mutex);
         deliver(&command, correlation);
-        pthread_mutex_unlock(&mutex);
+        xt_mutex_unlock(&mutex);
     }
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     drop_count += result != CUPTI_ERROR_MAX_LIMIT_REACHED;
     /* It may be one that an earlier profiler left with CUPTI. */
     buffer *ours = lent;
@@ -172,7 +183,7 @@ void CUPTIAPI xt_activity_take_buffer(CUcontext context, uint32_t stream, uint8_
         spares[spare_count++] = ours;
         ours = NULL;
     }
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     free(ours);
     xt_activity_settle();
 }
@@ -189,13 +200,13 @@ static const char *fault_when_over(const xt_cuda_launch *launch)
 void xt_activity_settle(void)
 {
     /* Only the drops of calls that have returned by now are sure to be in the count below. */
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     uint64_t last_return = return_count;
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     size_t dropped = 0;
     xt_nvidia.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
 
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     drop_count += dropped;
     xt_cuda_launch *launch, *next;
     HASH_ITER (hh, launches, launch, next) {
@@ -210,21 +221,32 @@ void xt_activity_settle(void)
         else
             break;
     }
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 void xt_activity_abandon(const char *fault)
 {
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     while (launches)
         finish(launches, fault);
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
-bool xt_activity_is_idle(void)
+exectime_cuda_progress xt_activity_progress(void)
 {
-    pthread_mutex_lock(&mutex);
-    bool idle = !lent;
-    pthread_mutex_unlock(&mutex);
-    return idle;
+    xt_mutex_lock(&mutex);
+    const buffer *oldest = lent;
+    while (oldest && oldest->number <= written_off)
+        oldest = oldest->next;
+    exectime_cuda_progress progress = {buffer_count, oldest ? oldest->number - 1 : buffer_count,
+                                       drop_count};
+    xt_mutex_unlock(&mutex);
+    return progress;
+}
+
+void xt_activity_write_off_buffers(void)
+{
+    xt_mutex_lock(&mutex);
+    written_off = buffer_count;
+    xt_mutex_unlock(&mutex);
 }

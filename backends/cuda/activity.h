@@ -4,7 +4,11 @@
 
 #include "backends/cuda/launches.h"
 
+typedef void xt_activity_reader(const xt_cuda_command *command, uint32_t correlation);
+
 void xt_activity_set_client(const xt_cuda_client *given);
+/* Gets every record, of a launch that was expected or not. */
+void xt_activity_set_reader(xt_activity_reader *given);
 
 /* Around the driver's call. A launch that `ran` nothing is finished at once. */
 void xt_activity_expect(xt_cuda_launch *launch, uint32_t correlation);
@@ -20,7 +24,8 @@ void xt_activity_settle(void);
 
 void xt_activity_abandon(const char *fault);
 
-/* Whether CUPTI has given every buffer back, so that all that it saw launched has finished. */
-bool xt_activity_is_idle(void);
+exectime_cuda_progress xt_activity_progress(void);
+/* Progress no longer waits for the buffers that are out, which another profiler may have kept. */
+void xt_activity_write_off_buffers(void);
 
 #endif

@@ -1,12 +1,13 @@
+#include "backends/cuda/listener.h"
 #include "backends/cuda/timer.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/names.h"
 
 #include <exectime/cuda.h>
 
-#include <pthread.h>
+#include "libprofiler/base/fork.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* for the count, and all use of CUPTI */
+static xt_mutex mutex = XT_MUTEX_INIT; /* for the count, and all use of CUPTI */
 static size_t backend_count;
 static atomic_bool attached;
 /* CUDA does not survive a fork, so a child leaves CUPTI, and the mutex, alone. */
@@ -20,7 +21,7 @@ static void note_fork(void)
 
 static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, note_fork);
+    xt_on_fork_in_child(note_fork);
 }
 
 bool xt_cuda_is_attached(void)
@@ -30,19 +31,20 @@ bool xt_cuda_is_attached(void)
 
 void xt_cuda_try_to_collect(void)
 {
-    if (atomic_load(&forked) || pthread_mutex_trylock(&mutex))
+    if (atomic_load(&forked) || !xt_mutex_try_lock(&mutex))
         return;
     if (xt_cuda_is_attached())
         xt_cuda_collect();
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 static exectime_status *lock(void)
 {
+    XT_ONCE(watch_forks);
     if (atomic_load(&forked))
         return xt_error(EXECTIME_ERROR_TIMER, "CUDA cannot be timed in a child that was forked "
                                               "after CUDA had started: use spawn or exec");
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     return NULL;
 }
 
@@ -65,11 +67,9 @@ static void detach(void)
 
 static exectime_status *open_device(int ordinal, char *name)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     xt_cuda_failure failure;
     if (!xt_cuda_load(&failure))
         return xt_error(EXECTIME_ERROR_TIMER, "%s", failure.text);
-    pthread_once(&once, watch_forks);
     int count = 0;
     CUresult result = xt_nvidia.cuInit(0);
     if (result || (result = xt_nvidia.cuDeviceGetCount(&count)))
@@ -94,10 +94,10 @@ static void close_device(void *device)
     free(device);
     if (atomic_load(&forked))
         return;
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     if (--backend_count == 0)
         detach();
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
 }
 
 exectime_status *exectime_cuda_backend_new(const char *id, int device, exectime_backend **backend)
@@ -108,7 +108,7 @@ exectime_status *exectime_cuda_backend_new(const char *id, int device, exectime_
     char name[XT_MAX_NAME_BYTES + 1] = "";
     XT_TRY(lock());
     exectime_status *status = open_device(device, name);
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     XT_TRY(status);
 
     xt_timed_device *timed = calloc(1, sizeof *timed);
@@ -137,7 +137,7 @@ exectime_status *exectime_cuda_attach(void)
     exectime_status *status =
         backend_count ? attach()
                       : xt_error(EXECTIME_ERROR_ARGUMENT, "%s: there is no CUDA backend", __func__);
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
     return status;
 }
 
@@ -145,7 +145,56 @@ void exectime_cuda_detach(void)
 {
     if (atomic_load(&forked))
         return;
-    pthread_mutex_lock(&mutex);
+    xt_mutex_lock(&mutex);
     detach();
-    pthread_mutex_unlock(&mutex);
+    xt_mutex_unlock(&mutex);
+}
+
+exectime_status *exectime_cuda_listen(const exectime_cuda_listener *listener)
+{
+    XT_TRY(lock());
+    xt_cuda_failure failure;
+    bool listens =
+        xt_cuda_load(&failure) && xt_cuda_listen(listener, xt_cuda_reader_for(listener), &failure);
+    xt_mutex_unlock(&mutex);
+    return listens ? NULL : xt_error(EXECTIME_ERROR_TIMER, "%s", failure.text);
+}
+
+bool exectime_cuda_start_recording(void)
+{
+    if (atomic_load(&forked))
+        return false;
+    xt_mutex_lock(&mutex);
+    bool started = xt_cuda_start_recording();
+    xt_mutex_unlock(&mutex);
+    return started;
+}
+
+void exectime_cuda_stop_recording(void)
+{
+    if (atomic_load(&forked))
+        return;
+    xt_mutex_lock(&mutex);
+    xt_cuda_stop_recording();
+    xt_mutex_unlock(&mutex);
+}
+
+bool exectime_cuda_is_recording(void)
+{
+    if (atomic_load(&forked))
+        return false;
+    if (!xt_mutex_try_lock(&mutex))
+        return true;
+    bool is_recording = xt_cuda_is_recording();
+    xt_mutex_unlock(&mutex);
+    return is_recording;
+}
+
+exectime_cuda_progress exectime_cuda_get_progress(bool collect)
+{
+    if (atomic_load(&forked))
+        return (exectime_cuda_progress){0};
+    if (collect && xt_nvidia.cupti_version)
+        xt_cuda_collect();
+    return xt_activity_progress();
 }

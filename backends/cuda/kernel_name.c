@@ -1,7 +1,7 @@
 #include "backends/cuda/kernel_name.h"
+#include "libprofiler/base/thread.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,12 +17,11 @@ static void find_demangler(void)
 
 char *xt_cuda_kernel_name(const char *symbol, const char **parameters)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static const char result_type[] = "void ";
     *parameters = "";
     char *name = NULL;
     if (strncmp(symbol, "_Z", 2) == 0) {
-        pthread_once(&once, find_demangler);
+        XT_ONCE(find_demangler);
         name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
     }
     if (!name)

@@ -1,10 +1,13 @@
 /* Follows each launch from the driver's call to CUPTI's records of it, for one client in the
- * process: the timer, or the module of `exectime record`. It needs only libc. */
+ * process: the timer, or the module of `exectime record`. A listener may hear of the same calls and
+ * records. It needs only libc. */
 #ifndef XT_CUDA_LAUNCHES_H
 #define XT_CUDA_LAUNCHES_H
 
 #include "backends/cuda/libraries.h"
 #include "libprofiler/base/hash.h"
+
+#include <exectime/cuda.h>
 
 #include <stdatomic.h>
 
@@ -46,6 +49,7 @@ typedef struct xt_cuda_command {
     uint64_t bytes; /* copied or filled */
     CUpti_ActivityMemcpyKind direction;
     uint32_t to_device;
+    uint64_t graph_node; /* 0 outside graphs */
 } xt_cuda_command;
 
 typedef struct xt_cuda_client {
@@ -74,6 +78,16 @@ static inline void xt_cuda_launch_release(xt_cuda_launch *launch)
 bool xt_cuda_attach(const xt_cuda_client *client, xt_cuda_failure *failure);
 /* Launches that have not finished get a fault. */
 void xt_cuda_detach(void);
+/* As in exectime/cuda.h. `ran` gets every record. */
+bool xt_cuda_listen(const exectime_cuda_listener *listener,
+                    void (*ran)(const xt_cuda_command *command, uint32_t correlation),
+                    xt_cuda_failure *failure);
+bool xt_cuda_start_recording(void);
+void xt_cuda_stop_recording(void);
+bool xt_cuda_is_recording(void);
+
+/* Any thread may call these two. */
+
 /* Takes the records that are ready, without waiting for the device. */
 void xt_cuda_collect(void);
 /* At exit: also those that share a buffer with an unfinished one. */

@@ -20,7 +20,7 @@
     F(cuptiGetCallbackName) F(cuptiEnableCallback) F(cuptiActivityRegisterCallbacks)               \
     F(cuptiActivityRegisterTimestampCallback) F(cuptiActivityEnable) F(cuptiActivityDisable)       \
     F(cuptiActivityGetNextRecord) F(cuptiActivityGetNumDroppedRecords) F(cuptiActivityFlushAll)    \
-    F(cuptiFinalize)
+    F(cuptiGetGraphNodeId)
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member */

@@ -31,6 +31,7 @@ libexectime_cuda = library(
   cupti_sources,
   event_timer_sources,
   'cuda_backend.c',
+  'listener.c',
   'timer.c',
   '../../libprofiler/model/names.c',
   include_directories: internal_includes,

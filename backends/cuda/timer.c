@@ -4,8 +4,6 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/saturate.h"
 
-#include <exectime/cuda.h>
-
 /* CUPTI gives back only full buffers by itself, so polls ask for the rest, this often. */
 #define COLLECT_EVERY_NS (100 * XT_MILLISECOND)
 #define HURRIED_COLLECT_EVERY_NS (100 * XT_MICROSECOND)
@@ -23,7 +21,6 @@ typedef struct timed_launch {
 
 static _Thread_local struct {
     xt_open_timers open;
-    uint64_t launch_count;
     bool in_callback;
     xt_cuda_launch *last_kernel; /* held, while the next may follow it */
     int follower_count;
@@ -34,11 +31,6 @@ static _Atomic int64_t collected_ns;
 xt_open_timers *xt_cuda_open_timers(void)
 {
     return &this_thread.open;
-}
-
-uint64_t exectime_cuda_launch_count(void)
-{
-    return this_thread.launch_count;
 }
 
 /* Some milliseconds behind, and several times cheaper, which counts as each op is polled often. */
@@ -123,7 +115,6 @@ static void add_to_open_timers(timed_launch *timed, xt_launch launch)
     launch.event = (xt_event){.api = &api, .handle = timed};
     launch.before_ns = launch.after_ns = timed->before_ns;
     retain_launch(&launch.event);
-    this_thread.launch_count++;
     this_thread.in_callback = true;
     xt_open_timers_add(&this_thread.open, &launch);
     this_thread.in_callback = false;
@@ -161,7 +152,6 @@ static void returned(xt_cuda_launch *launch, const CUpti_CallbackData *call)
     if (may_join && this_thread.last_kernel && this_thread.follower_count++ < MAX_FOLLOWERS) {
         atomic_fetch_add(&launch->holders, 1);
         this_thread.last_kernel->follower = launch;
-        this_thread.launch_count++;
     } else {
         add_to_open_timers(timed, (xt_launch){.call = call->functionName,
                                               .queue = call->context,

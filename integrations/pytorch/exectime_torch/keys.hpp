@@ -2,7 +2,9 @@
 #ifndef EXECTIME_TORCH_KEYS_HPP
 #define EXECTIME_TORCH_KEYS_HPP
 
+#include <ATen/core/class_type.h>
 #include <ATen/core/ivalue.h>
+#include <ATen/native/quantized/PackedParams.h>
 #include <ATen/record_function.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 #include <exectime/pytorch.h>
@@ -59,29 +61,62 @@ inline std::string text_of(const c10::IValue &value)
     return text;
 }
 
+// What a quantized op keeps its weight in, if the value is of that class.
+template <class Packed> Packed *packed_in(const c10::IValue &value, std::string_view class_name)
+{
+    if (!value.isCustomClass() || value.toObjectRef().type()->name()->name() != class_name)
+        return nullptr;
+    return static_cast<Packed *>(value.toObjectRef().getSlot(0).toCapsule().get());
+}
+
 inline Op describe(const at::RecordFunction &function)
 {
+    at::DisableRecordFunctionGuard no_callbacks; // for the ops that unpack a weight
+    std::deque<at::Tensor> weights;
     std::vector<exectime_pytorch_input> inputs;
     std::deque<std::string> texts;
     size_t position = 0;
-    auto add_tensor = [&](const at::Tensor &tensor, std::string type) {
-        if (has_shape(tensor))
-            inputs.push_back({position, texts.emplace_back(std::move(type)).c_str(),
-                              tensor.sizes().data(), strides_of(tensor), tensor.sizes().size(),
-                              nullptr});
+    auto add_tensor = [&](const at::Tensor &tensor, bool is_member = false) {
+        if (!has_shape(tensor))
+            return;
+        const char *type = texts.emplace_back(tensor.dtype().name()).c_str();
+        inputs.push_back({position, is_member ? "TensorList" : type, tensor.sizes().data(),
+                          strides_of(tensor), tensor.sizes().size(), is_member ? type : nullptr});
+    };
+    auto add_value = [&](size_t at, const c10::IValue &value) {
+        const char *text = texts.emplace_back(text_of(value)).c_str();
+        inputs.push_back({at, "Scalar", nullptr, nullptr, 0, text});
+    };
+    auto add_weight = [&](auto *packed) {
+        add_tensor(weights.emplace_back(std::get<0>(packed->unpack())));
+    };
+    std::vector<c10::IValue> extras;
+    auto add_convolution = [&](auto *packed) {
+        add_weight(packed);
+        extras = {packed->stride(), packed->padding(), packed->dilation(), packed->groups()};
     };
     for (const c10::IValue &value : function.inputs()) {
         if (value.isTensor() && value.toTensor().defined()) {
-            add_tensor(value.toTensor(), std::string(value.toTensor().dtype().name()));
+            add_tensor(value.toTensor());
+        } else if (auto *linear =
+                       packed_in<LinearPackedParamsBase>(value, "LinearPackedParamsBase")) {
+            add_weight(linear);
+        } else if (auto *flat =
+                       packed_in<ConvPackedParamsBase<2>>(value, "Conv2dPackedParamsBase")) {
+            add_convolution(flat);
+        } else if (auto *deep =
+                       packed_in<ConvPackedParamsBase<3>>(value, "Conv3dPackedParamsBase")) {
+            add_convolution(deep);
         } else if (value.isTensorList() && is_short_list(value)) {
             for (const c10::IValue &member : value.toListRef())
-                add_tensor(member.toTensor(), "TensorList");
+                add_tensor(member.toTensor(), true);
         } else {
-            inputs.push_back({position, "Scalar", nullptr, nullptr, 0,
-                              texts.emplace_back(text_of(value)).c_str()});
+            add_value(position, value);
         }
         position++;
     }
+    for (size_t i = 0; i < extras.size(); i++)
+        add_value(EXECTIME_PYTORCH_EXTRA + i, extras[i]);
     exectime_op *op = nullptr;
     exectime_status_free(
         exectime_pytorch_op_new(function.name(), inputs.data(), inputs.size(), &op));
@@ -90,18 +125,18 @@ inline Op describe(const at::RecordFunction &function)
     return Op(op, exectime_op_free);
 }
 
-// A hash of all that makes an op's key, and of its devices and layer. It stands in for them, since
+// A hash of all that makes an op's key, and of its devices. It stands in for them, since
 // comparing them costs more than the rest of timing an op, and 64 bits do not collide in practice.
 struct Signature {
     uint64_t hash = 0;
     bool names_gpu = false;
-    int gpu = -1;        // of the first tensor or device that is on one
+    bool names_other_device = false;
+    bool has_tensor = false;
     bool is_real = true; // false for an op that is only being traced by a compiler
 
-    Signature(const at::RecordFunction &function, const char *label)
+    explicit Signature(const at::RecordFunction &function)
     {
         hash = std::hash<std::string_view>()(function.name());
-        mix(int64_t(reinterpret_cast<uintptr_t>(label)));
         // Autocast, and modes in Python, change which ops it calls.
         c10::impl::LocalDispatchKeySet modes = c10::impl::tls_local_dispatch_key_set();
         mix(int64_t(modes.included_.raw_repr()));
@@ -124,11 +159,16 @@ private:
 
     int64_t note(c10::Device device)
     {
-        if (!names_gpu && device.is_cuda()) {
-            names_gpu = true;
-            gpu = device.index();
-        }
+        names_gpu |= device.is_cuda();
+        names_other_device |= !device.is_cuda() && !device.is_cpu() && !device.is_meta();
         return int64_t(device.type()) << 8 | uint8_t(device.index());
+    }
+
+    // Asking a subclass for its device may run Python.
+    int64_t note_place(const at::Tensor &tensor)
+    {
+        bool is_cuda = tensor.key_set().has_backend(c10::BackendComponent::CUDABit);
+        return is_cuda ? note(c10::Device(c10::kCUDA)) : 0;
     }
 
     void add(const at::Tensor &tensor)
@@ -136,8 +176,9 @@ private:
         // A compiler's fake tensor claims a real device, and only its storage gives it away.
         const c10::Storage &storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
         is_real &= !storage || storage.device_type() != c10::kMeta;
+        has_tensor |= tensor.defined();
         if (!is_real || !has_shape(tensor))
-            return add('-', 0);
+            return add('-', is_real && tensor.defined() ? note_place(tensor) : 0);
         c10::IntArrayRef sizes = tensor.sizes();
         const int64_t *strides = strides_of(tensor);
         add(strides ? 'T' : 'S', int64_t(sizes.size()) << 24 | note(tensor.device()) << 8 |
@@ -158,6 +199,9 @@ private:
             add('h', int64_t(2 * value.toDouble()));
         } else if (value.isDevice()) {
             add('d', note(value.toDevice()));
+        } else if (value.isCustomClass()) {
+            add('o', int64_t(reinterpret_cast<uintptr_t>(
+                         value.toObjectRef().getSlot(0).toCapsule().get())));
         } else if (is_short_list(value)) {
             add('l', int64_t(value.toListRef().size()));
             for (const c10::IValue &member : value.toListRef())

@@ -1,4 +1,4 @@
-"""Hearing of a model's calls, and of its modules'.
+"""Hearing of the calls of a model's modules.
 
 Hooks would change what runs: a transformer layer that has one leaves its fused path, and a copy of
 the model takes them along. Module.__call__ hands over to the attribute below if it is set. We set
@@ -9,146 +9,181 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import os
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch.compiler import is_dynamo_compiling
+
+from .model import Layer
 
 _DETOUR = "_compiled_call_impl"
 _ABSENT = object()
 
 Call = Callable[..., Any]
-Around = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
+# Gets a module that is called outside any other, its arguments, and what makes the call.
+Around = Callable[[torch.nn.Module, tuple[Any, ...], dict[str, Any] | None, Call], Any]
+
+
+class Native(NamedTuple):
+    """The detours of detour.hpp."""
+
+    descriptor: Any
+    detour_slot: Callable[[type, bool], None]
+
+
+class Watcher(NamedTuple):
+    layers: list[Layer]
+    around: Around
+    generating: Callable[[], contextlib.AbstractContextManager[object]]
+    native: Native | None
 
 
 class Labeller(Protocol):
-    # A descriptor whose method does `enter`, the call and `leave` much faster, or None.
-    detour: object
-
-    def enter(self, module_id: int) -> Any: ...
+    def enter(self, module: torch.nn.Module) -> Any: ...
 
     def leave(self, outer: Any, /) -> None: ...
 
 
 class _Thread(threading.local):
-    labeller: Labeller | None = None  # while its run is timed
+    is_inside = False
+    labeller: Labeller | None = None
 
 
-this_thread = _Thread()
-_lock = threading.Lock()
-_models: dict[int, Around] = {}
-# What each class had, and then the detours that were asked for.
-_detours: dict[type, list[object]] = {}
+_thread = _Thread()
+_lock = threading.RLock()
+_watchers: list[Watcher] = []
+_watcher_of: dict[int, Watcher] = {}
+natively_watched: dict[int, Around] = {}
+_originals: dict[tuple[type, str], object] = {}
+_slots: dict[type, Native] = {}
 
 
-def _labelled(module: torch.nn.Module, call: Call, /, *arguments: Any, **keywords: Any) -> Any:
-    labeller = this_thread.labeller
-    if labeller is None:
-        return call(*arguments, **keywords)
-    outer = labeller.enter(id(module))
+def _labelled(module: torch.nn.Module, call: Call, labeller: Labeller | None) -> Any:
+    before = _thread.is_inside, _thread.labeller
+    outer = labeller.enter(module) if labeller else None
     try:
-        return call(*arguments, **keywords)
+        _thread.is_inside, _thread.labeller = True, labeller
+        return call()
     finally:
-        labeller.leave(outer)
+        _thread.is_inside, _thread.labeller = before
+        if labeller:
+            labeller.leave(outer)
 
 
-def _watched(module: torch.nn.Module, call: Call, /, *arguments: Any, **keywords: Any) -> Any:
+def _call_in_python(module: torch.nn.Module, /, *arguments: Any, **keywords: Any) -> Any:
+    proceed = vars(module).get(_DETOUR) or module._call_impl
     if is_dynamo_compiling():
-        return call(*arguments, **keywords)
-    if around := _models.get(id(module)):
-        return around(functools.partial(_labelled, module, call), arguments, keywords)
-    return _labelled(module, call, *arguments, **keywords)
+        return proceed(*arguments, **keywords)
+    call = functools.partial(_labelled, module, functools.partial(proceed, *arguments, **keywords))
+    watcher = _watcher_of.get(id(module))
+    if _thread.is_inside or not watcher or watcher.native:
+        return call(_thread.labeller)
+    return watcher.around(module, arguments, keywords, call)
 
 
-def _detour(self: torch.nn.Module, /, *arguments: Any, **keywords: Any) -> Any:
-    return _watched(self, self._call_impl, *arguments, **keywords)
+class _PythonDetour:
+    """For a model that is timed without the compiled callback."""
+
+    def __get__(self, module: torch.nn.Module | None, kind: type | None = None) -> Any:
+        if module is None or is_dynamo_compiling():
+            return None
+        watcher = _watcher_of.get(id(module))
+        if watcher and not watcher.native:
+            return functools.partial(_call_in_python, module)
+        if watcher and watcher.native and not _has_own_call(type(module)):
+            return watcher.native.descriptor.__get__(module)
+        return vars(module).get(_DETOUR)
+
+    def __set__(self, module: torch.nn.Module, compiled: Any) -> None:
+        vars(module)[_DETOUR] = compiled
 
 
-def _apply_detours(kind: type) -> None:
-    wanted = _detours[kind]
-    chosen = _detour if _detour in wanted else wanted[-1]
-    if chosen is _ABSENT:
-        type.__delattr__(kind, _DETOUR)
-    else:
-        type.__setattr__(kind, _DETOUR, chosen)
-    if len(wanted) == 1:
-        del _detours[kind]
+_python_detour = _PythonDetour()
 
 
-@contextlib.contextmanager
-def _class_detour(kind: type, detour: object) -> Iterator[None]:
-    with _lock:
-        _detours.setdefault(kind, [vars(kind).get(_DETOUR, _ABSENT)]).append(detour)
-        _apply_detours(kind)
-    yield
-    with _lock:
-        _detours[kind].remove(detour)
-        _apply_detours(kind)
+def _has_own_call(kind: type) -> bool:
+    return any("__call__" in vars(base) for base in kind.__mro__ if base is not torch.nn.Module)
 
 
-@contextlib.contextmanager
-def _compiled_detour(module: torch.nn.Module) -> Iterator[None]:
-    """Module.compile sets the attribute on the module itself."""
-    attributes = vars(module)
-    compiled = attributes[_DETOUR]
-    attributes[_DETOUR] = detour = functools.partial(_watched, module, compiled)
-    yield
-    if attributes.get(_DETOUR) is detour:
-        attributes[_DETOUR] = compiled
+def _watched_generate(kind: type) -> Call:
+    original = _originals.get((kind, "generate"), vars(kind).get("generate", _ABSENT))
+    inherited = (vars(base)["generate"] for base in kind.__mro__[1:] if "generate" in vars(base))
+    method: Any = next(inherited) if original is _ABSENT else original
+
+    @functools.wraps(method)
+    def generate(self: torch.nn.Module, /, *arguments: Any, **keywords: Any) -> Any:
+        watcher = None if is_dynamo_compiling() else _watcher_of.get(id(self))
+        with watcher.generating() if watcher else contextlib.nullcontext():
+            return method.__get__(self)(*arguments, **keywords)
+
+    return generate
 
 
-def _is_opaque(module: torch.nn.Module) -> bool:
-    """What is inside it is compiled, or runs as replicas."""
-    return (
-        vars(module).get(_DETOUR) is not None
-        or type(module).__name__ == "OptimizedModule"
-        or isinstance(module, (torch.nn.DataParallel, torch.jit.ScriptModule))
-    )
-
-
-def find_layers(model: torch.nn.Module) -> dict[int, tuple[str, torch.nn.Module]]:
-    """Each module with its path, by its id. The model's own path is the name of its class."""
-    layers = {id(model): (type(getattr(model, "_orig_mod", model)).__name__, model)}
-
-    def add_children(module: torch.nn.Module, prefix: str) -> None:
-        for name, child in () if _is_opaque(module) else module.named_children():
-            if id(child) not in layers:
-                layers[id(child)] = (prefix + name, child)
-                add_children(child, f"{prefix}{name}.")
-
-    add_children(model, "")
-    return layers
-
-
-def watch(model: torch.nn.Module, around: Around, fast_detour: object) -> contextlib.ExitStack:
-    """Until the result is closed, the model's calls go to `around`, and its modules' calls are
-    told to the thread's labeller."""
-    if _models.setdefault(id(model), around) != around:
-        raise RuntimeError("this model is being profiled already")
-    undo = contextlib.ExitStack()
-    undo.callback(_models.pop, id(model))
-    kinds = set()
-    for _, module in find_layers(model).values():
-        if vars(module).get(_DETOUR):
-            undo.enter_context(_compiled_detour(module))
+def _wanted() -> tuple[dict[tuple[type, str], object], dict[type, Native]]:
+    attributes: dict[tuple[type, str], object] = {}
+    slots = {}
+    for watcher in sorted(_watchers, key=lambda watcher: not watcher.native):
+        kinds = {type(layer.module) for layer in watcher.layers}
         # A lazy module changes its class in its first call.
-        kinds |= {type(module), getattr(module, "cls_to_become", None) or type(module)}
-    # A bare Module only holds others, and all classes would inherit its detour.
-    for kind in kinds - {torch.nn.Module}:
-        # torch.compile meets the detour of a class that has its own __call__, and must read it.
-        is_plain = kind.__call__ is torch.nn.Module.__call__ and kind is not type(model)
-        undo.enter_context(
-            _class_detour(kind, fast_detour if is_plain and fast_detour else _detour)
-        )
-    return undo
+        kinds |= {getattr(kind, "cls_to_become", None) or kind for kind in kinds}
+        # A bare Module only holds others, and all classes would inherit its detour.
+        for kind in kinds - {torch.nn.Module}:
+            if not watcher.native:
+                attributes[kind, _DETOUR] = _python_detour
+            elif _has_own_call(kind):
+                slots[kind] = watcher.native
+            else:
+                attributes[kind, _DETOUR] = watcher.native.descriptor
+            if inspect.isfunction(inspect.getattr_static(kind, "generate", None)):
+                attributes[kind, "generate"] = _watched_generate(kind)
+    for kind in slots:
+        if any((base, _DETOUR) in attributes for base in kind.__mro__):
+            attributes.setdefault((kind, _DETOUR), None)
+    return attributes, slots
+
+
+def _apply() -> None:
+    """Brings the classes in line with the watchers, from whatever state Ctrl-C has left."""
+    chosen = {id(layer.module): watcher for watcher in _watchers for layer in watcher.layers}
+    chosen |= {id(watcher.layers[0].module): watcher for watcher in _watchers}
+    native = {key: watcher.around for key, watcher in chosen.items() if watcher.native}
+    tables: list[tuple[dict[int, Any], dict[int, Any]]]
+    tables = [(_watcher_of, chosen), (natively_watched, native)]
+    for table, content in tables:
+        table.update(content)
+        for key in table.keys() - content.keys():
+            del table[key]
+    attributes, slots = _wanted()
+    for (kind, name), value in attributes.items():
+        _originals.setdefault((kind, name), vars(kind).get(name, _ABSENT))
+        type.__setattr__(kind, name, value)
+    for kind, name in _originals.keys() - attributes.keys():
+        if _originals[kind, name] is not _ABSENT:
+            type.__setattr__(kind, name, _originals[kind, name])
+        elif name in vars(kind):
+            type.__delattr__(kind, name)
+        del _originals[kind, name]
+    _slots.update(slots)
+    for kind, detours in list(_slots.items()):
+        detours.detour_slot(kind, kind in slots)
+        if kind not in slots:
+            del _slots[kind]
+
+
+def replace(old: Watcher | None, new: Watcher | None) -> None:
+    """A module that several watch goes to the one whose model it is, or else to the latest."""
+    with _lock:
+        _watchers[:] = [other for other in _watchers if other is not old] + ([new] if new else [])
+        _apply()
 
 
 def _renew_lock() -> None:
     global _lock
-    _lock = threading.Lock()
+    _lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_renew_lock)

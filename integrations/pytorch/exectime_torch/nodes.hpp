@@ -1,191 +1,169 @@
-// The calls that a model has made, each with its prepared sites.
+// The ops that a model calls, each described once, and the layers that they run in.
 #ifndef EXECTIME_TORCH_NODES_HPP
 #define EXECTIME_TORCH_NODES_HPP
 
 #include "keys.hpp"
 
-#include <exectime/observer.h>
+#include <c10/util/SmallVector.h>
+#include <c10/util/flat_hash_map.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
 #include <unordered_map>
 
 namespace exectime_torch
 {
 
-// A bit for the CPU, and then one for each GPU.
-using Devices = uint64_t;
-constexpr Devices cpu_bit = 1;
-
-// live.py fills this in.
-struct Setup {
-    exectime_observer *observer;
-    exectime_backend *cpu;
-    exectime_backend *const *gpus; // by ordinal
-    int gpu_count;
-    int usual_gpu;
-    uint64_t (*launch_count)();
-
-    int known_gpu(int ordinal) const
-    {
-        return ordinal >= 0 && ordinal < gpu_count ? ordinal : usual_gpu;
-    }
-
-    exectime_backend *gpu(int ordinal) const
-    {
-        return gpus[known_gpu(ordinal)];
-    }
-
-    Devices gpu_bit(int ordinal) const
-    {
-        return Devices(2) << known_gpu(ordinal) % 63;
-    }
-};
-
-// An op's sample is the GPU's if it launched anything, and else the CPU's. That is known only at
-// its end, so it is timed on both sides until its habit is known, and for good if it breaks it.
-// A view or an allocation on a GPU is no sample at all: that is part of launching.
-enum class Habit : uint8_t { unknown, launches, stays_on_host, varies };
-
-// One op in one layer, with one signature.
+// One op with one signature, in any layer.
 struct Node {
     uint64_t signature = 0;
-    Node *next[2] = {}; // what came after it the last time, and before that
-    exectime_site *on_cpu = nullptr;
-    exectime_site *on_gpu = nullptr;
-    exectime_site *transfer = nullptr;
-    Devices gpu_devices = 0; // those of `on_gpu` and `transfer`
-    Habit habit = Habit::unknown;
-    bool is_for_gpu = false;
+    bool names_gpu = false;
+    bool has_host_tensor = false;
     bool is_builtin = false; // so its signature decides which ops it calls
-    bool is_leaf = false;    // a GPU's op in which no other op gave a sample
-    uint32_t launches = 0;   // the last time
 
-    bool is_timed() const
-    {
-        return !is_for_gpu || habit != Habit::stays_on_host;
-    }
+    // Of an op on a GPU, how many launches it made the last time. A view makes none.
+    mutable std::atomic<int> launches{-1};
+    // The ops inside it are only views and allocations, and merely to hear of one costs more than
+    // the op.
+    mutable std::atomic<bool> is_leaf{false};
 
-    void learn(uint32_t launched, bool had_samples_inside)
+    Op described{nullptr, exectime_op_free};
+    std::string name;
+    exectime_op op = {sizeof op};
+
+    explicit Node(std::string_view given) : name(given)
     {
-        Habit seen = launched ? Habit::launches : Habit::stays_on_host;
-        bool is_as_before = habit == Habit::unknown || launched == launches;
-        habit = habit == Habit::unknown || habit == seen ? seen : Habit::varies;
-        is_leaf = is_for_gpu && is_builtin && is_as_before && !had_samples_inside;
-        launches = launched;
+        op.name = name.c_str();
     }
 };
 
-// For one run at a time.
 class Nodes
 {
 public:
-    explicit Nodes(const Setup &setup) : setup(setup)
+    Node *find(const at::RecordFunction &function, const Signature &signature)
     {
+        std::atomic<Node *> &slot = recent[signature.hash % recent.size()];
+        Node *known = slot.load(std::memory_order_acquire);
+        if (known && known->signature == signature.hash)
+            return known;
+        std::lock_guard<std::mutex> lock(mutex);
+        auto found = nodes.find(signature.hash);
+        if (found != nodes.end())
+            return slot = found->second.get();
+        auto node = std::make_unique<Node>(function.name());
+        node->described = describe(function);
+        node->op = *node->described;
+        node->signature = signature.hash;
+        node->names_gpu = signature.names_gpu;
+        node->has_host_tensor = signature.has_tensor && !signature.names_gpu;
+        node->is_builtin = node->name.rfind("aten::", 0) == 0;
+        uint64_t key = nodes.size() < max_shapes ? signature.hash : fold(*node);
+        return nodes.try_emplace(key, std::move(node)).first->second.get();
     }
 
-    const Setup setup;
-
-    void begin_run()
+    // One without inputs, such as a compiled kernel.
+    Node *find(std::string_view name)
     {
-        last = &start;
-    }
-
-    // Null for an op that is only being traced. A model mostly repeats itself, so the op that came
-    // next the last time is tried first.
-    Node *find(const at::RecordFunction &function, const char *label)
-    {
-        Signature signature(function, label);
-        if (!signature.is_real)
-            return nullptr;
-        Node **next = last->next;
-        if (!next[0] || next[0]->signature != signature.hash)
-            std::swap(next[0], next[1]);
-        if (!next[0] || next[0]->signature != signature.hash)
-            next[0] = look_up(function, label, signature);
-        last = next[0];
-        // A model's own work leaves nothing of ours in the cache from one run to the next.
-        if (const Node *expected = last->next[0]) {
-            __builtin_prefetch(expected->next[0]);
-            __builtin_prefetch(expected->habit == Habit::launches ? expected->on_gpu
-                                                                  : expected->on_cpu);
+        std::lock_guard<std::mutex> lock(mutex);
+        std::unique_ptr<Node> &node = nodes[std::hash<std::string_view>()(name)];
+        if (!node) {
+            node = std::make_unique<Node>(name);
+            node->has_host_tensor = name.substr(0, 4) == "cpp_";
         }
-        return last;
-    }
-
-    // While no op is open. Shapes that keep changing would else take memory without end.
-    void forget_if_full()
-    {
-        if (nodes.size() < max_nodes)
-            return;
-        for (Node &node : nodes)
-            for (exectime_site *site : {node.on_cpu, node.on_gpu, node.transfer})
-                exectime_observer_release(setup.observer, site);
-        nodes.clear();
-        index.clear();
-        start = Node();
-        last = &start;
+        return node.get();
     }
 
 private:
-    static constexpr size_t max_nodes = 65536;
+    static constexpr size_t max_shapes = 32768;
 
-    Node start;
-    Node *last = &start;
-    std::deque<Node> nodes;
-    std::unordered_map<uint64_t, Node *> index;
+    std::array<std::atomic<Node *>, 1024> recent = {}; // read without the mutex
+    std::mutex mutex;
+    std::unordered_map<uint64_t, std::unique_ptr<Node>> nodes;
 
-    Node *look_up(const at::RecordFunction &function, const char *label, const Signature &signature)
+    // Shapes that keep changing would take memory without end. So later ones keep only their size,
+    // work and bytes, each rounded down by at most 1.6%.
+    static uint64_t fold(Node &node)
     {
-        auto found = index.find(signature.hash);
-        if (found != index.end())
-            return found->second;
-        Op op = describe(function);
-        op->label = label;
-        Node &node = nodes.emplace_back(Node{signature.hash});
-        exectime_status_free(
-            exectime_observer_prepare(setup.observer, setup.cpu, op.get(), &node.on_cpu));
-        if (setup.gpu_count) {
-            exectime_status_free(exectime_observer_prepare(setup.observer, setup.gpu(signature.gpu),
-                                                           op.get(), &node.on_gpu));
-            node.gpu_devices = setup.gpu_bit(signature.gpu);
-            // Without inputs, as with autograd's wrappers, unlike calls share a node.
-            node.habit = function.inputs().empty() ? Habit::varies : Habit::unknown;
-            node.is_for_gpu = signature.names_gpu;
-            node.is_builtin = std::string_view(function.name()).substr(0, 6) == "aten::";
-            if (node.is_for_gpu)
-                prepare_transfer(function, node);
+        exectime_op &op = node.op;
+        op.input_count = op.output_count = 0;
+        op.variant = nullptr;
+        node.is_builtin = false;
+        std::string key = node.name + (node.names_gpu ? " gpu" : " host");
+        for (uint64_t *amount : {&op.size, &op.work, &op.bytes}) {
+            int dropped = std::max(0, 57 - __builtin_clzll(*amount | 1));
+            if (*amount != EXECTIME_UNKNOWN_BYTES)
+                *amount = *amount >> dropped << dropped;
+            key += " " + std::to_string(*amount);
         }
-        index.emplace(signature.hash, &node);
-        return &node;
+        return std::hash<std::string>()(key);
+    }
+};
+
+// Never destroyed, since a thread or a graph may remember one after its profile has gone.
+struct Layer {
+    std::string path; // empty for the model itself
+    std::string label;
+    const Node *kind; // the module's class
+
+    // One thread at a time.
+    static const Layer *named(const std::string &path, const std::string &label,
+                              const std::string &kind)
+    {
+        static auto &all = *new std::unordered_map<std::string, const Layer *>;
+        const Layer *&layer = all[path + '\n' + label + '\n' + kind];
+        return layer ? layer : layer = new Layer{path, label, new Node(kind)};
+    }
+};
+
+inline const Layer &outside_model = *Layer::named("", "(outside the model)", "(no module)");
+
+// It is filled before the first run, and then only read.
+struct Model {
+    bool with_ops = true;
+    Nodes nodes;
+    std::unordered_map<std::string, const Layer *> layers;
+    ska::flat_hash_map<const void *, c10::SmallVector<const Layer *, 1>> places; // of each module
+
+    // A module with several places is in the one that is nearest to its caller.
+    const Layer *layer_of(const void *module, const Layer &caller) const
+    {
+        auto found = places.find(module);
+        if (found == places.end())
+            return nullptr;
+        const auto &all = found->second;
+        return *std::max_element(all.begin(), all.end(), [&](const Layer *a, const Layer *b) {
+            return nearness(a->path, caller.path) < nearness(b->path, caller.path);
+        });
     }
 
-    static bool is_plain_copy(const at::Tensor &source, const at::Tensor &target)
+    // A compiler names modules from where it began to trace: the caller, one of the modules around
+    // that, or something that holds the model.
+    const Layer *layer_at(std::string_view path, const Layer &caller) const
     {
-        return source.dtype() == target.dtype() && strides_of(source) && strides_of(target) &&
-               source.sizes() == target.sizes() && source.is_non_overlapping_and_dense() &&
-               (source.strides() == target.strides() ||
-                (source.is_contiguous() && target.is_contiguous()));
+        for (; !path.empty(); path.remove_prefix(std::min(path.find('.'), path.size() - 1) + 1)) {
+            for (std::string base = caller.path + ".";;) {
+                auto found = layers.find((base == "." ? "" : base).append(path));
+                if (found != layers.end())
+                    return found->second;
+                if (base.size() < 2)
+                    break;
+                base.resize(base.rfind('.', base.size() - 2) + 1);
+            }
+        }
+        return &caller;
     }
 
-    // A copy that also converts or gathers has a plain one nested in it, which is the transfer.
-    void prepare_transfer(const at::RecordFunction &function, Node &node)
+private:
+    // How many names the two begin with, and then how short the path is.
+    static std::pair<ptrdiff_t, ptrdiff_t> nearness(const std::string &path,
+                                                    const std::string &caller)
     {
-        auto inputs = function.inputs();
-        std::string_view name = function.name();
-        bool is_copy = name == "aten::copy_" && inputs.size() > 1;
-        if (!is_copy && name != "aten::_local_scalar_dense")
-            return;
-        const at::Tensor &source = inputs[is_copy].toTensor();
-        c10::Device from = source.device();
-        c10::Device to = is_copy ? inputs[0].toTensor().device() : c10::Device(c10::kCPU);
-        if (from == to || (is_copy && !is_plain_copy(source, inputs[0].toTensor())))
-            return;
-        for (c10::Device end : {from, to})
-            node.gpu_devices |= end.is_cuda() ? setup.gpu_bit(end.index()) : cpu_bit;
-        exectime_backend *sender = from.is_cuda() ? setup.gpu(from.index()) : setup.cpu;
-        exectime_backend *receiver = to.is_cuda() ? setup.gpu(to.index()) : setup.cpu;
-        exectime_status_free(exectime_observer_prepare_transfer(
-            setup.observer, sender, receiver, from.is_cuda() ? sender : receiver,
-            2 * source.nbytes(), false, &node.transfer));
+        auto [here, there] = std::mismatch(path.begin(), path.end(), caller.begin(), caller.end());
+        bool is_inside = there == caller.end() && here != path.end() && *here == '.';
+        return {std::count(path.begin(), here, '.') + is_inside,
+                -std::count(here + is_inside, path.end(), '.')};
     }
 };
 

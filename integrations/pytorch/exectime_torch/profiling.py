@@ -1,37 +1,47 @@
-"""Which runs are timed, and by what."""
+"""The profile's block: watching the model, choosing what times it, and saving."""
 
 from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import itertools
-import os
+import sys
 import threading
 import time
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from types import FrameType
 from typing import Any
 
 import torch
 from exectime import _native
-from exectime.store import Row, Store
+from exectime.device import Device
+from exectime.profiler import Backend
+from exectime.runs import workload_name
+from exectime.saver import Saver
+from exectime.store import Row, Store, warn, yielding_to
 
-from .compiling import Unavailable
-from .latency import never_free
+from . import inductor, modules
 from .live import Live
-from .modules import Call, find_layers, this_thread, watch
+from .model import find_layers, identity
+from .runs import Generation, Runs, Schedule, Step
+from .summary import STAGES, summarize
+from .timer import Setup, Timer, Timing, Unavailable
 from .traces import Traces
 
-# An attached CUPTI slows untimed launches by about a fifth, and attaching again takes some tens of
-# milliseconds, so it pays to let go for a pause of this length.
-_PAUSE_TO_DETACH_S = 0.25
-_SAVE_EVERY_S = 60
-
-_open_profiles: set[Profile] = set()
+_PATIENCE_S = 30  # for the GPU to finish the runs that have ended
+_MAX_PHASE_BYTES = 256
 
 
-class _Thread(threading.local):
-    in_run = False
+def _is_being_traced() -> bool:
+    """By torch.fx, torch.export or torch.jit, whose calls are no runs."""
+    if torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl:
+        return torch._C._is_tracing()
+    # torch.fx replaces __call__ for all threads.
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_globals.get("__name__", "").startswith("torch.fx."):
+        frame = frame.f_back
+    return frame is not None
 
 
 class Profile:
@@ -42,206 +52,211 @@ class Profile:
         model: torch.nn.Module,
         store: Store | _native.StrPath | None,
         *,
-        sample_every: int,
+        sample_every: int | None,
         warmup_runs: int,
         workload: str | None,
         settings: Mapping[str, object] | None,
+        ops: bool,
     ) -> None:
         if not isinstance(model, torch.nn.Module):
             raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
-        if sample_every < 1 or warmup_runs < 0:
+        if (sample_every is not None and sample_every < 1) or warmup_runs < 0:
             raise ValueError("sample_every must be at least 1, and warmup_runs at least 0")
         self.store = store if isinstance(store, Store) else Store(store)
-        self._saves = store is not None and not isinstance(store, Store)
+        self._saver = Saver(self.store, self._collect, self._note_fork)
         self._model = model
         self._workload = workload
         self._settings = settings
+        self._host = Device("cpu", Backend(settings=settings).device)
+        self._ops = ops
         self._every = sample_every
         self._warmup_runs = warmup_runs
-        self._thread = _Thread()
-        self._lock = threading.RLock()  # for the timer, and the count of timed runs that are open
-        self._open_runs = 0
-        self._is_open = False
+        self._watcher: modules.Watcher | None = None
+        self._timers: list[Timer] = []  # the last is in use
+        self._is_forked = False
+        self._runs = Runs(workload, self._begin, self._saver.touch)
+        workload_name(self.store, workload, None)  # refuses a bad name now
 
     def __enter__(self) -> Profile:
-        if self._is_open or self._open_runs:
+        if self._watcher:
             raise RuntimeError("this profile is in use")
-        self._process = os.getpid()
-        self._runs = itertools.count(-self._warmup_runs)
-        self._uses_gpu = self._attached = self._has_timed = False
-        self._pause_s = float("inf")  # from the end of one sample's use of CUPTI to the next
-        self._paused_at: float | None = None
-        self._saved_at = time.monotonic()
-        self._layers = find_layers(self._model)
-        self._watching = contextlib.ExitStack()
+        layers = list(find_layers(self._model))
+        self._labels = {id(layer.module): layer.path for layer in reversed(layers)}
+        self._setup = Setup(
+            layers, identity(layers), self._host, self._settings, self._ops, self._every == 1
+        )
+        self._start_counting()
+        self._timers = []
         try:
-            self._use(Live)
-        except Unavailable as cause:
-            self._fall_back(cause)
-        self._is_open = True
-        _open_profiles.add(self)
-        atexit.register(self.__exit__, SystemExit)
+            atexit.register(self.__exit__, SystemExit)
+            try:
+                self._use(Live(self._setup))
+            except Unavailable as cause:
+                self._fall_back(cause)
+        except BaseException:
+            self._close()
+            raise
         return self
 
     def __exit__(self, raised: object = None, *_: object) -> None:
-        if not self._is_open:
-            return
-        self._watching.close()
-        atexit.unregister(self.__exit__)
-        _open_profiles.discard(self)
-        self._is_open = False
-        if os.getpid() != self._process:
-            # Its runs are the parent's, and may be open.
-            never_free(self._timer)
+        if not self._watcher:
             return
         try:
-            self.save()
-        except _native.Error as error:
-            if raised is None:
-                raise
-            warnings.warn(f"exectime: {error}", stacklevel=2)
+            modules.replace(self._watcher, None)
+            with yielding_to(raised):
+                self.save()
         finally:
-            with self._lock:
-                if not self._open_runs:
-                    self._timer.close()
-        if raised is None and not self._has_timed:
-            warnings.warn(
-                "exectime: no run was timed: call the module that was given to profile, and not "
-                "its forward or a compiled copy, more than warmup_runs times and outside any other "
-                "profiler, or use step()",
-                stacklevel=2,
-            )
+            self._close()
+        for text in self._warnings() if not self._is_forked else ():
+            warn(text)
+        if raised is None and not self._is_forked and not (self._runs.phases or self._runs.open):
+            warn("no run was timed: call the model more than warmup_runs times, or use step()")
 
-    def _use(self, kind: type[Live | Traces]) -> None:
-        paths = {module_id: path for module_id, (path, _) in self._layers.items()}
-        self._timer = kind(self.store, self._workload, self._settings, paths)
-        self._watching.close()
-        self._watching = watch(self._model, self._around_call, self._timer.detour)
+    def _close(self) -> None:
+        modules.replace(self._watcher, None)
+        self._watcher = None
+        atexit.unregister(self.__exit__)
+        for timer in self._timers:
+            timer.close()
+
+    def _start_counting(self) -> None:
+        self._lock = threading.RLock()  # for changing the timer
+        self._run_numbers = itertools.count(-self._warmup_runs)
+        self._schedule = Schedule(self._every)
+        self._is_finished = True
+
+    def _use(self, timer: Timer) -> None:
+        self._timers.append(timer)
+        around = functools.partial(self._around_call, timer)
+        old = self._watcher
+        self._watcher = modules.Watcher(self._setup.layers, around, self._generating, timer.detours)
+        modules.replace(old, self._watcher)
 
     def _fall_back(self, cause: Unavailable) -> None:
-        warnings.warn(
-            f"exectime: falling back on importing torch.profiler's traces, which makes each timed "
-            f"run much slower, because {cause}",
-            stacklevel=3,
+        warn(
+            f"falling back on importing torch.profiler's traces, which makes each timed run much "
+            f"slower, because {cause}"
         )
-        self._use(Traces)
+        # torch.profiler needs CUPTI for itself.
+        for timer in self._timers:
+            with contextlib.suppress(_native.Error):
+                self._saver.collect()
+            timer.close()
+        self._use(Traces(self._setup, cause.devices))
 
-    def _around_call(self, call: Call, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        thread = self._thread
-        if thread.in_run:
-            return call(*arguments, **keywords)
-        number = next(self._runs)
-        if self._attached or self._needs_gpu(number):
-            with self._run(number, (*arguments, *keywords.values())):
-                return call(*arguments, **keywords)
-        # Far from any sample, where a context manager would be most of the cost.
-        thread.in_run = True
+    def _note_fork(self) -> None:
+        """Most children never call the model, so the rest waits for the first run."""
+        self._is_forked = True
+        self._start_counting()
+        self._runs = Runs(self._workload, self._begin, self._saver.touch)
+
+    def _begin(self, phase: str, inputs: Iterable[object], is_step: bool) -> Timing | None:
+        if not self._watcher:
+            return None
+        if self._is_forked:
+            with self._lock:
+                if self._is_forked:
+                    del self._timers[:-1]
+                    self._timers[-1].start_afresh()
+                    self._is_forked = False
+        timer = self._timers[-1]
         try:
-            return call(*arguments, **keywords)
-        finally:
-            thread.in_run = False
+            timer.prepare(inputs)
+        except Unavailable as cause:
+            with self._lock:
+                if timer is self._timers[-1] and self._watcher:
+                    self._fall_back(cause)
+            return None
+        if next(self._run_numbers) < 0:
+            return None
+        return timer.begin(self._schedule.is_timed(phase), is_step)
 
-    def step(self) -> contextlib.AbstractContextManager[None]:
-        """A block that is one run, whatever it calls: a step of training, or a graph's replay."""
-        if self._thread.in_run or not self._is_open:
-            return contextlib.nullcontext()
-        return self._run(None, ())
-
-    @contextlib.contextmanager
-    def _run(self, number: int | None, inputs: tuple[Any, ...]) -> Iterator[None]:
-        thread = self._thread
-        timer = self._begin_run(next(self._runs) if number is None else number, inputs)
-        thread.in_run = True
+    def _around_call(
+        self,
+        timer: Timer,
+        module: torch.nn.Module,
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any] | None,
+        call: modules.Call,
+    ) -> Any:
+        runs, keywords = self._runs, keywords or {}
+        if step := runs.current_step():
+            run = step.run_for(module, arguments, keywords)
+            return timer.call(call, run and run.timing)
+        # A backward pass calls a module to compute a checkpoint again.
+        if torch._C._current_graph_task_id() != -1 or _is_being_traced():
+            return timer.call(call, None)
+        phase = self._labels.get(id(module), "")
+        if phase and (run := runs.run_that_handed_out(module)):
+            return timer.call(call, run.timing)
+        run = runs.begin(phase[:_MAX_PHASE_BYTES], itertools.chain(arguments, keywords.values()))
         succeeded = False
         try:
-            yield
+            result = timer.call(call, run.timing)
             succeeded = True
+            return result
         finally:
-            thread.in_run = False
-            if timer and os.getpid() == self._process:
-                self._end_run(timer, succeeded)
+            run.end(succeeded)
 
-    def _needs_gpu(self, number: int) -> bool:
-        """A timed run does, and the one before it, which bears the cost of CUPTI's start."""
-        return number >= -1 and (number + 1) % self._every < 2
+    def _generating(self) -> contextlib.AbstractContextManager[None]:
+        return Generation(self._runs)
 
-    def _begin_run(self, number: int, inputs: tuple[Any, ...]) -> Live | Traces | None:
-        """Returns the timer, if this run is timed."""
-        is_timed = number >= 0 and number % self._every == 0
-        needs_gpu = self._needs_gpu(number)
-        if not (needs_gpu or self._attached) or os.getpid() != self._process:
-            return None
-        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-            return None
-        with self._lock:
-            if not self._is_open:
-                return None
-            if needs_gpu:
-                self._attach_gpu(inputs)
-            else:
-                self._detach_gpu_if_it_pays()
-            if not (is_timed and self._timer.begin()):
-                return None
-            self._open_runs += 1
-            self._has_timed = True
-            this_thread.labeller = self._timer
-            return self._timer
+    def step(self, phase: str = "") -> contextlib.AbstractContextManager[None]:
+        """A block that is one run, whatever it calls: a step of training, or a graph's replay.
 
-    def _end_run(self, timer: Live | Traces, succeeded: bool) -> None:
-        this_thread.labeller = None
-        timer.end(succeeded)
-        with self._lock:
-            self._open_runs -= 1
-            if not self._is_open and not self._open_runs:
-                timer.close()
-            elif self._saves and time.monotonic() > self._saved_at + _SAVE_EVERY_S:
-                self._saved_at = time.monotonic()
-                # What is not saved now is kept, and the last save reports the error.
-                with contextlib.suppress(_native.Error):
-                    self.store.save()
+        Steps with different names are different workloads.
+        """
+        if phase not in self._runs.phases:
+            workload_name(self._saver.store, f"{self._runs.workload_of(phase)}: optimizer", None)
+        return Step(self._runs, phase)
 
-    def _attach_gpu(self, inputs: tuple[Any, ...]) -> None:
-        if not self._uses_gpu and torch.cuda.is_initialized() and torch.version.cuda:
-            values = itertools.chain(inputs, self._model.parameters(), self._model.buffers())
-            places = {value.is_cuda for value in values if isinstance(value, torch.Tensor)}
-            self._uses_gpu = places != {False}
-        if not self._uses_gpu:
-            return
-        if self._paused_at:
-            self._pause_s, self._paused_at = time.monotonic() - self._paused_at, None
-        try:
-            self._timer.attach_gpu()
-        except Unavailable as cause:
-            self._timer.flush()
-            self._fall_back(cause)
-            self._timer.attach_gpu()
-        self._attached = True
+    def _collect(self) -> None:
+        timers = [] if self._is_forked else self._timers
+        self._is_finished = all([timer.collect(self._saver.store) for timer in timers])
+        if not self._is_finished and self._watcher:
+            self._saver.touch()
 
-    def _detach_gpu_if_it_pays(self) -> None:
-        if self._open_runs:
-            return
-        self._attached = False
-        if self._pause_s > _PAUSE_TO_DETACH_S and len(_open_profiles) == 1:
-            self._timer.detach_gpu()
-        self._paused_at = time.monotonic()
+    def _collect_all(self) -> None:
+        deadline = time.monotonic() + _PATIENCE_S
+        self._saver.collect()
+        while self._watcher and not self._is_finished and time.monotonic() < deadline:
+            time.sleep(0.002)
+            self._saver.collect()
 
     def save(self) -> None:
         """Waits for the runs that have ended, and adds them to the store and its file."""
-        with self._lock:
-            self._timer.flush()
-            if self._saves:
-                self.store.save()
+        self._collect_all()
+        self._saver.save_aside()
 
-    def _has_runs(self) -> bool:
-        if self._is_open:
-            self.save()
-        return any(row["workload"] == (self._workload or "") for row in self.store.workloads())
+    def _names(self) -> dict[str, str]:
+        """For each workload that this profile may have added to, its name in the store."""
+        phases = list(self._runs.phases)
+        phases += [f"{phase}: {stage}".removeprefix(": ") for phase in phases for stage in STAGES]
+        store, model = self._saver.store, self._setup.identity if phases else None
+        wanted = map(self._runs.workload_of, phases)
+        return {name: workload_name(store, name, model) for name in wanted}
+
+    def _workloads(self) -> list[Row]:
+        self._collect_all()
+        rows = self._saver.store.workloads()
+        return [row for name in self._names().values() for row in rows if row["workload"] == name]
+
+    def _warnings(self) -> list[str]:
+        names = self._names()
+        texts = [text for timer in self._timers for text in timer.losses()]
+        for name in map(self._runs.workload_of, list(self._runs.phases)):
+            if names[name] != name:
+                taken = f'the name "{name}"' if name else "no name"
+                texts.append(f'another model in the store has {taken}, so this is "{names[name]}"')
+        return texts
 
     def layers(self, depth: int = 0) -> list[Row]:
-        """The rows of `exectime-dump --by layer`, slowest first."""
-        return self.store.layers(self._workload or "", depth) if self._has_runs() else []
+        """The rows of `exectime dump --by layer`, slowest first, for one phase after another."""
+        names = dict.fromkeys(row["workload"] for row in self._workloads())
+        return [row for name in names for row in self._saver.store.layers(name, depth)]
 
     def __str__(self) -> str:
-        if not self._has_runs():
-            return "No run has been timed."
-        return self.store.dump("layer", workload=self._workload or "", top=20)
+        notes = [text for timer in self._timers for text in timer.notes()]
+        if inductor.failure:
+            notes.append(f"Compiled kernels are listed by name, because {inductor.failure}.")
+        return summarize(self._saver.store, self._workloads(), notes)

@@ -27,7 +27,6 @@ START_TEST(an_op_is_the_sum_of_its_kernels_on_all_streams)
     gpu_spin(1, 3 * MS);
     assert_ok(rig_flush(PATIENCE_NS));
     rig_assert_total("both", 6 * MS);
-    ck_assert_uint_eq(exectime_cuda_launch_count(), 2);
     rig_close();
 }
 END_TEST

@@ -33,6 +33,7 @@ typedef struct command {
     const char *name;
     uint64_t ns, bytes;
     uint8_t direction;
+    uint64_t node;
 } command;
 
 struct CUgraph_st {
@@ -54,10 +55,10 @@ typedef struct buffer {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
 static struct CUstream_st streams[64];
-static struct CUgraph_st graphs[2];
+static struct CUgraph_st graphs[32];
 static size_t stream_count = 1, graph_count, buffer_count, dropped;
 static buffer buffers[MAX_BUFFERS];
-static atomic_uint correlation;
+static atomic_uint correlation, node_count;
 static _Atomic(CUpti_CallbackFunc) subscriber;
 static void *subscriber_user;
 static atomic_bool hears[MAX_IDS], hears_nodes, records[CUPTI_ACTIVITY_KIND_COUNT];
@@ -65,6 +66,7 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 
 int fake_cuda_finalizations;
+atomic_int fake_cuda_records;
 
 static bool is(const char *misbehaviour)
 {
@@ -101,7 +103,7 @@ static record *make_record(uint64_t end)
 
 #define STAMPED                                                                                    \
     .kind = what->kind, .start = start, .end = end, .correlationId = id,                           \
-    .streamId = (uint32_t)(stream - streams)
+    .streamId = (uint32_t)(stream - streams), .graphNodeId = what->node
 
 static void run(CUstream stream, const command *what, uint32_t id)
 {
@@ -109,6 +111,7 @@ static void run(CUstream stream, const command *what, uint32_t id)
     uint64_t start = now() > stream->busy_until ? now() : stream->busy_until;
     uint64_t end = stream->busy_until = start + what->ns;
     record *made = records[what->kind] && !is("vanish") ? make_record(end) : NULL;
+    fake_cuda_records += made != NULL;
     if (is("no-times"))
         start = end = 0;
     if (is("backwards"))
@@ -141,6 +144,38 @@ static uint64_t busy_until(CUstream stream)
 #define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call,
 static const char *const names[MAX_IDS] = {CALLS(NAME)};
 
+static void add_node(CUgraph graph, const command *what, const command *original)
+{
+    command *node = &graph->nodes[graph->count++];
+    *node = *what;
+    node->node = ++node_count;
+    CUpti_GraphData made = {.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original};
+    CUpti_CallbackFunc told = hears_nodes ? subscriber : NULL;
+    if (told)
+        told(subscriber_user, CUPTI_CB_DOMAIN_RESOURCE,
+             original ? CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED
+                      : CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+             &(CUpti_ResourceData){.resourceDescriptor = &made});
+}
+
+/* The graph that runs has nodes of its own. */
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags)
+{
+    CUgraph copy = &graphs[graph_count++];
+    for (size_t i = 0; i < graph->count; i++)
+        add_node(copy, &graph->nodes[i], &graph->nodes[i]);
+    *ready = (CUgraphExec)copy;
+    return CUDA_SUCCESS;
+}
+
+/* An event is the time at which its stream gets to it. */
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    uint64_t until = busy_until(stream ? stream : streams);
+    *(uint64_t *)event = until > now() ? until : now();
+    return CUDA_SUCCESS;
+}
+
 /* One call of the driver: its commands, and a wait for the stream, between the two callbacks. */
 static CUresult call(CUpti_CallbackId id, CUstream stream, const command *commands, size_t count,
                      bool waits)
@@ -163,10 +198,7 @@ static CUresult call(CUpti_CallbackId id, CUstream stream, const command *comman
             run(stream, &commands[i], data.correlationId);
             continue;
         }
-        stream->capturing->nodes[stream->capturing->count++] = commands[i];
-        if (told && hears_nodes)
-            told(subscriber_user, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                 NULL);
+        add_node(stream->capturing, &commands[i], NULL);
     }
     while (waits && now() < busy_until(stream))
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
@@ -204,26 +236,31 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) { *device = ordinal; return 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) DOES(snprintf(name, (size_t)size, "Fake GPU"))
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) DOES(*context = NULL)
 CUresult cuCtxSetCurrent(CUcontext context) DOES()
-CUresult cuCtxGetCurrent(CUcontext *context) DOES(CALL(cuCtxGetCurrent, NULL, NULL, 0, false))
+CUresult cuCtxGetCurrent(CUcontext *context) DOES(*context = NULL, CALL(cuCtxGetCurrent, NULL, NULL, 0, false))
 CUresult cuModuleLoadData(CUmodule *module, const void *image) DOES(*module = NULL)
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) DOES(*function = (CUfunction)name)
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t bytes) DOES(*memory = 1)
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) DOES(*stream = &streams[stream_count++])
 CUresult cuStreamQuery(CUstream stream) { return now() < busy_until(stream) ? CUDA_ERROR_NOT_READY : 0; }
 CUresult cuStreamSynchronize(CUstream stream) { return CALL(cuStreamSynchronize, stream, NULL, 0, true); }
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) DOES(stream->capturing = &graphs[graph_count++], CALL(cuStreamBeginCapture_v2, stream, NULL, 0, false))
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) DOES(*graph = stream->capturing, stream->capturing = NULL, CALL(cuStreamEndCapture, stream, NULL, 0, false))
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags) DOES(*ready = (CUgraphExec)graph)
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) DOES((stream ? stream : streams)->capturing = &graphs[graph_count++], CALL(cuStreamBeginCapture_v2, stream, NULL, 0, false))
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) DOES(stream = stream ? stream : streams, *graph = stream->capturing, stream->capturing = NULL, CALL(cuStreamEndCapture, stream, NULL, 0, false))
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) DOES(*status = (stream ? stream : streams)->capturing != NULL)
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) DOES()
+CUresult cuEventCreate(CUevent *event, unsigned flags) DOES(*event = calloc(1, sizeof(uint64_t)))
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent first, CUevent last);
+CUresult cuEventElapsedTime(float *ms, CUevent first, CUevent last) { *ms = (float)(*(uint64_t *)last - *(uint64_t *)first) / 1e6F; return now() < *(uint64_t *)last ? CUDA_ERROR_NOT_READY : 0; }
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) { return CALL(cuGraphLaunch, stream, ((CUgraph)ready)->nodes, ((CUgraph)ready)->count, false); }
 
 CUptiResult cuptiGetVersion(uint32_t *version) DOES(*version = is("cupti-14") ? 140000 : is("cupti-12.1") ? 19 : 130001)
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) DOES(*text = "CUPTI_ERROR_FAKE")
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) DOES(*name = id < MAX_IDS ? names[id] : NULL)
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) DOES(*(domain == CUPTI_CB_DOMAIN_RESOURCE ? &hears_nodes : &hears[id]) = enable)
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) DOES()
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc asks, CUpti_BuffersCallbackCompleteFunc gives) DOES(request = asks, complete = gives)
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { records[kind] = true; return is("unprivileged") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : 0; }
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc asks, CUpti_BuffersCallbackCompleteFunc gives) DOES(request = asks, complete = gives)
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) DOES(records[kind] = false)
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) DOES(*id = ((command *)node)->node)
 CUptiResult cuptiFinalize(void) DOES(fake_cuda_finalizations++, cuptiUnsubscribe(NULL))
     /* clang-format on */
 
@@ -238,21 +275,21 @@ CUptiResult cuptiFinalize(void) DOES(fake_cuda_finalizations++, cuptiUnsubscribe
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
 {
-    command copy = {CUPTI_ACTIVITY_KIND_MEMCPY, NULL, COPY_NS, bytes,
-                    CUPTI_ACTIVITY_MEMCPY_KIND_HTOD};
+    command copy = {CUPTI_ACTIVITY_KIND_MEMCPY,      NULL, COPY_NS, bytes,
+                    CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, 0};
     return CALL(cuMemcpyHtoD_v2, NULL, &copy, bytes > 0, true);
 }
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
 {
-    command copy = {CUPTI_ACTIVITY_KIND_MEMCPY, NULL, COPY_NS, bytes,
-                    CUPTI_ACTIVITY_MEMCPY_KIND_DTOH};
+    command copy = {CUPTI_ACTIVITY_KIND_MEMCPY,      NULL, COPY_NS, bytes,
+                    CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, 0};
     return CALL(cuMemcpyDtoH_v2, NULL, &copy, bytes > 0, true);
 }
 
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
 {
-    command fill = {CUPTI_ACTIVITY_KIND_MEMSET, NULL, COPY_NS, bytes, 0};
+    command fill = {CUPTI_ACTIVITY_KIND_MEMSET, NULL, COPY_NS, bytes, 0, 0};
     return CALL(cuMemsetD8_v2, NULL, &fill, 1, false);
 }
 
@@ -262,6 +299,19 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber_user = user;
     subscriber = callback;
+    return CUPTI_SUCCESS;
+}
+
+/* As the real one does, it loses the times of the kernels that it has not delivered. */
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < buffer_count; i++)
+        for (record *at = (record *)buffers[i].bytes;
+             (uint8_t *)at < buffers[i].bytes + buffers[i].used; at++)
+            if (at->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+                at->kernel.start = at->kernel.end = 0;
+    pthread_mutex_unlock(&mutex);
     return CUPTI_SUCCESS;
 }
 

@@ -5,9 +5,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static int finalizations(void)
+static int counter(const char *name)
 {
-    return *(int *)dlsym(dlopen(FAKE_CUDA_PATH, RTLD_NOW), "fake_cuda_finalizations");
+    return *(int *)dlsym(dlopen(FAKE_CUDA_PATH, RTLD_NOW), name);
 }
 
 static void misbehave(const char *how)
@@ -146,21 +146,23 @@ START_TEST(a_launch_that_fails_is_not_waited_for)
 }
 END_TEST
 
-START_TEST(cupti_is_finalized_with_the_last_backend_if_that_is_safe)
+/* That would crash a thread that replays a graph. */
+START_TEST(cupti_is_paused_with_the_last_backend_and_never_finalized)
 {
-    enum { SAFE, TOO_OLD, BUSY, CAPTURING };
-    misbehave(_i == TOO_OLD ? "cupti-12.1" : "");
+    enum { IDLE, OLD, BUSY, CAPTURING };
+    misbehave(_i == OLD ? "cupti-12.1" : "");
     exectime_backend *other;
     assert_ok(exectime_cuda_backend_new("other", 0, &other));
     rig_open();
     rig_close();
-    ck_assert_int_eq(finalizations(), 0);
-    if (_i == BUSY)
-        gpu_spin(0, LONG_KERNEL_NS);
+    gpu_spin(0, _i == BUSY ? LONG_KERNEL_NS : 0);
+    ck_assert_int_eq(counter("fake_cuda_records"), 1);
     if (_i == CAPTURING)
         gpu_begin_capture(0);
     exectime_backend_free(other);
-    ck_assert_int_eq(finalizations(), _i == SAFE);
+    gpu_spin(1, 0);
+    ck_assert_int_eq(counter("fake_cuda_records"), 1);
+    ck_assert_int_eq(counter("fake_cuda_finalizations"), 0);
     assert_ok(exectime_cuda_backend_new(NULL, 0, &other));
     exectime_backend_free(other);
 }
@@ -181,6 +183,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, every_kernel_of_a_long_row_counts);
     tcase_add_test(tests, a_record_may_come_before_its_call_returns);
     tcase_add_test(tests, a_launch_that_fails_is_not_waited_for);
-    tcase_add_loop_test(tests, cupti_is_finalized_with_the_last_backend_if_that_is_safe, 0, 4);
+    tcase_add_loop_test(tests, cupti_is_paused_with_the_last_backend_and_never_finalized, 0, 4);
     return suite;
 }

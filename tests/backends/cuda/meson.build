@@ -22,15 +22,6 @@ cuda_client = executable(
   dependencies: cuda_headers,
 )
 
-cuda_overhead = executable(
-  'overhead',
-  'overhead.c',
-  'gpu.c',
-  '../../../backends/cuda/libraries.c',
-  include_directories: internal_includes,
-  dependencies: [exectime_cuda_dep, cuda_headers],
-)
-
 cuda_test_sources = files('device_tests.c', 'gpu.c', 'rig.c') + timer_conformance
 check_tests += {
   'cuda': {
@@ -49,6 +40,6 @@ check_tests += {
 script_tests += {
   'record-cuda': {
     'file': files('test_record.py'),
-    'depends': [fake_cuda, cuda_client, cuda_overhead, record_module_targets, programs['exectime'], programs['exectime-dump']],
+    'depends': [fake_cuda, cuda_client, record_module_targets, programs['exectime'], programs['exectime-dump']],
   },
 }

@@ -8,18 +8,27 @@ if is_variable('python_package') and get_option('b_sanitize') == 'none'
     input: fake_cuda,
     command: ['cp', '@INPUT@', '@OUTPUT@'],
   ) : []
-  script_tests += {
-    'pytorch-live': {
-      'file': files('test_live.py'),
-      'python': find_program('./python'),
-      'depends': [python_package, fake_driver_copy],
-      'env': {
-        'FAKE_CUDA_PATH': have_cuda ? fake_driver_copy.full_path() : '',
-        'PYTHONPATH': meson.project_build_root() / 'integrations/python',
-        'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
-      },
-      'suite': 'unsanitized',
-      'timeout': 600,
-    },
+  pytorch_env = {
+    'PYTHONPATH': meson.project_build_root() / 'integrations/python',
+    'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+    'TORCHINDUCTOR_CACHE_DIR': meson.current_build_dir() / 'cache/inductor',
+    'TORCHINDUCTOR_COMPILE_THREADS': '1',
   }
+  pytorch_test = {
+    'python': find_program('./python'),
+    'depends': [python_package, fake_driver_copy],
+    'suite': 'unsanitized',
+    'timeout': 600,
+  }
+  script_tests += {
+    'pytorch-live': pytorch_test + {'file': meson.current_source_dir(), 'env': pytorch_env},
+  }
+  if have_cuda
+    script_tests += {
+      'pytorch-fake-gpu': pytorch_test + {
+        'file': files('fake_gpu_cases.py'),
+        'env': pytorch_env + {'EXECTIME_CUPTI': fake_driver_copy.full_path()},
+      },
+    }
+  endif
 endif

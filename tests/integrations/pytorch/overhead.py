@@ -1,173 +1,154 @@
-"""What exectime.torch costs, beside torch.profiler: `python overhead.py resnet18|bert`.
+"""What exectime.torch costs, beside torch.profiler: `python overhead.py resnet18|bert|llama`.
 
-It needs torchvision or transformers. torch.profiler comes last, since it slows the process for
-good. Bare and profiled runs take turns, and each run that is measured waits for the device.
+CUPTI slows a process for good, so each profiler has a process of its own, and one more stays bare.
+They take short turns in random order. First they all run bare, which gives each one's own speed.
 """
 
 import argparse
-import collections
-import resource
+import contextlib
+import multiprocessing
+import os
+import random
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import exectime.torch
+import models
 import torch
-from exectime.torch.modules import watch
+from exectime.torch import modules
 
-ROUNDS = 9
-WARM_RUNS = 8
-HEAVY_SHARE = 0.02
-STRETCH = 50
-
-
-def build(name, device):
-    if name == "resnet18":
-        import torchvision
-
-        return torchvision.models.resnet18(), torch.randn(1, 3, 224, 224, device=device)
-    if name == "tiny":
-        layers = [torch.nn.Linear(4, 4) if i % 2 else torch.nn.ReLU() for i in range(100)]
-        return torch.nn.Sequential(*layers), torch.ones(1, 4, device=device)
-    import transformers
-
-    tokens = torch.randint(30000, (1, 128), device=device)
-    return transformers.BertModel(transformers.BertConfig()), tokens
+WARM_RUNS = 3
+WAYS = {
+    "bare": ["bare"],
+    "every run": ["after a block", "every op", "layers alone"],
+    "left on": ["idle CUPTI", "default"],
+    "peer": ["torch.profiler"],
+}
 
 
-def resident_mb():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+class Worker:
+    def __init__(self, arguments):
+        torch.set_num_threads(arguments.threads)
+        self.model, given = models.build(arguments.model, arguments.device)
+        self.run = models.runner(self.model, given)
+        self.left_on = None
+
+    @contextlib.contextmanager
+    def resumed(self, watches):
+        if not self.left_on:
+            self.left_on = exectime.torch.profile(self.model).__enter__()
+        modules.replace(self.left_on._watcher, self.left_on._watcher if watches else None)
+        yield
+
+    def block(self, way):
+        if way in ("every op", "layers alone"):
+            return exectime.torch.profile(self.model, sample_every=1, ops=way == "every op")
+        if way in ("idle CUPTI", "default"):
+            return self.resumed(way == "default")
+        if way == "torch.profiler":
+            return torch.profiler.profile(record_shapes=True)
+        return contextlib.nullcontext()
+
+    def turn(self, way, count):
+        """The time of each run."""
+        times = []
+        with self.block(way):
+            for _ in range(WARM_RUNS + count):
+                began = time.perf_counter_ns()
+                self.run()
+                times.append(time.perf_counter_ns() - began)
+        return times[WARM_RUNS:]
+
+    def reported_ns(self):
+        self.left_on.save()
+        rows = {row["workload"]: row["median_ns"] for row in self.left_on.store.workloads()}
+        return rows.get("") or rows["prefill"] + (models.NEW_TOKENS - 1) * rows["decode"]
 
 
-def timed(run, count):
-    """The time of each run in ms."""
-    times = []
-    for _ in range(count):
-        began = time.perf_counter()
-        run()
-        times.append(1e3 * (time.perf_counter() - began))
-    return times
+def serve(arguments, pipe):
+    if arguments.cores:
+        os.sched_setaffinity(0, arguments.cores)
+    worker = Worker(arguments)
+    with torch.inference_mode():
+        while request := pipe.recv():
+            pipe.send(getattr(worker, request[0])(*request[1:]))
 
 
-def show(what, rounds, bare_ms):
-    ms = statistics.median(rounds)
-    print(f"{what}: {ms:.3f} ms ({min(rounds):.3f} to {max(rounds):.3f}), {ms / bare_ms - 1:+.0%}")
+def race(ask, entrants, count, seconds):
+    """For each entrant, the times of each of its turns."""
+    turns = {entrant: [] for entrant in entrants}
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        for worker, way in random.sample(entrants, len(entrants)):
+            turns[worker, way].append(ask(worker, "turn", way, count))
+    return turns
 
 
-def warm_mean(run, count):
-    timed(run, WARM_RUNS)
-    return statistics.mean(timed(run, count))
+def ratio(turns, others, average=statistics.mean):
+    """The median over rounds."""
+    return statistics.median(average(a) / average(b) for a, b in zip(turns, others, strict=True))
 
 
-def measure_always_on(model, run, count, path):
-    bare, floor, on = [], [], []
-    for _ in range(ROUNDS):
-        bare.append(warm_mean(run, count))
-        with exectime.torch.profile(model, path) as profiled:
-            on.append(warm_mean(run, count))
-            profiled._every = 10**9
-            profiled._attached = False
-            floor.append(warm_mean(run, count))
-    bare_ms = statistics.median(bare)
-    show("bare", bare, bare_ms)
-    show("nothing timed, with CUPTI attached if on a GPU", floor, bare_ms)
-    show("exectime on", on, bare_ms)
-    return bare_ms
+def measure(ask, arguments):
+    for worker in WAYS:
+        warm = ask(worker, "turn", "bare", 5)
+    count = max(2, round(arguments.turn_ms * 1e6 / min(warm)))
+    plain = race(ask, [(worker, "bare") for worker in WAYS], count, arguments.seconds / 3)
+    speeds = {worker: ratio(plain[worker, "bare"], plain["bare", "bare"]) for worker in WAYS}
+    print("the processes when bare:", *(f"{speed:.3f}" for speed in speeds.values()))
 
+    ask("every run", "turn", "every op", 1)
+    entrants = [(worker, way) for worker in ("bare", "every run", "peer") for way in WAYS[worker]]
+    turns = race(ask, entrants, count, arguments.seconds)
+    bare = turns["bare", "bare"]
+    print(f"bare: {statistics.median(sum(bare, [])) / 1e6:.3f} ms, {len(bare)} rounds of {count}")
+    for worker, way in entrants[1:]:
+        print(f"{way}: {ratio(turns[worker, way], bare) / speeds[worker] - 1:+.1%}")
+    for way in WAYS["every run"][1:]:
+        over = ratio(turns["every run", way], turns["every run", "after a block"])
+        print(f"{way}, over its own process after a block: {over - 1:+.1%}")
 
-def measure_memory(model, run, count, path):
-    with exectime.torch.profile(model, path) as profiled:
-        sizes = []
-        for _ in range(10):
-            timed(run, count // 10)
-            sizes.append(resident_mb())
-            print(f"{len(sizes) * count // 10} runs: {sizes[-1] - sizes[0]:+.1f} MB")
-        began = time.perf_counter()
-    str(profiled)
-    wait_ms = 1e3 * (time.perf_counter() - began)
-    runs = sum(workload["runs"] for workload in profiled.store.workloads())
-    print(f"exectime table after {runs} runs: {wait_ms:.0f} ms")
-
-
-def measure_sampled(model, run, every, samples, path):
-    """All the time of profiled runs, samples included, against that of as many bare ones. The host
-    drifts by more than the difference, so they take turns in short stretches."""
-    with exectime.torch.profile(model, path, sample_every=every, warmup_runs=5) as profiled:
-        periods = []
-        for _ in range(samples):
-            on, bare = [], []
-            for _ in range(every // STRETCH):
-                on += timed(run, STRETCH)
-                profiled._watching.close()
-                bare += timed(run, STRETCH)
-                profiled._watching = watch(model, profiled._around_call, profiled._timer.detour)
-            periods.append((on, bare))
-    on, bare = ([ms for period in periods for ms in period[side]] for side in (0, 1))
-    print(f"1 in {every}, over {len(on)} runs: {sum(on) / sum(bare) - 1:+.2%}")
-    print("  by sample:", *(f"{sum(on) / sum(bare) - 1:+.1%}" for on, bare in periods))
-    print(f"  median: {statistics.median(on):.3f} ms against {statistics.median(bare):.3f} ms")
-    print("  samples add", *(f"{sum(on[:10]) - sum(bare[:10]):.0f} ms" for on, bare in periods))
-
-
-def measure_peer(run, count, bare_ms):
-    on = []
-    for _ in range(ROUNDS // 2):
-        with torch.profiler.profile(record_shapes=True):
-            on.append(warm_mean(run, count))
-    before_mb = resident_mb()
-    with torch.profiler.profile(record_shapes=True) as traced:
-        on.append(warm_mean(run, count))
-        began = time.perf_counter()
-    averages = traced.key_averages()
-    wait_ms = 1e3 * (time.perf_counter() - began)
-    count += WARM_RUNS
-    show("torch.profiler on", on, bare_ms)
-    print(f"torch.profiler for each run: {(resident_mb() - before_mb) / count:.1f} MB, ", end="")
-    print(f"{wait_ms / count:.0f} ms for the table")
-    show("torch.profiler stopped", timed(run, count), bare_ms)
-    ops = [row for row in averages if row.key.startswith("aten::")]
-    return {row.key: 1e3 * row.self_device_time_total / count for row in ops}
-
-
-def compare_heavy_ops(store, theirs):
-    runs = sum(workload["timed_runs"] for workload in store.workloads())
-    ours = collections.Counter()
-    for entry in store.entries(backend="cuda"):
-        ours[entry["op"]] += entry["self_ns"] / runs
-    for op, ns in sorted(theirs.items(), key=lambda item: -item[1]):
-        if ns > HEAVY_SHARE * sum(theirs.values()):
-            print(f"{op}: {ns / 1e3:.1f} us a run, exectime {ours[op] / ns - 1:+.1%}")
+    entrants = [("bare", "bare"), ("left on", "idle CUPTI"), ("left on", "default")]
+    turns = race(ask, entrants, count, arguments.left_on_seconds)
+    bare, idle, default = (sum(turns[entrant], []) for entrant in entrants)
+    speed = speeds["left on"]
+    print(f"idle CUPTI, in total: {sum(idle) / sum(bare) / speed - 1:+.1%}")
+    print(f"default, over {sum(default) / 1e9:.0f} s: {sum(default) / sum(bare) / speed - 1:+.1%}")
+    reported_ns = ask("left on", "reported_ns")
+    print(
+        f"reported latency, against bare: {reported_ns / statistics.median(bare) / speed - 1:+.1%}"
+    )
+    print(f"reported latency, against idle CUPTI: {reported_ns / statistics.median(idle) - 1:+.1%}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["resnet18", "bert", "tiny"])
+    parser.add_argument("model", choices=["resnet18", "bert", "llama", "tiny-llama"])
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--runs", type=int, default=20, help="in each round")
-    parser.add_argument("--memory", type=int, help="only memory and the table, over so many runs")
-    parser.add_argument("--sample-every", type=int, default=1000, help="a multiple of 50")
-    parser.add_argument("--samples", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--cores", type=int, nargs="+", help="that all the processes share")
+    parser.add_argument("--turn-ms", type=float, default=30)
+    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--left-on-seconds", type=float, default=180, help="a third is its own")
     arguments = parser.parse_args()
-    model, given = build(arguments.model, arguments.device)
-    model.eval().to(arguments.device)
+    context = multiprocessing.get_context("spawn")
+    pipes = {}
+    for worker in WAYS:
+        pipes[worker], theirs = context.Pipe()
+        context.Process(target=serve, args=(arguments, theirs), daemon=True).start()
+        theirs.close()
 
-    def run():
-        model(given)
-        if given.is_cuda:
-            torch.cuda.synchronize()
+    def ask(worker, *request):
+        pipes[worker].send(request)
+        return pipes[worker].recv()
 
-    print(arguments.model, given.is_cuda and torch.cuda.get_device_name(), torch.__version__)
-    with torch.inference_mode(), tempfile.TemporaryDirectory() as folder:
-        timed(run, 50)
-        if arguments.memory:
-            measure_memory(model, lambda: model(given), arguments.memory, Path(folder, "long.db"))
-            return
-        show("before any profiler", timed(run, 50), statistics.median(timed(run, 50)))
-        bare_ms = measure_always_on(model, run, arguments.runs, Path(folder, "on.db"))
-        measure_sampled(model, run, arguments.sample_every, arguments.samples, Path(folder, "s.db"))
-        theirs = measure_peer(run, arguments.runs, bare_ms)
-        compare_heavy_ops(exectime.Store(Path(folder, "on.db")), theirs)
+    name = torch.cuda.get_device_name() if arguments.device == "cuda" else exectime.Backend().device
+    print(arguments.model, name, torch.__version__)
+    measure(ask, arguments)
+    for pipe in pipes.values():
+        pipe.send(None)
+    for process in multiprocessing.active_children():
+        process.join()
 
 
 if __name__ == "__main__":

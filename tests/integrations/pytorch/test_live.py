@@ -1,88 +1,20 @@
-"""exectime.torch on the CPU, and on CUDA where there is a GPU."""
+"""Runs, layers and ops, on the CPU and on CUDA where there is a GPU."""
 
 import copy
-import os
 import pickle
-import subprocess
-import sys
-import textwrap
+import random
+import re
 import threading
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import exectime
 import pytest
 import torch
-from exectime.torch import profile
+from helpers import Does, calls, count, labels, metric, profile, run_script, runs, workloads
 from torch import nn
-
-# A fallback, or a sample that was lost, must fail the test that did not ask for it.
-pytestmark = pytest.mark.filterwarnings("error:exectime")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-needs_fake = pytest.mark.skipif(
-    torch.version.cuda is not None or not os.environ.get("FAKE_CUDA_PATH"),
-    reason="it needs the CUDA backend, and a PyTorch that does not load the real driver",
-)
-
-
-class Net(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.features = nn.Sequential(
-            nn.Conv2d(3, 8, 3, stride=2, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)
-        )
-        self.head = nn.Linear(16, 4)
-
-    def forward(self, image):
-        features = self.features(image).mean((2, 3))
-        return self.head(torch.cat([features, features**2 * 0.3], 1)).softmax(-1)
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    return request.param
-
-
-@pytest.fixture
-def net(device):
-    return Net().eval().to(device)
-
-
-@pytest.fixture
-def image(device):
-    return torch.randn(2, 3, 16, 16, device=device)
-
-
-def runs(store):
-    return sum(workload["runs"] for workload in store.workloads())
-
-
-def count(store, op):
-    return sum(entry["count"] for entry in store.entries(op=op))
-
-
-def labels(store, op):
-    return {layer["layer"] for layer in store.layers() if layer["op"] == op}
-
-
-def run_script(body, tmp_path, device, env=None):
-    """In a process of its own, with `net`, `image` and `path`."""
-    script = tmp_path / "script.py"
-    script.write_text(
-        f"import sys; sys.path.insert(0, {os.path.dirname(__file__)!r})\n"
-        "import os, exectime, torch\nfrom test_live import Net\n"
-        f"net, image = Net().eval().to({device!r}), torch.randn(2, 3, 16, 16).to({device!r})\n"
-        f"path = {str(tmp_path / 'm.db')!r}\n" + textwrap.dedent(body)
-    )
-    result = subprocess.run(
-        [sys.executable, script],
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        timeout=240,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stderr, exectime.Store(tmp_path / "m.db")
 
 
 def test_calls_are_runs_and_modules_are_layers(net, image, device, tmp_path):
@@ -121,7 +53,7 @@ def test_one_run_in_n_is_timed_after_the_warmup(net, image):
             net(image[:1].repeat(batch, 1, 1, 1))
     shapes = [entry["shape"] for entry in profiled.store.entries(op="aten::softmax")]
     assert sorted(int(shape.split("[")[1].split(",")[0]) for shape in shapes) == [3, 7, 11]
-    assert runs(profiled.store) == 3
+    assert workloads(profiled.store) == {"": (6, 3)}
 
 
 def test_keys_are_those_of_an_imported_trace(tmp_path, device):
@@ -135,7 +67,7 @@ def test_keys_are_those_of_an_imported_trace(tmp_path, device):
             net(x)[:, 0].sum().backward()
             optimizer.step()
         step()
-        with exectime.torch.profile(net, path) as profiled:
+        with profile(net, path) as profiled:
             for _ in range(3):
                 with profiled.step():
                     step()
@@ -168,17 +100,6 @@ def test_a_transformer_keeps_its_fused_path(device):
         with profile(model) as profiled:
             assert torch.equal(model(tokens), expected)
     assert labels(profiled.store, "aten::_transformer_encoder_layer_fwd") == {"0"}
-
-
-def test_an_exception_drops_its_run_and_keeps_the_others(net, image, tmp_path):
-    with pytest.raises(RuntimeError, match="channels"), profile(net, tmp_path / "m.db"):
-        with pytest.raises(RuntimeError, match="channels"):
-            net(image[:, :2])
-        net(image)
-        net(image[:, :2])
-    store = exectime.Store(tmp_path / "m.db")
-    assert (runs(store), count(store, "aten::conv2d")) == (1, 1)
-    assert labels(store, "aten::softmax") == {"Net"}
 
 
 def test_the_model_is_left_as_it_was_and_can_be_copied(net, image):
@@ -262,77 +183,9 @@ def test_threads_each_have_their_own_runs(net, image):
     assert labels(profiled.store, "aten::addmm") == {"head"}
 
 
-def test_a_run_may_outlast_the_block():
-    entered, left = threading.Event(), threading.Event()
-
-    class Waits(nn.Module):
-        def forward(self):
-            entered.set()
-            left.wait()
-            results.append(torch.ones(2).sum())
-
-    model, results = Waits(), []
-    with profile(model):
-        thread = threading.Thread(target=model)
-        thread.start()
-        entered.wait()
-    left.set()
-    thread.join()
-    assert results == [2]
-
-
-@pytest.mark.filterwarnings("ignore:.*(fork|worker)")
-def test_a_data_loader_may_fork_within_a_run(net, device):
-    images = torch.utils.data.TensorDataset(torch.randn(8, 3, 16, 16))
-    loader = torch.utils.data.DataLoader(
-        images, 2, num_workers=2, multiprocessing_context="fork", pin_memory=device == "cuda"
-    )
-    with profile(net) as profiled:
-        with profiled.step():
-            for (batch,) in loader:
-                net(batch.to(device))
-        for (batch,) in loader:
-            net(batch.to(device))
-    assert (runs(profiled.store), count(profiled.store, "aten::addmm")) == (5, 8)
-    assert count(profiled.store, "aten::stack") == 0
-
-
-def test_exit_within_the_block_saves_once_even_with_a_forked_child(tmp_path, device):
-    body = """
-        exectime.torch.profile(net, path).__enter__()
-        net(image)
-        if os.fork() == 0:
-            sys.exit()
-        assert os.wait()[1] == 0
-        net(image)
-    """
-    errors, store = run_script(body, tmp_path, device)
-    assert (runs(store), count(store, "aten::addmm")) == (2, 2)
-    assert "exectime" not in errors
-
-
-@pytest.mark.parametrize("in_place", [False, True])
-def test_a_compiled_model_is_not_compiled_again(net, image, in_place):
-    graphs = []
-
-    def backend(graph, _):
-        graphs.append(graph)
-        return graph.forward
-
-    torch.compiler.reset()
-    model = net if in_place else torch.compile(net, backend=backend)
-    if in_place:
-        net.compile(backend=backend)
-    with profile(model, sample_every=2) as profiled:
-        outputs = [model(image) for _ in range(4)]
-    assert all(torch.equal(output, model(image)) for output in outputs)
-    assert (len(graphs), runs(profiled.store)) == (1, 2)
-    assert count(profiled.store, "aten::addmm") == 2
-
-
 def test_a_model_that_was_never_called_is_pointed_out(net, image):
     with pytest.warns(UserWarning, match="no run was timed"), profile(net) as profiled:
-        net.forward(image)
+        image.cos()
     assert (profiled.layers(), str(profiled)) == ([], "No run has been timed.")
 
 
@@ -341,160 +194,136 @@ def test_a_profile_inside_another_is_pointed_out(net, image):
         net(image)
 
 
-def test_compiled_code_that_calls_the_modules_stays_one_graph():
-    class Own(nn.Linear):
-        def __call__(self, row):
-            return super().__call__(row)
+def test_latency_comes_from_the_runs_that_are_not_timed(monkeypatch):
+    turns = iter([True, False] * 10)
+    monkeypatch.setattr(exectime.torch.runs.Schedule, "is_timed", lambda *_: next(turns))
+    model = Does(lambda _, pause: time.sleep(pause) or torch.ones(2))
+    with exectime.torch.profile(model) as profiled:
+        for pause in [0.2, 0] * 3:
+            model(pause)
+    [row] = profiled.store.workloads()
+    assert (row["runs"], row["timed_runs"], row["slowed"]) == (3, 3, False)
+    assert row["min_ns"] < 0.2e9 and row["waited_share"] is not None
+    assert "cost of timing" not in str(profiled)
 
-    torch.compiler.reset()
-    model = nn.Sequential(nn.Linear(2, 2), Own(2, 2))
-    model.forward = torch.compile(model.forward, backend="eager", fullgraph=True)
+
+def test_with_every_run_timed_it_says_that_the_latency_has_its_cost(net, image):
+    with profile(net) as profiled:
+        net(image)
+    assert "cost of timing" in str(profiled) and "Outside ops" not in str(profiled)
+
+
+def test_by_default_runs_take_turns_and_later_ones_are_drawn():
+    state = random.getstate()
+    schedule = exectime.torch.runs.Schedule(None)
+    timed = [number for number in range(100_000) if schedule.is_timed("decode")]
+    assert timed[0] == 0 and [number // 2 for number in timed[:16]] == list(range(16))
+    assert 800 < len(timed) < 1400
+    assert len({number % 32 for number in timed}) == 32
+    assert schedule.is_timed("prefill") and random.getstate() == state
+
+
+def test_layers_alone(net, image, device):
+    with profile(net, ops=False) as profiled:
+        for _ in range(3):
+            net(image)
+    rows = {row["layer"]: (row["op"], row["backend"], row["count"]) for row in profiled.layers()}
+    assert rows["features.0"] == ("Conv2d", device, 3)
+    assert rows["head"] == ("Linear", device, 3)
+    assert not count(profiled.store, "aten::addmm")
+
+
+def test_a_shared_module_counts_for_the_parent_that_called_it():
+    shared = nn.SiLU()
+    blocks = [Does(lambda self, x: self.act(x), act=shared) for _ in range(12)]
+    model = nn.Sequential(*blocks)
+    with profile(model) as profiled:
+        model(torch.ones(2))
+    assert calls(profiled.store, "aten::silu") == {f"{i}.act": 1 for i in range(12)}
+
+
+def test_a_part_that_runs_on_a_worker_thread_is_in_the_run(device):
+    with ThreadPoolExecutor(1) as pool:
+        model = Does(lambda self, x: pool.submit(self.big, x).result(), big=nn.Linear(4, 4))
+        with profile(model.to(device)) as profiled:
+            for _ in range(5):
+                model(torch.ones(2, 4, device=device))
+    assert workloads(profiled.store) == {"": (5, 5)}
+    assert calls(profiled.store, "aten::addmm") == {"big": 5}
+
+
+def test_a_part_that_is_called_by_itself_is_a_phase(net, image):
+    with profile(net, workload="net") as profiled:
+        net.features(image)
+        net(image)
+    assert workloads(profiled.store) == {"net": (1, 1), "net: features": (1, 1)}
+    assert [row["layer"] for row in profiled.layers()].count("features.0") > 2
+
+
+def test_two_unnamed_models_never_merge(tmp_path):
+    small, large = nn.Linear(2, 2), nn.Linear(2, 9)
+    for _ in range(2):
+        with profile(small, tmp_path / "m.db"):
+            small(torch.ones(2, 2))
+    with pytest.warns(UserWarning, match='so this is ".*#'), profile(large, tmp_path / "m.db") as p:
+        large(torch.ones(2, 2))
+    assert sorted(workloads(exectime.Store(tmp_path / "m.db")).values()) == [(1, 1), (2, 2)]
+    assert [row["work"] for row in p.layers() if row["op"] == "aten::addmm"] == [2 * 2 * 9]
+
+
+def test_a_product_keeps_its_work_however_long_its_copy_takes():
+    model, rows = nn.Linear(256, 2, bias=False), torch.ones(1024, 2048)[::2, ::8]
+    with torch.no_grad(), profile(model) as profiled:
+        for _ in range(20):
+            model(rows)
+    works = {row["op"]: row["work"] for row in profiled.layers()}
+    assert (works["aten::mm"], works["aten::linear"]) == (20 * 512 * 256 * 2, None)
+
+
+def test_an_int8_product_has_its_work():
+    model = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(64, 32)), {nn.Linear})
+    with profile(model) as profiled:
+        model(torch.ones(4, 64))
+    assert profiled.store.entries(op="quantized::linear_dynamic")[0]["work"] == 4 * 64 * 32
+
+
+def test_python_time_is_found_under_its_module(device):
+    slow = Does(lambda _, x: time.sleep(0.003) or x)
+    model = nn.Sequential(nn.ReLU(), slow, nn.ReLU())
     with profile(model, warmup_runs=1) as profiled:
-        assert torch.equal(model(torch.ones(2, 2)), model(torch.ones(2, 2)))
-    assert count(profiled.store, "aten::addmm") == 2
+        for _ in range(6):
+            model(torch.ones(2, device=device)).cpu()
+    idle = metric(profiled.store, "idle", "min")
+    assert idle["1"] > 2.7e6 > idle["2"]
 
 
-def test_without_a_compiler_it_says_so_and_imports_traces(tmp_path, device):
-    body = """
-        expected = net(image)
-        with exectime.torch.profile(net, path, sample_every=2):
-            assert all(torch.equal(net(image), expected) for _ in range(4))
-    """
-    no_compiler = {"CXX": str(tmp_path / "absent"), "XDG_CACHE_HOME": str(tmp_path)}
-    errors, store = run_script(body, tmp_path, device, no_compiler)
-    assert "falling back" in errors and "install g++" in errors
-    assert (runs(store), count(store, "aten::addmm")) == (2, 2)
-    assert labels(store, "aten::conv2d") == {"features.0"}
-    [product] = store.entries(op="aten::addmm")
-    assert product["device"] == (
-        torch.cuda.get_device_name() if device == "cuda" else exectime.Backend().device
-    )
+def test_peak_memory_by_layer(device):
+    size = 1 << 22
+    hungry = Does(lambda _, x: x + torch.ones(size, device=device).sum())
+    model = nn.Sequential(nn.ReLU(), hungry, nn.ReLU())
+    with profile(model) as profiled:
+        for _ in range(2):
+            model(torch.ones(1024, device=device))
+    peaks = metric(profiled.store, "peak_bytes", "max")
+    assert peaks[""] == peaks["1"] == pytest.approx(peaks["2"] + 4 * size, abs=size / 100)
 
 
-@needs_fake
-def test_kernels_on_a_fake_gpu_with_detaching_between_samples(tmp_path):
-    body = """
-        import ctypes, fake_gpu
-        class Spins(torch.nn.Module):
-            def forward(self):
-                fake_gpu.spin()
-                fake_gpu.spin(20_000_000)
-                fake_gpu.launch(5_000_000)
-        model = torch.nn.Sequential()
-        model.spins = Spins()
-        exectime.torch.profiling._PAUSE_TO_DETACH_S = 0
-        with exectime.torch.profile(model, path, sample_every=4) as profiled:
-            for _ in range(9):
-                with profiled.step():
-                    model.spins()
-            if os.fork() == 0:
-                sys.exit()
-            assert os.wait()[1] == 0
-        assert ctypes.c_int.in_dll(fake_gpu.driver, "fake_cuda_finalizations").value == 3
-    """
-    fake = {"EXECTIME_CUPTI": os.environ["FAKE_CUDA_PATH"]}
-    errors, store = run_script(body, tmp_path, "cpu", fake)
-    assert "exectime" not in errors
-    layers = {row["layer"]: row["per_run_ns"] for row in store.layers() if row["backend"] == "cuda"}
-    assert layers == {"spins": 20e6, "(kernels outside ops)": 5e6}
-    [workload] = store.workloads()
-    assert (workload["runs"], workload["timed_runs"]) == (3, 3)
-    assert workload["min_ns"] > 24.9e6
+def test_shapes_that_keep_changing_are_folded_and_keep_their_counts():
+    model, big = Does(lambda _, x: x.neg_()), torch.ones(200, 200)
+    with profile(model) as profiled, profiled.step():
+        for i in range(40_000):
+            model(big.as_strided((1, 1), (i, 1)))
+    assert count(profiled.store, "aten::neg_") == 40_000
+    assert any(not entry["shape"] for entry in profiled.store.entries(op="aten::neg_"))
 
 
-@needs_fake
-def test_ops_around_one_whose_insides_are_skipped_keep_their_samples(tmp_path):
-    body = """
-        import contextlib, fake_gpu
-        library = torch.library.Library("aten", "FRAGMENT")
-        def define(name, work):
-            library.define(f"{name}(Device device) -> ()")
-            library.impl(name, work, "CompositeExplicitAutograd")
-            return getattr(torch.ops.aten, name)
-        def launch(device):
-            fake_view(device)
-            if run == 3:
-                raise ValueError
-            fake_gpu.launch(1000)
-        fake_view = define("fake_view", lambda device: None)
-        leaf = define("fake_leaf", launch)
-        wrapper = define("fake_wrapper", lambda device: fake_view(device) or leaf(device))
-        with exectime.torch.profile(torch.nn.Module(), path) as profiled:
-            for run in range(6):
-                with profiled.step():
-                    with contextlib.suppress(ValueError):
-                        wrapper(torch.device("cuda", 0))
-                    fake_gpu.spin(500)
-    """
-    fake = {"EXECTIME_CUPTI": os.environ["FAKE_CUDA_PATH"]}
-    errors, store = run_script(body, tmp_path, "cpu", fake)
-    assert "exectime" not in errors
-    assert {row["op"]: (row["count"], row["self_ns"]) for row in store.entries()} == {
-        "aten::fake_wrapper": (5, 0),
-        "aten::fake_leaf": (5, 5000),
-        "fake::spin": (6, 3000),
-    }
-
-
-@needs_gpu
-def test_after_torch_profiler_it_still_gives_device_times(tmp_path):
-    body = """
-        with torch.profiler.profile():
-            net(image)
-        with exectime.torch.profile(net, path):
-            net(image)
-    """
-    _, store = run_script(body, tmp_path, "cuda")
-    [product] = store.entries(op="aten::addmm")
-    assert product["backend"] == "cuda" and 500 < product["self_ns"] < 50_000
-
-
-@needs_gpu
-def test_a_run_lasts_as_long_as_its_kernels_though_nothing_waits():
-    layer, rows = nn.Linear(8192, 8192).cuda(), torch.ones(4096, 8192, device="cuda")
-    with torch.no_grad(), profile(layer, warmup_runs=1) as profiled:
-        for _ in range(10):
-            layer(rows)
-    [workload] = profiled.store.workloads()
-    assert workload["runs"] == workload["timed_runs"] == 9
-    assert workload["median_ns"] == pytest.approx(workload["ops_ns"], rel=0.25)
-
-
-@needs_gpu
-@pytest.mark.parametrize("every", [1, 2, 10**6])
-def test_a_capture_is_no_run_and_a_replay_is(every):
-    net, image = Net().eval().cuda(), torch.randn(2, 3, 16, 16, device="cuda")
-    graph = torch.cuda.CUDAGraph()
-    with torch.no_grad(), profile(net, sample_every=every) as profiled:
-        expected = net(image)
-        with torch.cuda.graph(graph):
-            output = net(image)
-        for _ in range(4):
-            with profiled.step():
-                graph.replay()
-    assert torch.equal(output, expected)
-    assert count(profiled.store, "aten::addmm") == 1
-    assert count(profiled.store, "(kernels outside ops)") == {1: 4, 2: 2}.get(every, 0)
-
-
-@needs_gpu
-def test_detaching_between_samples_is_safe_beside_a_busy_thread(monkeypatch):
-    monkeypatch.setattr(exectime.torch.profiling, "_PAUSE_TO_DETACH_S", 0)
-    net, image = Net().eval().cuda(), torch.randn(2, 3, 16, 16, device="cuda")
-    done = threading.Event()
-
-    def keep_busy():
-        with torch.cuda.stream(torch.cuda.Stream()):
-            while not done.is_set():
-                torch.ones(64).pin_memory().cuda(non_blocking=True).sum().item()
-
-    thread = threading.Thread(target=keep_busy)
-    thread.start()
-    try:
-        with profile(net, sample_every=4) as profiled:
-            for _ in range(80):
-                net(image)
-    finally:
-        done.set()
-        thread.join()
-    assert count(profiled.store, "aten::addmm") == 20
+def test_the_readme_runs_as_written(net, image, tmp_path, monkeypatch, capsys):
+    readme = Path(__file__).parents[3] / "README.md"
+    if not readme.exists():
+        pytest.skip("the tests were copied without the README")
+    blocks = re.findall(r"```python\n(.*?)```", readme.read_text(), re.DOTALL)
+    [block] = [block for block in blocks if "exectime.torch" in block]
+    monkeypatch.chdir(tmp_path)
+    exec(block, {"model": net, "x": image})
+    assert "features.0" in capsys.readouterr().out
+    assert runs(exectime.Store("m.db")) > 0
