@@ -3,13 +3,10 @@
 
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/thread_times.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #define MAX_THREADS 512
 #define SPARING_FACTOR 200 /* the time between two gauged runs, over what one costs */
@@ -55,28 +52,6 @@ struct exectime_gauge {
     four_floats weights[REFERENCE_VECTORS];
 };
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return now.tv_sec * XT_SECOND + now.tv_nsec;
-}
-
-/* How long a thread has been ready to run and had no core. */
-static int64_t read_queued_ns(int folder, const char *thread)
-{
-    char text[300];
-    snprintf(text, sizeof text, "%s/schedstat", thread);
-    int file = openat(folder, text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return -1;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    char *second;
-    return strtoll(text, &second, 10) > 0 ? strtoll(second, NULL, 10) : -1;
-}
-
 static long count_sleeps(void)
 {
     struct rusage usage = {0};
@@ -90,10 +65,9 @@ static int64_t follow_threads(exectime_gauge *gauge)
     thread_wait now[MAX_THREADS];
     size_t count = 0, known = 0;
     int64_t longest_ns = 0;
-    DIR *folder = opendir("/proc/self/task");
-    for (struct dirent *entry; folder && count < MAX_THREADS && (entry = readdir(folder));) {
-        thread_wait thread = {strtol(entry->d_name, NULL, 10), 0};
-        if (!thread.id || (thread.ns = read_queued_ns(dirfd(folder), entry->d_name)) < 0)
+    DIR *threads = NULL;
+    for (thread_wait thread; (thread.id = xt_next_thread(&threads));) {
+        if (count == MAX_THREADS || (thread.ns = xt_thread_waited_ns(thread.id)) < 0)
             continue;
         size_t at = known;
         while (at < gauge->thread_count && gauge->threads[at].id != thread.id)
@@ -105,8 +79,6 @@ static int64_t follow_threads(exectime_gauge *gauge)
         }
         now[count++] = thread;
     }
-    if (folder)
-        closedir(folder);
     for (gauge->thread_count = 0; gauge->thread_count < count; gauge->thread_count++)
         gauge->threads[gauge->thread_count] = now[gauge->thread_count];
     return longest_ns;
@@ -132,10 +104,10 @@ static int64_t time_reference(const exectime_gauge *gauge)
 {
     /* The first pass brings the weights into the cache. */
     volatile float result = multiply(gauge->weights, 1);
-    int64_t began_ns = xt_now_ns(), thread_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began_ns = xt_now_ns(), thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD);
     result = multiply(gauge->weights, REFERENCE_PASSES);
     (void)result;
-    thread_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) - thread_ns;
+    thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD) - thread_ns;
     int64_t passed_ns = xt_now_ns() - began_ns;
     /* Some kernels count a thread's time in ticks of milliseconds. */
     return thread_ns > 0 && thread_ns < passed_ns ? thread_ns : passed_ns;
@@ -164,21 +136,21 @@ void exectime_gauge_begin(exectime_gauge *gauge)
     if (gauge->follows_threads)
         follow_threads(gauge);
     if (gauge->may_sleep)
-        gauge->before.queued_ns = read_queued_ns(AT_FDCWD, "/proc/thread-self");
+        gauge->before.queued_ns = xt_thread_waited_ns(XT_THIS_THREAD);
     gauge->before.sleeps = count_sleeps();
-    gauge->before.process_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    gauge->before.thread_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    gauge->before.process_ns = xt_process_cpu_ns();
+    gauge->before.thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD);
     gauge->began_ns = xt_now_ns();
 }
 
 static void find_wait(exectime_gauge *gauge, exectime_run_time *time)
 {
     const reading *before = &gauge->before;
-    int64_t thread_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) - before->thread_ns;
-    int64_t others_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) - before->process_ns - thread_ns;
+    int64_t thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD) - before->thread_ns;
+    int64_t others_ns = xt_process_cpu_ns() - before->process_ns - thread_ns;
     bool slept = count_sleeps() != before->sleeps;
     /* Without a sleep, all the time off the core was a wait: for a quota or a hypervisor too. */
-    int64_t waited_ns = slept ? read_queued_ns(AT_FDCWD, "/proc/thread-self") - before->queued_ns
+    int64_t waited_ns = slept ? xt_thread_waited_ns(XT_THIS_THREAD) - before->queued_ns
                               : time->ns - thread_ns;
     /* The clocks' own calls take a few microseconds. */
     int64_t ended_ns = gauge->began_ns + time->ns;

@@ -18,6 +18,7 @@ core_sources += files(
   'sized.c',
   'status.c',
   'text_table.c',
+  'thread_times.c',
   'ticks.c',
   'units.c',
 )

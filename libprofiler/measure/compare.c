@@ -4,9 +4,9 @@
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
+#include "libprofiler/base/thread_times.h"
 #include "libprofiler/measure/steady_timer.h"
 #include "libprofiler/measure/stopwatch.h"
-#include "libprofiler/measure/thread_times.h"
 
 #define DEVICE_TIMEOUT_NS (60 * XT_SECOND)
 
@@ -35,11 +35,11 @@ static exectime_status *time_on_host(xt_stopwatch *watch, const exectime_entrant
                                      uint64_t calls, exectime_lap *lap)
 {
     xt_thread_times others_before = xt_other_threads_times();
-    int64_t waited_ns = -xt_this_thread_waited_ns();
-    int64_t cpu_ns = -xt_this_thread_cpu_ns();
+    int64_t waited_ns = -xt_thread_waited_ns(XT_THIS_THREAD);
+    int64_t cpu_ns = -xt_thread_cpu_ns(XT_THIS_THREAD);
     XT_TRY(time_calls(watch, entrant, calls, &lap->ns));
-    cpu_ns += xt_this_thread_cpu_ns();
-    waited_ns += xt_this_thread_waited_ns();
+    cpu_ns += xt_thread_cpu_ns(XT_THIS_THREAD);
+    waited_ns += xt_thread_waited_ns(XT_THIS_THREAD);
     xt_thread_times others = xt_other_threads_times();
     /* A wait may also come while the counters are read, outside the lap. */
     lap->waited_ns = between(0, waited_ns, lap->ns - cpu_ns) +

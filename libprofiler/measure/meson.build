@@ -7,5 +7,4 @@ core_sources += files(
   'standing.c',
   'steady_timer.c',
   'stopwatch.c',
-  'thread_times.c',
 )
