@@ -103,20 +103,41 @@ static void pair_by_key(span before, span after, xt_diff *diff)
             pair_joined(change, first, end);
 }
 
-/* A model whose name was taken is kept as "NAME #id". It follows the old model of that name, by
- * preference one that has no other partner. */
+/* Whether two keys are the same but for the "#id" that a model gets when its name was taken. */
+static bool are_namesakes(const xt_workload_row *one, const xt_workload_row *other)
+{
+    const xt_workload_key *a = &one->source->key, *b = &other->source->key;
+    size_t length = xt_model_name_length(a->name, a->model);
+    return xt_model_name_length(b->name, b->model) == length &&
+           strncmp(a->name, b->name, length) == 0 && strcmp(a->devices, b->devices) == 0;
+}
+
+static bool is_same_model(const xt_workload_row *before, const xt_workload_row *after)
+{
+    return before && after && before->source->key.model == after->source->key.model;
+}
+
+/* Which of two models kept the plain name depends on which came first, in each store. */
+static void pair_by_model(xt_diff *diff, xt_run_change *change)
+{
+    for (xt_run_change *each = diff->runs; each < diff->runs + diff->run_count; each++) {
+        const xt_workload_row *old = each->before;
+        if (is_same_model(old, change->after) && !is_same_model(old, each->after) &&
+            are_namesakes(old, change->after)) {
+            each->before = change->before;
+            change->before = old;
+            return;
+        }
+    }
+}
+
+/* A new model follows an old one of its name, by preference one that has no other partner. */
 static void pair_renamed(xt_diff *diff, xt_run_change *come)
 {
-    const xt_workload_key *key = &come->after->source->key;
-    size_t length = xt_model_name_length(key->name, key->model);
     xt_run_change *found = NULL;
-    for (xt_run_change *each = diff->runs; each < diff->runs + diff->run_count; each++) {
-        const xt_workload_key *old = each->before ? &each->before->source->key : NULL;
-        if (old && (!found || !each->after) && strcmp(old->devices, key->devices) == 0 &&
-            xt_model_name_length(old->name, old->model) == length &&
-            strncmp(old->name, key->name, length) == 0)
+    for (xt_run_change *each = diff->runs; each < diff->runs + diff->run_count; each++)
+        if (each->before && (!found || !each->after) && are_namesakes(each->before, come->after))
             found = each;
-    }
     come->before = found ? found->before : NULL;
     if (found && !found->after)
         found->before = NULL;
@@ -140,6 +161,9 @@ exectime_status *xt_pair_workloads(const xt_table *old_table, const xt_table *ne
         const char *name = (which_is_first(before, after) < 0 ? before : after).rows->about.name;
         pair_by_key(take_named(&before, name), take_named(&after, name), diff);
     }
+    for (xt_run_change *each = diff->runs; each < diff->runs + diff->run_count; each++)
+        if (each->after && !is_same_model(each->before, each->after))
+            pair_by_model(diff, each);
     for (size_t i = 0; i < diff->run_count; i++)
         if (diff->runs[i].after && !diff->runs[i].before)
             pair_renamed(diff, &diff->runs[i]);

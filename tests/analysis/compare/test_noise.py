@@ -118,6 +118,21 @@ def test_a_second_model_under_a_taken_name_is_judged(store):
     ]
 
 
+def test_two_models_of_one_name_pair_whichever_came_first(store):
+    def merged(*stores):
+        run("exectime", "import", stores[0].with_suffix(".db"), *stores, "--again")
+        return stores[0].with_suffix(".db")
+
+    old = merged(store(model=1), store(4, model=2))
+    found, _ = diff(old, merged(store(4, model=2), store(model=1)), status=0)
+    assert [each["change"] for each in found["workloads"]] == ["unchanged"] * 2
+    found, _ = diff(old, merged(store(4, model=2), store(3, model=1)), status=1)
+    assert [(each["workload"], each["change"]) for each in found["workloads"]] == [
+        ("net", "unchanged"),
+        ("net #00000001", "regression"),
+    ]
+
+
 def test_the_development_datas_busy_stores(tmp_path):
     paths = [tmp_path / f"{number}.db" for number in range(1, 7)]
     for path in paths:
