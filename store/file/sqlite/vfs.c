@@ -41,7 +41,7 @@ static int close_file(sqlite3_file *file)
 
 static int read_file(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset)
 {
-    for (ssize_t done = 0, more; done<size; done += more> 0 ? more : 0) {
+    for (ssize_t done = 0, more; done < size; done += (more > 0 ? more : 0)) {
         more = pread(number_of(file), (char *)bytes + done, (size_t)(size - done), offset + done);
         if (more < 0 && errno != EINTR)
             return SQLITE_IOERR_READ;
@@ -55,7 +55,7 @@ static int read_file(sqlite3_file *file, void *bytes, int size, sqlite3_int64 of
 
 static int write_file(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
 {
-    for (ssize_t done = 0, more; done<size; done += more> 0 ? more : 0) {
+    for (ssize_t done = 0, more; done < size; done += (more > 0 ? more : 0)) {
         more = pwrite(number_of(file), (const char *)bytes + done, (size_t)(size - done),
                       offset + done);
         if (!more || (more < 0 && errno != EINTR))
@@ -250,8 +250,9 @@ const char *xt_db_vfs(void)
     return ours.zName;
 }
 
-/* A shared SQLite outlives this library if that is unloaded. */
-__attribute__((destructor)) static void unregister_ours(void)
+/* A shared SQLite outlives this library if that is unloaded. The priority puts this after the
+ * destructors of a program that links us statically, which may still save. */
+__attribute__((destructor(101))) static void unregister_ours(void)
 {
     if (ours.zName)
         sqlite3_vfs_unregister(&ours);

@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { PROCESSES = 4, THREADS = 4, SAVES = 8 };
@@ -243,11 +244,35 @@ START_TEST(a_waiting_save_holds_up_no_fork_and_survives_being_cancelled)
     ck_assert_uint_eq(count_in_file(path, "Relu"), 3);
 }
 
+static exectime_store *to_save_at_exit;
+
+__attribute__((destructor)) static void save_at_exit(void)
+{
+    if (to_save_at_exit)
+        _exit(exectime_store_save(to_save_at_exit) != NULL);
+}
+
+static void record_and_exit(const void *path)
+{
+    to_save_at_exit = open_store(path);
+    ck_assert_ptr_null(exectime_store_save(to_save_at_exit));
+    record(to_save_at_exit, "Relu", 1);
+    exit(2);
+}
+
+START_TEST(a_programs_destructor_can_save)
+{
+    const char *path = store_path("store", _i);
+    ck_assert_int_eq(wait_for_child(start_child(record_and_exit, path)), 0);
+    ck_assert_uint_eq(count_in_file(path, "Relu"), 1);
+}
+
 Suite *test_suite(void)
 {
     TCase *tests;
     Suite *suite = test_suite_new("store-writers", &tests);
     tcase_add_loop_test(tests, every_sample_is_there_once, 0, FORMAT_COUNT);
+    tcase_add_loop_test(tests, a_programs_destructor_can_save, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, racing_imports_add_a_file_once, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_forked_child_saves_only_its_own_samples, 0, FORMAT_COUNT);
     tcase_add_loop_test(tests, a_save_waits_for_the_lock_and_recording_does_not, 0, FORMAT_COUNT);
