@@ -1,5 +1,7 @@
 """Bad usage and bad models."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -155,5 +157,5 @@ def test_bad_usage(tmp_path, option):
 
 def test_help_and_version():
     assert "Example" in run("exectime-run", "--help").stdout
-    assert run("exectime-run", "--version").stdout.startswith("exectime-run 1.")
+    assert re.fullmatch(r"exectime-run \d+\.\d+\.\d+\n", run("exectime-run", "--version").stdout)
     assert "--store" in run("exectime-run", "model.onnx", status=2).stderr
