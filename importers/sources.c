@@ -1,5 +1,6 @@
 #include "importers/sources.h"
 
+#include "libprofiler/base/path.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 
@@ -94,9 +95,8 @@ exectime_status *xt_list_sources(const xt_file_reading *reading, xt_source **sou
                                    : BEGINS_WHOLE,
              reading->beginning ? checksum_text(reading->beginning).text : "");
     /* Without its folders, which would tell whoever gets the store about this machine. */
-    const char *slash = strrchr(reading->file.path, '/');
     char name[XT_MAX_NAME_BYTES + 1];
-    snprintf(name, sizeof name, "%s", slash ? slash + 1 : reading->file.path);
+    snprintf(name, sizeof name, "%s", xt_path_name(reading->file.path));
     xt_name_repair(name);
     xt_source self = {
         .id = origin->id[0] ? origin->id : checksum.text, .checksum = state, .name = name};

@@ -1,4 +1,5 @@
 /* exectime report */
+#include "libprofiler/base/path.h"
 #include "tools/cli/cli.h"
 
 #include <exectime/analysis.h>
@@ -56,8 +57,7 @@ static const cli_command command = {
 
 static const char *file_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : strcmp(path, "-") == 0 ? "standard input" : path;
+    return strcmp(path, "-") == 0 ? "standard input" : xt_path_name(path);
 }
 
 static exectime_status *write_page(const settings *self, exectime_store *store,
