@@ -34,8 +34,8 @@ exectime_status *exectime_graph_read_profile(const char *path,
     *graph = NULL;
     exectime_read_profile_options own;
     XT_TRY(xt_sized_read(&own, sizeof own, options, "exectime_read_profile_options"));
-    const exectime_import_options as_import = {
-        .struct_size = sizeof as_import, .model = own.model, .user = own.user, .warn = own.warn};
+    const exectime_import_options as_import = EXECTIME_STRUCT(
+        exectime_import_options, .model = own.model, .user = own.user, .warn = own.warn);
     xt_file_reading reading = {.options = &as_import, .typical_run_backend = own.for_backend};
     exectime_status *status = read_run(&reading, path);
     xt_file_reading_release(&reading);

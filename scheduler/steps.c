@@ -103,8 +103,8 @@ static exectime_status *add_task(writer *out, size_t number)
 /* Its time is certain, and its backend is a formality. */
 static void add_constant(writer *out, const xt_task *task)
 {
-    const exectime_estimate nothing = {.struct_size = sizeof nothing,
-                                       .basis = EXECTIME_BASIS_MEASURED};
+    const exectime_estimate nothing =
+        EXECTIME_STRUCT(exectime_estimate, .basis = EXECTIME_BASIS_MEASURED);
     size_t backend = task->op->allowed ? xt_first_of(task->op->allowed) : 0;
     add_step(out, node_step(EXECTIME_STEP_CONSTANT, task, backend), &nothing, 0);
 }

@@ -34,16 +34,11 @@ exectime_status *xt_table_rows(const xt_table *table, xt_row **rows, size_t *cou
 exectime_entry xt_row_describe(xt_row row)
 {
     const xt_series_key *key = &row.series->key;
-    exectime_entry described = {
-        .struct_size = sizeof described,
-        .backend = key->backend,
-        .device = key->device,
-        .op = key->transfer ? NULL : key->name,
-        .to = key->transfer ? key->name : NULL,
-        .to_device = key->transfer ? key->to_device : NULL,
-        .quantized = key->quantized,
-        .unsupported = row.series->unsupported,
-    };
+    exectime_entry described = EXECTIME_STRUCT(
+        exectime_entry, .backend = key->backend, .device = key->device,
+        .op = key->transfer ? NULL : key->name, .to = key->transfer ? key->name : NULL,
+        .to_device = key->transfer ? key->to_device : NULL, .quantized = key->quantized,
+        .unsupported = row.series->unsupported);
     if (!row.entry)
         return described;
     const xt_stats *stats = &row.entry->stats;

@@ -45,9 +45,8 @@ static exectime_status *add_up(xt_arena *arena, member *members, size_t count, x
             char *name;
             if (!XT_ARENA_NEW(arena, name, members[i].length + 1))
                 return xt_no_memory();
-            parts->items[parts->count++].part =
-                (exectime_predicted_part){.struct_size = sizeof(exectime_predicted_part),
-                                          .name = memcpy(name, members[i].name, members[i].length)};
+            parts->items[parts->count++].part = EXECTIME_STRUCT(
+                exectime_predicted_part, .name = memcpy(name, members[i].name, members[i].length));
         }
         xt_part *sum = &parts->items[parts->count - 1];
         const exectime_predicted_node *node = members[i].node;

@@ -14,23 +14,17 @@
 
 static exectime_layer describe(const xt_layer_key *key, const xt_stats *times)
 {
-    return (exectime_layer){.struct_size = sizeof(exectime_layer),
-                            .label = key->label,
-                            .op = key->op,
-                            .backend = key->backend,
-                            .device = key->device,
-                            .count = times->count,
-                            .total_ns = times->total_ns,
-                            .self_ns = times->self_ns,
-                            .median_ns = xt_stats_percentile(times, 50)};
+    return EXECTIME_STRUCT(exectime_layer, .label = key->label, .op = key->op,
+                           .backend = key->backend, .device = key->device, .count = times->count,
+                           .total_ns = times->total_ns, .self_ns = times->self_ns,
+                           .median_ns = xt_stats_percentile(times, 50));
 }
 
 static xt_layer_row row_of(const xt_workload *workload, const xt_stalls *stalls,
                            const xt_layer *layer)
 {
     const xt_stats *times = &layer->stats.times;
-    xt_layer_row row = {describe(&layer->key, times),
-                        xt_layer_per_run(workload, layer).self_ns,
+    xt_layer_row row = {describe(&layer->key, times), xt_layer_per_run(workload, layer).self_ns,
                         xt_quiet_self_ns(workload, stalls, layer), .repeats = 1};
     row.layer.work = layer->stats.work;
     row.layer.bytes = layer->stats.bytes;
@@ -108,7 +102,8 @@ static exectime_status *sum_places(xt_layer_rows *rows, const xt_block *const *p
     return NULL;
 }
 
-static void note_if_odd(xt_layer_row *sum, const xt_layer_row *twin, double median_ns, double all_ns)
+static void note_if_odd(xt_layer_row *sum, const xt_layer_row *twin, double median_ns,
+                        double all_ns)
 {
     if (median_ns <= 0 || !xt_has_own_amounts(twin->layer.self_ns, twin->layer.total_ns) ||
         twin->quiet_ns < ODD_FACTOR * median_ns || twin->quiet_ns - median_ns < ODD_SHARE * all_ns)
@@ -271,8 +266,8 @@ exectime_status *xt_kernel_rows_of(const xt_workload *workload, const xt_layer_c
         xt_layer_row *row = &rows->items[rows->count++];
         *row = (xt_layer_row){
             describe(&(xt_layer_key){.label = key->label, .op = key->op}, &metric->values),
-            (double)metric->values.total_ns / fmax(1, (double)workload->timed_runs), .kernel = key->detail,
-            .repeats = 1};
+            (double)metric->values.total_ns / fmax(1, (double)workload->timed_runs),
+            .kernel = key->detail, .repeats = 1};
         row->layer.self_ns = row->layer.total_ns;
     }
     if (choice->fold)

@@ -10,7 +10,7 @@
 
 exectime_status *xt_private_copy(exectime_store *store, const char *workload, exectime_store **copy)
 {
-    const exectime_selection selection = {.struct_size = sizeof selection, .workload = workload};
+    const exectime_selection selection = EXECTIME_STRUCT(exectime_selection, .workload = workload);
     return exectime_store_select(store, &selection, copy);
 }
 
@@ -40,20 +40,14 @@ static xt_workload_row describe_workload(const xt_workload *workload)
             row.folded_samples = xt_add_count(row.folded_samples, times->count);
     }
     const xt_stats *latency = xt_workload_latency(workload);
-    row.about = (exectime_workload){
-        .struct_size = sizeof row.about,
-        .name = workload->key.name,
-        .devices = workload->key.devices,
-        .runs = latency->count,
-        .timed_runs = workload->timed_runs,
-        .median_ns = percentile(latency, 50),
-        .p90_ns = percentile(latency, 90),
-        .p99_ns = percentile(latency, 99),
-        .min_ns = percentile(latency, 0),
+    row.about = EXECTIME_STRUCT(
+        exectime_workload, .name = workload->key.name, .devices = workload->key.devices,
+        .runs = latency->count, .timed_runs = workload->timed_runs,
+        .median_ns = percentile(latency, 50), .p90_ns = percentile(latency, 90),
+        .p99_ns = percentile(latency, 99), .min_ns = percentile(latency, 0),
         .max_ns = percentile(latency, 100),
         .mean_ns = latency->count ? latency->total_ns / (int64_t)latency->count : -1,
-        .ops_ns = workload->timed_runs ? xt_ns_from_double(row.ops_ns + ROUNDING) : -1,
-    };
+        .ops_ns = workload->timed_runs ? xt_ns_from_double(row.ops_ns + ROUNDING) : -1);
     /* Ops that overlap, or were timed in other runs, can add up to more than a run. */
     bool known = row.about.ops_ns >= 0 && row.about.mean_ns >= row.about.ops_ns;
     row.outside_ns = known ? row.about.mean_ns - row.about.ops_ns : -1;

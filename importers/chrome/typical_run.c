@@ -42,8 +42,7 @@ static exectime_status *add_op(void *user, const xt_timed_op *timed)
         return NULL;
     exectime_op op = *span->op->whole;
     op.label = span->label;
-    return exectime_graph_add_node(
-        self->graph, &(exectime_node){.struct_size = sizeof(exectime_node), .op = &op}, NULL);
+    return exectime_graph_add_node(self->graph, &EXECTIME_STRUCT(exectime_node, .op = &op), NULL);
 }
 
 static exectime_status *skip_run(void *user, const xt_timed_run *run)
@@ -58,7 +57,8 @@ exectime_status *xt_hand_over_typical_run(xt_chrome_timeline *timeline, const xt
 {
     const char *backend = reading->typical_run_backend;
     choice self = {.graph = reading->typical_run};
-    self.wants_host = backend && (xt_device_matches(backend, reading->host_backend, NULL) || xt_device_matches(backend, "cpu", NULL));
+    self.wants_host = backend && (xt_device_matches(backend, reading->host_backend, NULL) ||
+                                  xt_device_matches(backend, "cpu", NULL));
     XT_TRY(xt_chrome_timeline_visit(timeline,
                                     &(xt_chrome_timeline_visitor){note_op, vote, &self, NULL}));
     if (!self.run.number)

@@ -35,14 +35,9 @@ static exectime_status *add_value(converter *convert, const xt_onnx_value *given
                         "tensor \"%.200s\" has no shape: onnx.shape_inference.infer_shapes may add "
                         "it, and exectime predict and plan find it themselves",
                         given->name);
-    exectime_value value = {
-        .struct_size = sizeof value,
-        .name = given->name,
-        .quantized = xt_type_is_quantized(given->tensor.type),
-        .weight = given->weight,
-        .output = given->output,
-        .size = xt_tensor_bytes(&given->tensor),
-    };
+    exectime_value value = EXECTIME_STRUCT(
+        exectime_value, .name = given->name, .quantized = xt_type_is_quantized(given->tensor.type),
+        .weight = given->weight, .output = given->output, .size = xt_tensor_bytes(&given->tensor));
     return exectime_graph_add_value(convert->graph, &value, &convert->numbers[given->number]);
 }
 
@@ -89,10 +84,8 @@ static const char *trace_unshaped(converter *convert, const xt_onnx_node *node)
 /* One value stands for all the weights inside the node's subgraphs. */
 static exectime_status *use_nested_weights(converter *convert, const xt_onnx_node *given)
 {
-    exectime_value weights = {.struct_size = sizeof weights,
-                              .name = given->label,
-                              .weight = true,
-                              .size = given->nested_weight_bytes};
+    exectime_value weights = EXECTIME_STRUCT(exectime_value, .name = given->label, .weight = true,
+                                             .size = given->nested_weight_bytes);
     return exectime_graph_add_value(convert->graph, &weights,
                                     &convert->used[convert->used_count++]);
 }
@@ -104,21 +97,19 @@ static exectime_status *add_node(converter *convert, size_t place)
     XT_TRY(XT_RESERVE(convert->tensors, convert->tensor_capacity, tensor_count + 1));
     XT_TRY(
         XT_RESERVE(convert->used, convert->used_capacity, tensor_count + given->capture_count + 1));
-    exectime_op op = {
-        .struct_size = sizeof op,
-        .inputs = copy_tensors(convert->tensors, given->inputs, given->input_count),
+    exectime_op op = EXECTIME_STRUCT(
+        exectime_op, .inputs = copy_tensors(convert->tensors, given->inputs, given->input_count),
         .input_count = given->input_count,
         .outputs = copy_tensors(convert->tensors + given->input_count, given->outputs,
                                 given->output_count),
-        .output_count = given->output_count,
-    };
+        .output_count = given->output_count);
     xt_onnx_variant variant;
     xt_onnx_describe(given, &op, &variant);
 
-    exectime_node node = {.struct_size = sizeof node, .op = &op, .reads = convert->used};
+    exectime_node node = EXECTIME_STRUCT(exectime_node, .op = &op, .reads = convert->used);
     node.unshaped = trace_unshaped(convert, given);
     if (node.unshaped)
-        op = (exectime_op){.struct_size = sizeof op, .name = op.name, .label = op.label};
+        op = EXECTIME_STRUCT(exectime_op, .name = op.name, .label = op.label);
     convert->used_count = 0;
     use_values(convert, given->inputs, given->input_count, place + 1);
     use_values(convert, given->captures, given->capture_count, place + 1);

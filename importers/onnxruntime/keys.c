@@ -44,7 +44,7 @@ static bool takes_quantized_input(const char *op)
 
 static void describe_alone(const xt_ort_node *ran, exectime_op *op, xt_onnx_variant *variant)
 {
-    *op = (exectime_op){.struct_size = sizeof *op, .name = ran->op};
+    *op = EXECTIME_STRUCT(exectime_op, .name = ran->op);
     op->size =
         xt_add_count(xt_add_count(ran->activation_size, ran->parameter_size), ran->output_size);
     if (!ran->has_shapes)

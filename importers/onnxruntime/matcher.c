@@ -266,7 +266,7 @@ exectime_status *xt_ort_matcher_describe(xt_ort_matcher *matcher, const xt_ort_n
 {
     const xt_onnx_node *node;
     XT_TRY(find_node(matcher, ran, &node));
-    *op = (exectime_op){.struct_size = sizeof *op, .name = node->op_type};
+    *op = EXECTIME_STRUCT(exectime_op, .name = node->op_type);
     if (!ran->has_shapes && !xt_ort_has_all_shapes(node)) {
         op->size = size_with_weights(node, ran);
         op->label = node->layer;

@@ -78,9 +78,8 @@ static inline exectime_status *answer(exectime_store *store, xt_series *series,
     if (series && !series->unsupported)
         return xt_op_has_shape(op) ? expect_by_shape(store, series, op, how, estimate)
                                    : expect_by_size(series, op->size, how, estimate);
-    *estimate =
-        (exectime_estimate){.struct_size = sizeof *estimate,
-                            .basis = series ? EXECTIME_BASIS_UNSUPPORTED : EXECTIME_BASIS_UNKNOWN};
+    *estimate = EXECTIME_STRUCT(exectime_estimate, .basis = series ? EXECTIME_BASIS_UNSUPPORTED
+                                                                   : EXECTIME_BASIS_UNKNOWN);
     return NULL;
 }
 

@@ -217,7 +217,8 @@ exectime_status *cli_parse_format(const char *text, bool *json)
 
 exectime_status *cli_open_read_only(const char *path, exectime_store **store)
 {
-    const exectime_store_options options = {.struct_size = sizeof options, .read_only = true};
+    const exectime_store_options options =
+        EXECTIME_STRUCT(exectime_store_options, .read_only = true);
     XT_TRY(exectime_store_open(path_of(path), &options, store));
     if (!selection.workload && !selection.setting_count)
         return NULL;

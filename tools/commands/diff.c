@@ -23,14 +23,11 @@ static exectime_status *on_option(void *user, int key, const char *value)
 
 static int compare_stores(exectime_store *before, exectime_store *after, const settings *chosen)
 {
-    const exectime_diff_options options = {
-        .struct_size = sizeof options,
-        .format = chosen->json ? "json" : "table",
-        .workload = cli_selection()->workload,
-        .threshold_percent = chosen->threshold < 0 ? NULL : &chosen->threshold,
-        .colour = cli_wants_colour(),
-        .warn = cli_pass_on_note,
-    };
+    const exectime_diff_options options =
+        EXECTIME_STRUCT(exectime_diff_options, .format = chosen->json ? "json" : "table",
+                        .workload = cli_selection()->workload,
+                        .threshold_percent = chosen->threshold < 0 ? NULL : &chosen->threshold,
+                        .colour = cli_wants_colour(), .warn = cli_pass_on_note);
     exectime_verdict verdict;
     exectime_status *status = exectime_store_diff(before, after, &options, stdout, &verdict);
     if (status)

@@ -78,8 +78,8 @@ static cli_finding broken_clock(exectime_status *failure)
 static exectime_status *best_time(exectime_backend *cpu, exectime_measure_fn work, void *user,
                                   uint64_t number, int64_t *ns)
 {
-    exectime_measure_options options = {
-        .struct_size = sizeof options, .number = number, .repeat = 5};
+    exectime_measure_options options =
+        EXECTIME_STRUCT(exectime_measure_options, .number = number, .repeat = 5);
     exectime_measurement *result;
     XT_TRY(exectime_measure(cpu, work, user, &options, &result));
     *ns = result->min_ns;

@@ -101,10 +101,9 @@ static void on_warning(void *user, const char *message)
 static exectime_status *dump(exectime_store *store, const exectime_list_options *options)
 {
     if (is(options->format, "onert")) {
-        const exectime_onert_export_options chosen = {.struct_size = sizeof chosen,
-                                                      .backend = options->backend,
-                                                      .op = options->op,
-                                                      .warn = on_warning};
+        const exectime_onert_export_options chosen =
+            EXECTIME_STRUCT(exectime_onert_export_options, .backend = options->backend,
+                            .op = options->op, .warn = on_warning);
         return exectime_store_export_onert(store, &chosen, stdout);
     }
     size_t rows;
@@ -123,8 +122,8 @@ int cli_dump(int argc, char **argv)
         named.name = "exectime-dump";
         named.example = "exectime-dump " EXAMPLE;
     }
-    exectime_list_options options = {
-        .struct_size = sizeof options, .colour = cli_wants_colour(), .warn = cli_pass_on_note};
+    exectime_list_options options = EXECTIME_STRUCT(
+        exectime_list_options, .colour = cli_wants_colour(), .warn = cli_pass_on_note);
     const char *path = cli_parse(&named, argc, argv, &options).values[0];
     exectime_store *store = NULL;
     exectime_status *status = cli_open_read_only(path, &store);

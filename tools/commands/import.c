@@ -112,10 +112,9 @@ static void show_result(void *unused, const exectime_import_result *result)
 
 int cli_import(int argc, char **argv)
 {
-    exectime_import_options options = {.struct_size = sizeof options,
-                                       .progress = show_progress,
-                                       .warn = show_warning,
-                                       .report = show_result};
+    exectime_import_options options =
+        EXECTIME_STRUCT(exectime_import_options, .progress = show_progress, .warn = show_warning,
+                        .report = show_result);
     cli_operands operands = cli_parse(&command, argc, argv, &options);
     options.workload = cli_selection()->workload;
     options.settings = cli_selection()->settings;

@@ -108,10 +108,9 @@ static void show_warning(void *unused, const char *message)
 
 static exectime_status *read_profile(request *self, const char *path, exectime_graph **graph)
 {
-    const exectime_read_profile_options options = {.struct_size = sizeof options,
-                                                   .model = self->profiled_model,
-                                                   .for_backend = self->options.backend,
-                                                   .warn = show_warning};
+    const exectime_read_profile_options options =
+        EXECTIME_STRUCT(exectime_read_profile_options, .model = self->profiled_model,
+                        .for_backend = self->options.backend, .warn = show_warning);
     XT_TRY(exectime_graph_read_profile(path, &options, graph));
     if (self->model.dim_count)
         return xt_error(EXECTIME_ERROR_ARGUMENT,

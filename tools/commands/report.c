@@ -63,12 +63,10 @@ static const char *file_name(const char *path)
 static exectime_status *write_page(const settings *self, exectime_store *store,
                                    exectime_store *baseline)
 {
-    exectime_report_options options = {.struct_size = sizeof options,
-                                       .name = file_name(self->store),
-                                       .workload = cli_selection()->workload,
-                                       .baseline = baseline,
-                                       .threshold_percent =
-                                           self->threshold < 0 ? NULL : &self->threshold};
+    exectime_report_options options =
+        EXECTIME_STRUCT(exectime_report_options, .name = file_name(self->store),
+                        .workload = cli_selection()->workload, .baseline = baseline,
+                        .threshold_percent = self->threshold < 0 ? NULL : &self->threshold);
     /* Two runs often keep one name in different folders. */
     if (baseline)
         options.baseline_name = strcmp(file_name(self->baseline), options.name) == 0

@@ -190,17 +190,11 @@ exectime_status *exectime_pytorch_op_new(const char *name, const exectime_pytorc
     exectime_tensor shapes[MAX_TENSORS];
     for (size_t i = 0; i < call.tensor_count; i++)
         shapes[i] = tensors[i].shape;
-    exectime_op described = {
-        .struct_size = sizeof described,
-        .name = name,
-        .inputs = shapes,
-        .input_count = call.tensor_count,
-        .outputs = call.outputs,
-        .output_count = call.output_count,
-        .variant = call.variant[0] ? call.variant + 1 : NULL,
-        .work = call.work,
-        .bytes = bytes_moved(&call),
-    };
+    exectime_op described = EXECTIME_STRUCT(
+        exectime_op, .name = name, .inputs = shapes, .input_count = call.tensor_count,
+        .outputs = call.outputs, .output_count = call.output_count,
+        .variant = call.variant[0] ? call.variant + 1 : NULL, .work = call.work,
+        .bytes = bytes_moved(&call));
     add_totals(&described);
     /* A view costs the same whatever the size of its tensor. */
     if (call.tensor_count && xt_torch_is_bookkeeping(name)) {
