@@ -1,8 +1,8 @@
 #include "importers/sources.h"
 
-#include "libprofiler/base/path.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
+#include "libprofiler/base/path.h"
 
 #include <endian.h>
 #include <inttypes.h>

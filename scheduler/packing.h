@@ -24,8 +24,8 @@ typedef struct xt_packing {
     uint8_t *backends; /* by task */
     xt_score score;
     uint64_t used[XT_MAX_BACKENDS];
-    uint32_t *users;          /* how many tasks use a load there: [load * backend_count + backend] */
-    uint32_t *readers;          /* [flow * place_count + place]; the host counts as one */
+    uint32_t *users;   /* how many tasks use a load there: [load * backend_count + backend] */
+    uint32_t *readers; /* [flow * place_count + place]; the host counts as one */
     xt_place_set *destinations; /* by flow: where it has readers */
     size_t
         first_task; /* flows that an earlier task reads move for free; set it with nothing placed */

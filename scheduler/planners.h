@@ -31,7 +31,8 @@ exectime_status *xt_try_lists(const xt_problem *problem, const uint8_t *placemen
                               xt_schedule *best);
 
 /* For `work_weight`, see xt_window. */
-exectime_status *xt_try_annealing(const xt_problem *problem, int64_t work_weight, xt_schedule *best);
+exectime_status *xt_try_annealing(const xt_problem *problem, int64_t work_weight,
+                                  xt_schedule *best);
 
 /* Branch and bound: the optimum, if its budget lasts. `tails` is from xt_optimistic_tails. */
 #define XT_MAX_SEARCHED_TASKS 20

@@ -71,8 +71,7 @@ xt_estimate xt_ranked_time(const xt_workload *workload, const xt_layer *layer, u
     if (times->count < XT_COMPARE_MIN_SAMPLES)
         noise = ns;
     if (in_microseconds(times))
-        noise = fmax(noise,
-                     0.75 * XT_MICROSECOND * xt_layer_per_run(workload, layer).calls);
+        noise = fmax(noise, 0.75 * XT_MICROSECOND * xt_layer_per_run(workload, layer).calls);
     return (xt_estimate){ns, fmax(noise, 0)};
 }
 

@@ -24,7 +24,8 @@ static void add_workload(const xt_workload_row *row, xt_text_table *cells)
     add_time(cells, row->conditions.slowed ? -1 : row->outside_ns);
     xt_text_table_add(cells, "%s",
                       row->peak_bytes < 0 ? "" : xt_size_text((uint64_t)row->peak_bytes).text);
-    xt_text_table_add(cells, "%.*s", xt_devices_label_length(row->about.devices), row->about.devices);
+    xt_text_table_add(cells, "%.*s", xt_devices_label_length(row->about.devices),
+                      row->about.devices);
     xt_text_table_style(cells, XT_DIM);
 }
 

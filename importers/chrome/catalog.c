@@ -1,10 +1,10 @@
 #include "importers/chrome/catalog.h"
 
-#include "store/model_hash.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/op.h"
 #include "libprofiler/model/shape.h"
+#include "store/model_hash.h"
 #include "store/workload.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "importers/chrome/handover.h"
 
-#include "store/model_hash.h"
 #include "libprofiler/base/error.h"
+#include "store/model_hash.h"
 
 #include <inttypes.h>
 

@@ -4,12 +4,12 @@
 #include "importers/litert/litert.h"
 
 #include "importers/litert/row.h"
-#include "store/model_hash.h"
 #include "importers/reader/text.h"
 #include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "store/model_hash.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "importers/means/means.h"
 
-#include "store/model_hash.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/model/settings.h"
 #include "libprofiler/model/shape.h"
 #include "store/conditions.h"
+#include "store/model_hash.h"
 
 #include <math.h>
 #include <stdio.h>

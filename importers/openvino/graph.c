@@ -6,12 +6,12 @@
 
 #include "importers/means/tensors.h"
 #include "importers/onnx/counterparts.h"
-#include "store/model_hash.h"
 #include "importers/reader/text.h"
 #include "importers/reader/words.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
+#include "store/model_hash.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -150,8 +150,8 @@ static void find_wait(exectime_gauge *gauge, exectime_run_time *time)
     int64_t others_ns = xt_process_cpu_ns() - before->process_ns - thread_ns;
     bool slept = count_sleeps() != before->sleeps;
     /* Without a sleep, all the time off the core was a wait: for a quota or a hypervisor too. */
-    int64_t waited_ns = slept ? xt_thread_waited_ns(XT_THIS_THREAD) - before->queued_ns
-                              : time->ns - thread_ns;
+    int64_t waited_ns =
+        slept ? xt_thread_waited_ns(XT_THIS_THREAD) - before->queued_ns : time->ns - thread_ns;
     /* The clocks' own calls take a few microseconds. */
     int64_t ended_ns = gauge->began_ns + time->ns;
     if (others_ns > thread_ns / 10 + 20 * XT_MICROSECOND)

@@ -30,7 +30,8 @@ static exectime_status *name_backend(const job *self, exectime_backend *plain, b
     const char *const settings[] = {threads, build, "cache=host"};
     exectime_backend *backend;
     XT_TRY(exectime_backend_with_settings(plain, settings, host_cache ? 3 : 2, &backend));
-    *name = strdup(xt_device_join(exectime_backend_id(backend), exectime_backend_device(backend)).text);
+    *name =
+        strdup(xt_device_join(exectime_backend_id(backend), exectime_backend_device(backend)).text);
     exectime_backend_free(backend);
     return *name ? NULL : xt_no_memory();
 }
