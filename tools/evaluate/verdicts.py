@@ -6,7 +6,7 @@
 Each try is appended to RESULTS, and all that it holds are then summed up. A slowdown is planted as
 products with an identity matrix in the middle of the model. Its true size comes from a loop here
 that shares no code with exectime, over all the tries. This needs onnx, onnxruntime, and exectime on
-the PATH.
+the PATH. "Block named" needs nodes that are named by their paths, such as /layer3/conv1/Conv.
 """
 
 from __future__ import annotations
