@@ -169,7 +169,7 @@ class Saver:
 def _save_all() -> None:
     global _exiting
     _exiting = True
-    for saver in list(_unsaved):
+    for saver in list(_savers):
         with saver._saving:
             if saver._is_due:
                 saver._try_to_save()

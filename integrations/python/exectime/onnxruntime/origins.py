@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import operator
 import os
 import weakref
@@ -30,6 +31,17 @@ class Origin(NamedTuple):
 _origins: weakref.WeakKeyDictionary[Any, Origin] = weakref.WeakKeyDictionary()
 _changes: weakref.WeakKeyDictionary[Any, list[Change]] = weakref.WeakKeyDictionary()
 _weights: weakref.WeakKeyDictionary[Any, list[weakref.ref[Any]]] = weakref.WeakKeyDictionary()
+_lent: weakref.WeakKeyDictionary[Any, list[object]] = weakref.WeakKeyDictionary()
+
+# Any of these may have been lent to ONNX Runtime before its methods were wrapped.
+_early = weakref.WeakSet(
+    each for each in gc.get_referrers(onnxruntime.OrtValue) if type(each) is onnxruntime.OrtValue
+)
+
+
+def lent_unseen() -> list[object]:
+    """What a twin must keep alive, lest it read memory that the program has freed."""
+    return list(_early)
 
 
 def stamp(path: str | None) -> object:
@@ -83,6 +95,11 @@ def _note_weights(options: Any, names: Sequence[str], values: Sequence[Any]) -> 
     )
 
 
+def _note_loan(options: Any, *arguments: Any, **keywords: Any) -> None:
+    """Options hold only a pointer to it, and a twin may run after the program has let go of it."""
+    _lent.setdefault(options, []).append((arguments, keywords))
+
+
 def _after(owner: type, name: str, note: Callable[..., None]) -> None:
     if not hasattr(owner, name):
         return
@@ -100,5 +117,7 @@ def _after(owner: type, name: str, note: Callable[..., None]) -> None:
 
 _after(onnxruntime.InferenceSession, "_create_inference_session", _note_session)
 _after(onnxruntime.SessionOptions, "add_external_initializers", _note_weights)
+_after(onnxruntime.SessionOptions, "add_initializer", _note_loan)
+_after(onnxruntime.RunOptions, "add_active_adapter", _note_loan)
 for _method in ("add_provider", "add_provider_for_devices", "register_custom_ops_library"):
     _after(onnxruntime.SessionOptions, _method, functools.partial(_note_change, _method))

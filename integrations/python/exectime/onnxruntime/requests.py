@@ -59,10 +59,10 @@ class Requests:
             return
         try:
             feed, answer = _copy(dict(feed)), _copy(answer)
-        except MemoryError:
+            arguments = (None if output_names is None else list(output_names), feed, run_options)
+            request = Request(lot, _size(feed) + _size(answer), arguments, answer)
+        except Exception:  # The program has its answer, and must get it.
             return
-        arguments = (copy.copy(output_names), feed, run_options)
-        request = Request(lot, _size(feed) + _size(answer), arguments, answer)
         with self._lock:
             kept = self._kept
             bisect.insort(kept, request, key=lambda each: each.lot)

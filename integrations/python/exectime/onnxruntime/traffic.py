@@ -27,7 +27,7 @@ _REST, _SHORT_REST = 100, 10
 # A batch waits for a pause in the traffic, with which it would compete for cores, but not for ever.
 _PATIENCE_NS, _PATIENCE_RUNS = 10 * 10**9, 1000
 _PAUSE_NS = 20 * 10**6
-_PLACES = "dir|path|file|prefix|stream|external|context|config|bytes"
+_PLACES = "dir|path|(?<!pro)file|prefix|compute_stream|external|context|config|bytes"
 
 
 def _settings(session: Any, origin: origins.Origin | None) -> dict[str, object]:

@@ -24,7 +24,7 @@ from ..runtimes.onnxruntime import runtime
 from ..runtimes.onnxruntime.layers import Names
 from ..saver import RLock
 from ..store import Store
-from .origins import Origin, stamp
+from .origins import Origin, lent_unseen, stamp
 from .requests import Request
 
 # The second run of a session allocates the memory that it planned in the first.
@@ -91,7 +91,7 @@ class Twin:
         self._origin = origin
         self._outline = _outline(session)
         self._options = session._sess.session_options  # a new copy each time
-        self._weights = [weight() for weight in origin.weights]
+        self._weights = [weight() for weight in origin.weights] + lent_unseen()
         self._content: bytes = session._model_bytes
         self._file: IO[bytes] | None = None
         self._copy: Any = None
@@ -151,6 +151,7 @@ class Twin:
             providers=self._origin.providers or None,
             disabled_optimizers=self._origin.disabled_optimizers,
             enable_fallback=False,
+            read_config_from_model=False,  # The options have it, and it could end the profiling.
         )
         self._loading_ns = time.perf_counter_ns() - start
         self._copy.disable_fallback()

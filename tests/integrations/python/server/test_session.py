@@ -12,6 +12,7 @@ import tempfile
 import threading
 import tracemalloc
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -114,6 +115,43 @@ def test_weights_from_the_options_reach_the_twin(is_file_there):
     del weights
     with pytest.warns(UserWarning, match="only this session's latency.*freed"):
         Session(plain, exectime.Store())
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_shared_weights_outlive_a_program_that_drops_them_with_its_session(when):
+    write_model("Abs")
+    text = f"""
+import numpy, onnxruntime, sys, weakref
+if {when == "before"}: import exectime.onnxruntime
+options, array = onnxruntime.SessionOptions(), numpy.ones((32, 32), "f")
+value, watched = onnxruntime.OrtValue.ortvalue_from_numpy(array), weakref.ref(array)
+options.add_initializer("w", value)
+plain = onnxruntime.InferenceSession("model.onnx", options)
+import exectime.onnxruntime
+session = exectime.onnxruntime.Session(plain, "m.db")
+session.run(None, dict(x=numpy.ones((1, 32), "f")))
+del options, array, value, plain
+sys.exit(watched() is None)
+"""
+    subprocess.run([sys.executable, "-c", text], capture_output=True, check=True)
+    assert layers() == {"MatMul": 1, "Abs": 1}
+
+
+def test_an_adapter_lives_as_long_as_the_requests_that_name_it():
+    options, adapter = onnxruntime.RunOptions(), onnxruntime.LoraAdapter()
+    options.add_active_adapter(adapter)
+    watched = weakref.ref(adapter)
+    del adapter
+    assert watched()
+    del options
+    assert not watched()
+
+
+def test_outputs_may_be_named_in_any_way_that_the_runtime_takes():
+    with Session(load(), "m.db") as session:
+        for names in ({"y": 0}.keys(), ("y",), numpy.array(["y"])):
+            session.run(names, {"x": numpy.ones((1, WIDTH), "f")})
+    assert layers()["Tanh"] == 3
 
 
 def test_a_file_replaced_before_wrapping_gives_latency_alone_and_apart():
