@@ -21,6 +21,7 @@ from .planning import SIZE_METRIC
 from .runs import Gauge, Metric, RunTime, add_runs
 from .runtimes import inputs as model_inputs
 from .runtimes.interface import (
+    WARMUP_RUNS,
     Feed,
     Input,
     Keeping,
@@ -32,9 +33,6 @@ from .runtimes.interface import (
     resident_bytes,
 )
 from .store import Store
-
-# The second run of a session may allocate the memory that it planned in the first.
-WARMUP_RUNS = 2
 
 
 @dataclass(frozen=True)

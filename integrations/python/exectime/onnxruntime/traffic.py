@@ -11,11 +11,12 @@ from typing import Any
 
 from ..device import Device, with_settings
 from ..runs import RunTime, add_runs, merge, workload_name
+from ..runtimes.interface import WARMUP_RUNS, Keeping
 from ..runtimes.onnxruntime import runtime
 from ..store import Store, warn
 from . import origins
 from .requests import Requests
-from .twins import WARMUP_RUNS, Twin, UnlikeError
+from .twins import Twin, UnlikeError
 
 _MAX_HELD_TIMES = 500_000  # They pile up only while a save waits for a lock.
 _TIMES_AT_ONCE = 256  # More would hold the GIL for long, and wake the garbage collector.
@@ -193,11 +194,7 @@ class Traffic:
         requests, runs, ns = self._requests.take(), self._new_runs, self._new_ns
         self._new_runs = self._new_ns = self._wanted_since = 0
         self._profiled_ns += ns
-        naming = {
-            "workload": self._workload,
-            "model_identity": self._identity,
-            "device": self._device,
-        }
+        keeping = Keeping(self._workload, self._identity, self._device, WARMUP_RUNS)
         try:
             if not requests:
                 return
@@ -205,7 +202,7 @@ class Traffic:
             room = _LAST_PROFILE_BYTES if is_last else _PROFILE_BYTES
             fitting = room // twin.bytes_per_run if twin.bytes_per_run else 1
             count, weight = _divide(runs, min(len(requests), fitting, _REPLAY_NS * runs // ns))
-            measured = twin.replay(requests[:count], naming)
+            measured = twin.replay(requests[:count], keeping)
             places = {Device(row["backend"], row["device"]) for row in measured.layers()}
             self._backends = self._backends or sorted(places)
             _merge_times(store, measured, weight)

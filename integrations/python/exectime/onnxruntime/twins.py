@@ -7,32 +7,29 @@ of requests gets a new copy.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
-import re
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
 import numpy
 import onnxruntime
 
-from .._native import Code, Error, Pointer
-from ..runtimes.onnx_model import graphs, without_weights
+from .._native import Pointer
+from ..runtimes.interface import WARMUP_RUNS, Keeping
 from ..runtimes.onnxruntime import runtime
-from ..runtimes.onnxruntime.layers import Names
+from ..runtimes.onnxruntime.outline import Outline, path_of
 from ..saver import RLock
 from ..store import Store
 from .origins import Origin, lent_unseen, stamp
 from .requests import Request
 
-# The second run of a session allocates the memory that it planned in the first.
-WARMUP_RUNS = 2
 _LONG_RUN_S = 0.5
 _BYTES_PER_NODE = 500
 _TRIES_FOR_RANDOM = 4
-_FATAL_ONLY = 4
 _LOADING_HOLDS_GIL = tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 31)
 # With the program's values, the twin would write over its files, or save a graph we cannot read.
 _OWN_ENTRIES = {"ep.context_enable": "0", "session.save_model_format": "ONNX"}
@@ -65,23 +62,9 @@ def _are_alike(ours: Any, theirs: Any) -> bool:
     return bool(numpy.allclose(ours, theirs, atol=slack, equal_nan=True))
 
 
-def _outline(session: Any) -> object:
+def _signature(session: Any) -> object:
     values = [*session.get_inputs(), *session.get_outputs()]
     return session.get_providers(), [(value.name, value.type) for value in values]
-
-
-def _path_of(file: IO[bytes]) -> str:
-    return f"/proc/self/fd/{file.fileno()}"
-
-
-def _renumber_subgraphs(profile: Path) -> None:
-    """OpenVINO's provider counts on from one session to the next, which would make new layers."""
-    numbers: dict[bytes, bytes] = {}
-
-    def renumber(found: re.Match[bytes]) -> bytes:
-        return numbers.setdefault(found[0], b"%d" % (len(numbers) + 1))
-
-    profile.write_bytes(re.sub(rb"(?<=OpenVINO-EP-subgraph_)\d+", renumber, profile.read_bytes()))
 
 
 class Twin:
@@ -89,19 +72,19 @@ class Twin:
 
     def __init__(self, session: Any, origin: Origin) -> None:
         self._origin = origin
-        self._outline = _outline(session)
+        self._signature = _signature(session)
         self._options = session._sess.session_options  # a new copy each time
         self._weights = [weight() for weight in origin.weights] + lent_unseen()
         self._content: bytes = session._model_bytes
         self._file: IO[bytes] | None = None
         self._copy: Any = None
         self._profile: IO[bytes] | None = None
-        self._graph: bytes | None = None  # optimised, without weights; empty if there is none
-        self._is_prepared = False
         self._loading_ns = 0
         self.is_checked = False
         self.bytes_per_run = 0  # of the profile; 0 while unknown
         self.notes: list[str] = []
+        self._outline = Outline(self.notes.append)
+        self._is_first = True
 
     def identify(self) -> str:
         """The model's identity. Call it first."""
@@ -122,7 +105,7 @@ class Twin:
         if stamp(path) == self._origin.stamp:
             return path
         # Forked workers share the file's position, so it is opened again.
-        content = Path(_path_of(self._file)).read_bytes()
+        content = Path(path_of(self._file)).read_bytes()
         if runtime.identity(content) != self._identity:
             raise UnlikeError(f"{path} has been overwritten")
         return content
@@ -139,40 +122,34 @@ class Twin:
                     options.add_session_config_entry(key, value)
         options.enable_profiling = True
         options.optimized_model_filepath = ""
-        options.log_severity_level = _FATAL_ONLY
-        self._is_prepared = True
+        options.log_severity_level = runtime.FATAL_ONLY
 
-    def _load(self, source: str | bytes, folder: Path) -> None:
-        self._options.profile_file_prefix = tempfile.mkdtemp(dir=folder) + "/profile"
+    def _load(self, source: str | bytes, folder: str, options: Any) -> Any:
+        own_folder = Path(tempfile.mkdtemp(dir=folder))  # A load that failed has left a file too.
+        options.profile_file_prefix = str(own_folder / "profile")
         start = time.perf_counter_ns()
-        self._copy = onnxruntime.InferenceSession(
+        copy = onnxruntime.InferenceSession(
             source,
-            self._options,
+            options,
             providers=self._origin.providers or None,
             disabled_optimizers=self._origin.disabled_optimizers,
             enable_fallback=False,
             read_config_from_model=False,  # The options have it, and it could end the profiling.
         )
         self._loading_ns = time.perf_counter_ns() - start
-        self._copy.disable_fallback()
-        self._profile = next(Path(self._options.profile_file_prefix).parent.iterdir()).open("rb")
+        copy.disable_fallback()
+        self._profile = next(own_folder.iterdir()).open("rb")
+        return copy
 
-    def _load_with_graph(self, source: str | bytes, folder: Path) -> None:
+    def _load_first(self, source: str | bytes, folder: str) -> Any:
+        self._prepare_options()
         model = runtime.load(Path(source)) if isinstance(source, str) else runtime.parse(source)
-        saved = folder / "optimized.onnx"
-        try:
-            with runtime.saving(self._options, model, saved):
-                self._load(source, folder)
-        except Exception as error:  # A provider that compiles nodes has no graph to save.
-            self._load(source, folder)
-            self._graph = b""
-            self.notes.append(f"entries lack weights and attributes: {runtime.cause_of(error)}")
-        else:
-            names, model = Names(model), runtime.load(saved)
-            names.note_in(model)
-            self._graph = without_weights(model)
-        if len(list(graphs(model.graph))) == 1:  # Only a run shows how long a loop is.
-            self.bytes_per_run = _BYTES_PER_NODE * (len(model.graph.node) + 2)
+        load = functools.partial(self._load, source, folder)
+        copy = self._outline.open(load, self._options, model)
+        self._is_first = False
+        if not self._outline.has_subgraphs:  # Only a run shows how long a loop is.
+            self.bytes_per_run = _BYTES_PER_NODE * (self._outline.nodes + 2)
+        return copy
 
     def open(self) -> None:
         """The profile's file stays open and loses its name, so that nothing is left on disk and
@@ -181,10 +158,11 @@ class Twin:
             return
         source = self._source()
         with _in_runtime, tempfile.TemporaryDirectory(prefix="exectime-") as folder:
-            if not self._is_prepared:
-                self._prepare_options()
-            (self._load_with_graph if self._graph is None else self._load)(source, Path(folder))
-        if _outline(self._copy) != self._outline:
+            if self._is_first:
+                self._copy = self._load_first(source, folder)
+            else:
+                self._copy = self._load(source, folder, self._options)
+        if _signature(self._copy) != self._signature:
             raise UnlikeError("a copy of it gets other providers, inputs or outputs")
 
     def stall_ns(self) -> int:
@@ -211,8 +189,8 @@ class Twin:
             runs += 1
         return runs
 
-    def replay(self, requests: Sequence[Request], naming: Mapping[str, Any]) -> Store:
-        """Returns the requests' ops. `naming` is for Store.import_files."""
+    def replay(self, requests: Sequence[Request], keeping: Keeping) -> Store:
+        """Returns the requests' ops."""
         self.open()
         assert self._profile
         warmup_runs = self._warm_up(max(requests, key=lambda request: request.size))
@@ -220,32 +198,10 @@ class Twin:
             self._run(request)
         with _in_runtime:
             self._copy.end_profiling()
-        profile = _path_of(self._profile)
+        profile = path_of(self._profile)
         self.bytes_per_run = os.path.getsize(profile) // (warmup_runs + len(requests))
-        if not self._graph:
-            _renumber_subgraphs(Path(profile))
         measured = Store()
-
-        def add(model: str | None) -> None:
-            measured.import_files(
-                profile,
-                model=model,
-                warmup_runs=warmup_runs,
-                without_latency=True,
-                warn=lambda text: self.notes.append(text.removeprefix(f"{profile}: ")),
-                **naming,
-            )
-
-        with open(os.memfd_create("exectime"), "wb", buffering=0) as graph:
-            graph.write(self._graph or b"")
-            try:
-                add(_path_of(graph) if self._graph else None)
-            except Error as error:
-                # Times without weights beat none, should the graph not match the profile.
-                if error.code != Code.FORMAT or not self._graph:
-                    raise
-                add(None)
-                self.notes.append(f"entries lack weights and attributes: {error}")
+        self._outline.add_ops(measured, profile, keeping._replace(warmup_runs=warmup_runs))
         return measured
 
     def end_batch(self) -> None:
@@ -263,5 +219,6 @@ class Twin:
     def close(self) -> None:
         self.end_batch()
         self._weights.clear()
+        self._outline.close()
         if self._file:
             self._file.close()

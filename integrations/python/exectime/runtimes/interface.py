@@ -26,6 +26,9 @@ Shapes = dict[str, tuple[int, ...]]
 Feed = dict[str, Any]  # NumPy arrays by input name
 Tell = Callable[[str], object]
 
+# The second run of a session may allocate the memory that it planned in the first.
+WARMUP_RUNS = 2
+
 
 def count_cores() -> int:
     """The physical cores that this process may use."""

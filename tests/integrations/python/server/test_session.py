@@ -25,7 +25,7 @@ onnxruntime = pytest.importorskip("onnxruntime")
 import numpy  # noqa: E402
 import onnx  # noqa: E402
 from exectime.onnxruntime import Session, requests, twins  # noqa: E402
-from exectime.runtimes.onnxruntime import runtime  # noqa: E402
+from exectime.runtimes.onnxruntime import outline, runtime  # noqa: E402
 from onnx import helper, numpy_helper  # noqa: E402
 
 WIDTH = 32
@@ -340,7 +340,7 @@ def test_a_load_that_would_hold_the_gil_waits_for_a_pause(monkeypatch):
 def test_compiled_subgraphs_keep_their_names_from_batch_to_batch():
     path = Path("profile.json")
     path.write_text("OpenVINO-EP-subgraph_7_0 OpenVINO-EP-subgraph_8 OpenVINO-EP-subgraph_7")
-    twins._renumber_subgraphs(path)
+    outline.renumber_subgraphs(path)
     assert (
         path.read_text() == "OpenVINO-EP-subgraph_1_0 OpenVINO-EP-subgraph_2 OpenVINO-EP-subgraph_1"
     )

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import tempfile
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -15,16 +17,17 @@ import onnxruntime
 from ...graph import Graph
 from ...store import Store
 from .. import interface
-from ..interface import Feed, Input, Keeping, Setup, Shapes
+from ..interface import Feed, Input, Keeping, Setup, Shapes, Tell, resident_bytes
 from . import configuration, runtime
 
 if TYPE_CHECKING:
     import onnx
 
-    from .recording import Recording
-
 # NumPy has no such types of its own, so they pass as ONNX Runtime's values.
 _FOREIGN_TYPES = ("bfloat16", "float8", "float4", "int4", "int2")
+# The profiler holds all its events in memory, at over 2 kB each.
+_MAX_EVENTS = 60_000
+_MAX_GROWTH_BYTES = 64 << 20
 
 
 def _to_value(array: Any) -> Any:
@@ -81,25 +84,40 @@ class Session(interface.Session):
 
 
 class ProfiledSession(Session):
-    def __init__(self, recording: Recording) -> None:
-        super().__init__(recording.session)
-        self._recording = recording
-        self._run_count = 0
+    """ONNX Runtime's profiler tells its ops only when it ends."""
+
+    def __init__(
+        self, open_session: Callable[[Any], Any], options: Any, model: onnx.ModelProto, warn: Tell
+    ) -> None:
+        from .outline import Outline
+
+        self._scratch = tempfile.TemporaryDirectory(prefix="exectime-")
+        options.enable_profiling = True
+        options.profile_file_prefix = f"{self._scratch.name}/profile"
+        self._outline = Outline(warn)
+        super().__init__(self._outline.open(open_session, options, model))
+        self._run_count = self._resident_bytes = 0
 
     def run_profiled(self) -> None:
         self.run()
         self._run_count += 1
 
     def has_room(self) -> bool:
-        return self._recording.has_room(self._run_count)
+        if self._outline.has_subgraphs:  # Only the memory that runs take tells how long loops are.
+            self._resident_bytes = self._resident_bytes or resident_bytes()
+            if resident_bytes() - self._resident_bytes > _MAX_GROWTH_BYTES:
+                return False
+        return self._run_count * self._outline.nodes < _MAX_EVENTS or self._run_count < 10
 
     def add_ops(self, store: Store, keeping: Keeping) -> None:
+        profile = self._session.end_profiling()
         super().close()
-        self._recording.add_ops(store, keeping)
+        self._outline.add_ops(store, profile, keeping)
 
     def close(self) -> None:
         super().close()
-        self._recording.close()
+        self._outline.close()
+        self._scratch.cleanup()
 
 
 class Model(interface.Model):
@@ -112,7 +130,7 @@ class Model(interface.Model):
         self._configuration = configuration.Configuration(setup)
 
     @functools.cached_property
-    def _outline(self) -> onnx.ModelProto:
+    def _structure(self) -> onnx.ModelProto:
         from ..onnx_model import without_weights
 
         # A copy, since a message keeps the memory of all that it ever held.
@@ -122,7 +140,7 @@ class Model(interface.Model):
     def inputs(self) -> list[Input]:  # type: ignore[override]
         from ..onnx_model import describe_inputs
 
-        return describe_inputs(self._outline.graph)
+        return describe_inputs(self._structure.graph)
 
     def identity(self) -> str:
         return runtime.identity(runtime.source(self.setup.path))
@@ -132,9 +150,7 @@ class Model(interface.Model):
         options = self._configuration.options()
         if not profiled:
             return Session(open_session(options))
-        from .recording import Recording
-
-        return ProfiledSession(Recording(open_session, options, self._outline, self.setup.warn))
+        return ProfiledSession(open_session, options, self._structure, self.setup.warn)
 
     def graph(self, shapes: Shapes) -> Graph:
         from .shapes import find_graph

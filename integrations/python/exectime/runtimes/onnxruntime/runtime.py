@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 CPU = "CPUExecutionProvider"
 MAX_INLINE_ELEMENTS = 250_000_000
-_FATAL_ONLY = 4
+FATAL_ONLY = 4
 _ORT_MARK = b"ORTM"
 
 
@@ -90,31 +90,21 @@ def load(path: Path) -> onnx.ModelProto:
 def quiet_options(threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = _FATAL_ONLY
+    options.log_severity_level = FATAL_ONLY
     return options
 
 
 @contextlib.contextmanager
-def changed(options: Any, **values: object) -> Iterator[Any]:
-    """Session options cannot be copied, and a caller's must be left as they were."""
-    before = {name: getattr(options, name) for name in values}
-    try:
-        for name, value in values.items():
-            setattr(options, name, value)
-        yield options
-    finally:
-        for name, value in before.items():
-            setattr(options, name, value)
-
-
-def saving(
-    options: Any, original: onnx.ModelProto, path: Path
-) -> contextlib.AbstractContextManager[Any]:
-    """Options under which a session saves its optimised graph, even one of more than 2 GiB."""
+def saving(options: Any, original: onnx.ModelProto, path: Path) -> Iterator[Any]:
+    """Has sessions under these options save their optimised graph, even one of more than 2 GiB."""
     if sum(math.prod(tensor.dims) for tensor in original.graph.initializer) > MAX_INLINE_ELEMENTS:
         key = "session.optimized_model_external_initializers_file_name"
         options.add_session_config_entry(key, f"{path.name}.weights")
-    return changed(options, optimized_model_filepath=str(path), log_severity_level=_FATAL_ONLY)
+    options.optimized_model_filepath = str(path)
+    try:
+        yield options
+    finally:
+        options.optimized_model_filepath = ""
 
 
 def _name_gpu(number: str) -> str:
