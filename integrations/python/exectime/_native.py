@@ -172,10 +172,15 @@ class Resource:
 LAYOUTS: dict[str, Any] = {}
 
 
+def element(c_name: str, /, **fields: Any) -> Any:
+    """Declares a struct of a fixed size, as in an array, and returns its class."""
+    LAYOUTS[c_name] = type(c_name, (ctypes.Structure,), {"_fields_": list(fields.items())})
+    return LAYOUTS[c_name]
+
+
 def struct(c_name: str, /, **fields: Any) -> Callable[..., Any]:
     """Declares a struct that begins with its size, and returns the function that fills one."""
-    members = [("struct_size", c_size_t), *fields.items()]
-    layout = LAYOUTS[c_name] = type(c_name, (ctypes.Structure,), {"_fields_": members})
+    layout = element(c_name, struct_size=c_size_t, **fields)
 
     def fill(**values: Any) -> Any:
         given = {key: convert(fields[key], v) for key, v in values.items() if v is not None}

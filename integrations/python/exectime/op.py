@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from ._native import LAYOUTS, array, constructor, decode, encode, struct
+from ._native import LAYOUTS, array, constructor, decode, element, encode, struct
 
 
 class Tensor(NamedTuple):
@@ -28,11 +27,7 @@ class Array(Protocol):
     def shape(self) -> Sequence[int]: ...
 
 
-class _Tensor(ctypes.Structure):
-    _fields_ = (("type", c_char_p), ("dims", POINTER(c_int64)), ("rank", c_size_t))
-
-
-LAYOUTS["exectime_tensor"] = _Tensor
+_Tensor = element("exectime_tensor", type=c_char_p, dims=POINTER(c_int64), rank=c_size_t)
 _op = struct(
     "exectime_op",
     name=c_char_p,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterable, Sequence
 from ctypes import byref, c_bool, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from . import _native
-from ._native import Count, Ns, Resource, Text, array, encode, fallible, function
+from ._native import Count, Ns, Resource, Text, array, element, encode, fallible, function
 from .device import Device
 from .op import Op, write_op
 
@@ -61,12 +61,7 @@ class MetricSummary(TypedDict):
     max: Ns
 
 
-def _element(c_name: str, /, **fields: Any) -> Any:
-    members = {"_fields_": list(fields.items())}
-    return _native.LAYOUTS.setdefault(c_name, type(c_name, (ctypes.Structure,), members))
-
-
-_RunTime = _element(
+_RunTime = element(
     "exectime_run_time",
     ns=c_int64,
     waited_ns=c_int64,
@@ -74,7 +69,7 @@ _RunTime = _element(
     gauged=c_bool,
     parallel=c_bool,
 )
-_Sample = _element(
+_Sample = element(
     "exectime_sample",
     backend=c_char_p,
     to=c_char_p,
@@ -85,7 +80,7 @@ _Sample = _element(
     count=c_uint64,
     wrapper=c_bool,
 )
-_Metric = _element(
+_Metric = element(
     "exectime_metric",
     name=c_char_p,
     label=c_char_p,

@@ -38,10 +38,9 @@ class Runtime(NamedTuple):
 
     def adapter(self) -> type[Model]:
         if not self.is_installed():
-            raise Error(
-                f"{sys.executable} lacks {self.title}: pip install 'exectime[{self.name}]'",
-                Code.UNSUPPORTED,
-            )
+            # By their own names, since pip would fetch an exectime that Meson installed.
+            how = f"pip install {' '.join(self.modules)}, which exectime[{self.name}] brings"
+            raise Error(f"{sys.executable} lacks {self.title}: {how}", Code.UNSUPPORTED)
         return cast("type[Model]", importlib.import_module(f".{self.name}", __name__).Model)
 
 

@@ -156,9 +156,7 @@ class Model(ABC):
 
     inputs: Sequence[Input]
     version: str  # of the runtime
-    part: str = (
-        ""  # which of several in the file, such as a signature; it joins the workload's name
-    )
+    part = ""  # which of several in the file, such as a signature; it joins the workload's name
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

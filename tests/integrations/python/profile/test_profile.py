@@ -169,7 +169,7 @@ def test_a_missing_extra_or_python_is_one_line(store, convnet, tmp_path):
     bare.write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
     bare.chmod(0o755)
     for python, cause in (
-        (bare, "pip install 'exectime[onnxruntime]'"),
+        (bare, "pip install onnxruntime onnx, which exectime[onnxruntime]"),
         (tmp_path / "no", "needs a Python"),
     ):
         result = run(

@@ -60,7 +60,7 @@ def is_session_option(key: str) -> bool:
 
 
 def _is_config_key(key: str) -> bool:
-    """ONNX Runtime takes any key in silence, and lists none. But it holds those that it reads."""
+    """ONNX Runtime takes any key in silence, and lists none. So look for it in its library."""
     library = onnxruntime.capi.onnxruntime_pybind11_state.__file__
     with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
         return key.startswith("ep.") or content.find(os.fsencode(key) + b"\0") >= 0
@@ -89,7 +89,8 @@ def find_provider(name: str) -> tuple[str, Any]:
     if hasattr(onnxruntime, "get_ep_devices"):
         if _registered or not any(provider.lower() in wanted for provider in built_in):
             _register_plugins()
-        devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name != CPU and _registered]
+        if _registered:
+            devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name != CPU]
     # Of a provider's devices, the first that is no CPU wins.
     devices = sorted(devices, key=_is_cpu)[::-1]
     known = dict.fromkeys(built_in) | {device.ep_name: device for device in devices}

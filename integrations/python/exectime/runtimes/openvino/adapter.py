@@ -11,6 +11,7 @@ import numpy
 import onnx
 
 from ..._native import Code, Error
+from ...device import Device
 from ...graph import Graph
 from ...op import Op
 from ...runs import Sample, add_runs
@@ -111,7 +112,7 @@ class ProfiledSession(Session):
         return len(self._means) * len(self.ops) < _MAX_COUNTERS
 
     def add_ops(self, store: Store, keeping: Keeping) -> None:
-        backend = f"{_BACKEND}@{keeping.device}"
+        backend = Device(_BACKEND, keeping.device)
         samples = [
             Sample(backend, op, round(us * 1000), count=count)
             for name, op in self.ops.items()
