@@ -109,6 +109,9 @@ class Traffic:
             warn(text)
 
     def _give_up(self, error: Exception) -> None:
+        is_trusted = self._was_seen or (self._twin and self._twin.is_checked)
+        if isinstance(error, UnlikeError) and not is_trusted:  # The file may be another model.
+            self._identity = uuid.uuid4().hex
         self.close()
         self._say(f"only this session's latency is stored, not its ops: {runtime.cause_of(error)}")
 
@@ -207,8 +210,6 @@ class Traffic:
             self._backends = self._backends or sorted(places)
             _merge_times(store, measured, weight)
         except UnlikeError as error:
-            if not self._was_seen and not twin.is_checked:
-                self._identity = uuid.uuid4().hex
             self._give_up(error)
         except Exception as error:
             self._backends = self._backends or [self._likely_backend]

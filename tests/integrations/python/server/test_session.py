@@ -24,7 +24,7 @@ from test_saving import saved_runs, wait_until
 onnxruntime = pytest.importorskip("onnxruntime")
 import numpy  # noqa: E402
 import onnx  # noqa: E402
-from exectime.onnxruntime import Session, requests, twins  # noqa: E402
+from exectime.onnxruntime import Session, origins, requests, twins  # noqa: E402
 from exectime.runtimes.onnxruntime import outline, runtime  # noqa: E402
 from onnx import helper, numpy_helper  # noqa: E402
 
@@ -183,6 +183,19 @@ def test_a_session_made_before_the_import_says_what_is_unknown():
     assert b"disabled_optimizers" in said
     assert b"gives other answers" in said
     assert (saved_runs(), layers()) == (18, {})
+
+
+def test_a_session_made_before_the_import_is_not_taken_for_a_newer_file():
+    early = load()
+    del origins._origins[early]
+    model = onnx.load(write_model("Abs"))
+    model.graph.output[0].name = model.graph.node[-1].output[0] = "z"
+    onnx.save(model, "model.onnx")
+    with pytest.warns(UserWarning):
+        for plain in load("model.onnx"), early:
+            with Session(plain, "m.db") as session:
+                serve(session)
+    assert [row["runs"] for row in exectime.Store("m.db").workloads()] == [10, 10]
 
 
 def test_the_twin_has_the_programs_configuration():
