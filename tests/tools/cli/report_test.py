@@ -208,7 +208,8 @@ def test_a_language_model_is_folded_with_the_terminals_shares(page, tmp_path):
     assert all(colour == "var(--series-0)" for _, colour in frames(page).values())
     terminal = [(row[-1], row[0], row[1]) for row in table(store, "--by", "layer")[3:8]]
     assert [(row[0], row[2], row[3]) for row in rows(page, "layers")] == terminal
-    assert "model.layers.7.mlp.up stands out" in each(page, "#layers .caution", "node.textContent")[0]
+    cautions = each(page, "#layers .caution", "node.textContent")
+    assert "model.layers.7.mlp.up stands out" in cautions[0]
     enter(page, "#layers [type=search]", "layers.7.mlp.up mm")
     assert [row[2] for row in rows(page, "layers")] == ["930 µs"]
 
