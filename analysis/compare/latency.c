@@ -19,7 +19,7 @@ typedef struct side {
 
 static bool is_enough(const xt_stats *times)
 {
-    return times->count >= XT_COMPARE_MIN_SAMPLES;
+    return times && times->count >= XT_COMPARE_MIN_SAMPLES;
 }
 
 /* An op is shorter than a run, so its fast samples are free of stalls though no run is. */

@@ -105,7 +105,7 @@ static int64_t time_reference(const exectime_gauge *gauge)
     /* The first pass brings the weights into the cache. */
     volatile float result = multiply(gauge->weights, 1);
     int64_t began_ns = xt_now_ns(), thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD);
-    result = multiply(gauge->weights, REFERENCE_PASSES);
+    result += multiply(gauge->weights, REFERENCE_PASSES);
     (void)result;
     thread_ns = xt_thread_cpu_ns(XT_THIS_THREAD) - thread_ns;
     int64_t passed_ns = xt_now_ns() - began_ns;
