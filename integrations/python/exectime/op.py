@@ -44,14 +44,14 @@ _op = struct(
 )
 _parse = constructor("op_parse", "op_free", c_char_p, c_char_p)
 UNKNOWN_BYTES = 2**63 - 1
-_ONNX_TYPES = {"float32": "float", "float64": "double", "object": "string"}
+ONNX_TYPES = {"float32": "float", "float64": "double", "object": "string"}
 
 
 def _describe(given: tuple[str, Sequence[int]] | Array) -> Tensor:
     if isinstance(given, tuple):
         return Tensor(given[0], tuple(given[1]))
     name = str(given.dtype).rpartition(".")[2]
-    return Tensor(_ONNX_TYPES.get(name, name), tuple(given.shape))
+    return Tensor(ONNX_TYPES.get(name, name), tuple(given.shape))
 
 
 def _write(tensors: Sequence[tuple[str, Sequence[int]] | Array]) -> Any:

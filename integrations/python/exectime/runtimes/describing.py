@@ -8,6 +8,9 @@ from collections.abc import Iterable, Sequence
 from ..graph import Graph
 from ..op import Op, Tensor
 
+# A convolution that reads no more is a kind of its own, as for ONNX.
+MAX_IMAGE_CHANNELS = 4
+
 
 def describe(
     name: str,

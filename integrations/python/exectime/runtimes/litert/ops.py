@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...op import UNKNOWN_BYTES, Op, Tensor
-from ..describing import describe, setting
+from ...op import ONNX_TYPES, UNKNOWN_BYTES, Op, Tensor
+from ..describing import MAX_IMAGE_CHANNELS, describe, setting
 from .flatbuffer import Node, Subgraph
 from .labels import find_label
 from .native import Step
@@ -17,7 +17,6 @@ from .tying import tie
 NOT_DELEGATED = "not-delegated"
 UNTIED = "untied"
 
-_ONNX_TYPES = {"float32": "float", "float64": "double"}
 _ACTIVATIONS = {1: "Relu", 2: "ReluN1To1", 3: "Relu6", 4: "Tanh"}
 _PAIRS = {
     "dilations": ("dilationHFactor", "dilationWFactor"),
@@ -25,7 +24,6 @@ _PAIRS = {
     "strides": ("strideH", "strideW"),
 }
 _FLAGS = {"transA": "adjX", "transB": "adjY", "approximate": "approximate"}
-_MAX_IMAGE_CHANNELS = 4
 
 
 class Part(NamedTuple):
@@ -40,7 +38,7 @@ def _variant_words(node: Node, inputs: Sequence[Tensor]) -> Iterator[str]:
         _, height, width, channels = inputs[1].dims
         if height == width == 1:
             yield "pointwise"
-        elif channels <= _MAX_IMAGE_CHANNELS:
+        elif channels <= MAX_IMAGE_CHANNELS:
             yield "few-channels"
     if activation := _ACTIVATIONS.get(node.options.get("fusedActivationFunction", 0)):
         yield f"activation={activation}"
@@ -62,7 +60,7 @@ class Ops:
         if self._shapes is None:
             return []
         types = ((self._graphs[subgraph].values[v].type, v) for v in values if v >= 0)
-        return [Tensor(_ONNX_TYPES.get(t, t), self._shapes[subgraph][v]) for t, v in types]
+        return [Tensor(ONNX_TYPES.get(t, t), self._shapes[subgraph][v]) for t, v in types]
 
     def _describe(self, subgraph: int, index: int, refused: bool) -> Op:
         graph = self._graphs[subgraph]

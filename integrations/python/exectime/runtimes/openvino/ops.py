@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...op import Op, Tensor
-from ..describing import describe, setting
+from ..describing import MAX_IMAGE_CHANNELS, describe, setting
 from .labels import label_compiled, label_originals
 
 _ONNX_TYPES = {
@@ -31,7 +31,6 @@ _PRODUCTS = {
     "Einsum": "Subgraph",
 }
 _SETTINGS = {"dilations": "dilations", "kernel": "kernel_shape", "strides": "strides"}
-_MAX_IMAGE_CHANNELS = 4
 _MAX_FUSED_KINDS = 16
 
 
@@ -60,7 +59,7 @@ def _shape_words(kind: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor])
             yield "depthwise" if filters[2] == 1 else "grouped"
         elif not kernel:
             yield "pointwise"
-        elif filters[1] <= _MAX_IMAGE_CHANNELS:
+        elif filters[1] <= MAX_IMAGE_CHANNELS:
             yield "few-channels"
         yield kernel
 
