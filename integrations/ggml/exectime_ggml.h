@@ -6,7 +6,7 @@
  *     ...
  *     exectime_ggml_close(adapter);
  *
- * An adapter serves one context, and so one thread at a time. Written for llama.cpp b9222. */
+ * An adapter serves one context, and so one thread at a time. Tested with llama.cpp b9222. */
 #ifndef EXECTIME_GGML_H
 #define EXECTIME_GGML_H
 
@@ -37,17 +37,17 @@ typedef struct exectime_ggml {
     ggml_backend_dev_t devices[EXECTIME_GGML_MAX_DEVICES_];
     exectime_backend *device_backends[EXECTIME_GGML_MAX_DEVICES_];
 
-    /* ggml does not say where a graph ends. This is the name of the output that ended the last. */
+    /* ggml does not say where a graph ends. This output ended the previous one. */
     char last_name[GGML_MAX_NAME];
     char latest_output[GGML_MAX_NAME]; /* the latest node's name, if it is an output */
 
     const struct ggml_tensor *first_node; /* of this run; NULL between runs */
     size_t position;
-    long layer; /* of the latest node that told; -1 outside the layers */
+    long layer; /* of the latest node whose name has one; -1 outside the layers */
     exectime_run *run;
     exectime_token *token;
     bool computing;
-    bool began; /* any run */
+    bool began; /* whether any run has begun */
 } exectime_ggml;
 
 /* Describing a node */
@@ -108,6 +108,22 @@ static inline int64_t exectime_ggml_work_(const struct ggml_tensor *node)
 static inline uint64_t exectime_ggml_bytes_(const struct ggml_tensor *tensor)
 {
     return ggml_row_size(tensor->type, tensor->ne[0]) * (uint64_t)ggml_nrows(tensor);
+}
+
+/* Of a node's `size`, the bytes that it touches: a lookup reads only some rows of its table, a
+ * product only the chosen experts, and a cache gets only the new rows. */
+static inline uint64_t exectime_ggml_touched_(const struct ggml_tensor *node, uint64_t size)
+{
+    const struct ggml_tensor *first = node->src[0];
+    if (node->op == GGML_OP_SET_ROWS)
+        return exectime_ggml_bytes_(first) + exectime_ggml_bytes_(node->src[1]) +
+               ggml_row_size(node->type, first->ne[0]) * (uint64_t)ggml_nrows(first);
+    if (node->op != GGML_OP_GET_ROWS && node->op != GGML_OP_MUL_MAT_ID)
+        return size;
+    int64_t rows = node->op == GGML_OP_GET_ROWS ? ggml_nrows(node)
+                                                : first->ne[1] * ggml_nelements(node->src[2]);
+    int64_t unread = ggml_nrows(first) > rows ? ggml_nrows(first) - rows : 0;
+    return size - ggml_row_size(first->type, first->ne[0]) * (uint64_t)unread;
 }
 
 /* Such as "blk.3.attn_q", so that layers form a tree. llama.cpp names a layer's weights like that,
@@ -176,6 +192,7 @@ static inline exectime_status *exectime_ggml_begin_(exectime_ggml *adapter,
     op.outputs = tensors + op.input_count;
     op.output_count = 1;
     op.work = (uint64_t)exectime_ggml_work_(node);
+    op.bytes = exectime_ggml_touched_(node, op.size);
     op.quantized = node->src[0] && ggml_is_quantized(node->src[0]->type);
     return exectime_observer_op_begin_unprepared(adapter->run, backend, &op, &adapter->token);
 }

@@ -1,6 +1,5 @@
 #include "integrations/ggml/llama/job.h"
 
-#include "libprofiler/base/device.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/units.h"
 
@@ -9,19 +8,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Builds of one version can differ tenfold, so this also covers the instructions that they use. */
-static uint32_t fingerprint_build(void)
+/* FNV-1a. */
+uint32_t fingerprint(uint32_t hash, const void *bytes, size_t size)
 {
-    const char *const texts[] = {ggml_commit(), llama_print_system_info()};
-    uint32_t hash = 2166136261;
-    for (size_t i = 0; i < 2; i++)
-        for (const char *letter = texts[i]; *letter; letter++)
-            hash = (hash ^ (unsigned char)*letter) * 16777619;
+    hash = hash ? hash : 2166136261;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 16777619;
     return hash;
 }
 
+/* Builds of one version can differ tenfold, so this also covers the instructions that they use. */
+static uint32_t fingerprint_build(void)
+{
+    const char *features = llama_print_system_info();
+    return fingerprint(fingerprint(0, ggml_commit(), strlen(ggml_commit())), features,
+                       strlen(features));
+}
+
 static exectime_status *name_backend(const job *self, exectime_backend *plain, bool host_cache,
-                                     char **name)
+                                     xt_device_text *name)
 {
     char threads[32];
     char build[64];
@@ -30,19 +35,18 @@ static exectime_status *name_backend(const job *self, exectime_backend *plain, b
     const char *const settings[] = {threads, build, "cache=host"};
     exectime_backend *backend;
     XT_TRY(exectime_backend_with_settings(plain, settings, host_cache ? 3 : 2, &backend));
-    *name =
-        strdup(xt_device_join(exectime_backend_id(backend), exectime_backend_device(backend)).text);
+    *name = xt_device_join(exectime_backend_id(backend), exectime_backend_device(backend));
     exectime_backend_free(backend);
-    return *name ? NULL : xt_no_memory();
+    return NULL;
 }
 
 static exectime_status *name_backends(job *self)
 {
     XT_TRY(exectime_cpu_backend_new("cpu", &self->clock));
     XT_TRY(name_backend(self, self->clock, false, &self->cpu));
-    exectime_backend_options options = {.struct_size = sizeof options,
-                                        .id = ggml_backend_dev_name(self->asked.gpu),
-                                        .device = ggml_backend_dev_description(self->asked.gpu)};
+    exectime_backend_options options =
+        EXECTIME_STRUCT(exectime_backend_options, .id = ggml_backend_dev_name(self->asked.gpu),
+                        .device = ggml_backend_dev_description(self->asked.gpu));
     exectime_backend *gpu;
     XT_TRY(exectime_backend_new(&options, &gpu));
     exectime_status *status = NULL;
@@ -95,7 +99,5 @@ void job_release(job *self)
 {
     xt_arena_release(&self->model.arena);
     exectime_backend_free(self->clock);
-    free(self->cpu);
-    free(self->gpus[0].backend);
-    free(self->gpus[1].backend);
+    free(self->state.bytes);
 }

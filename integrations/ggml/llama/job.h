@@ -2,15 +2,17 @@
 #ifndef JOB_H
 #define JOB_H
 
+#include "integrations/ggml/llama/generator.h"
 #include "integrations/ggml/llama/placement.h"
+#include "libprofiler/base/device.h"
 
 #include <exectime/backend.h>
 #include <exectime/store.h>
 
-/* The GPU with its caches, or with them on the host. Costs differ, so the store keeps them apart.
- */
+/* The GPU's costs depend on whether the caches are on it or on the host, so the store has a
+ * backend for each. */
 typedef struct gpu_mode {
-    char *backend;     /* "id@device" */
+    xt_device_text backend;
     uint64_t capacity; /* the budget, less the compute buffer that the layers would have */
 } gpu_mode;
 
@@ -19,17 +21,35 @@ typedef struct job {
     layout model;
     exectime_store *store; /* the caller's */
     exectime_backend *clock;
-    char *cpu;        /* "id@device" */
+    xt_device_text cpu;
     gpu_mode gpus[2]; /* by host_cache */
-    size_t probes;    /* how many placements were run to measure */
+    deep_state state;
+    int64_t race_ns; /* how long the race may go on, once it has had five rounds */
+    size_t probes;   /* how many placements were run to measure blocks */
+    bool raced;
 } job;
 
-typedef struct prediction {
-    bool found;
+/* A placement that is within the budget. */
+typedef struct candidate {
+    const char *name;
+    bool is_fit; /* --fit would choose it */
     llama_flags flags;
-    int64_t token_ns;
-    uint64_t memory; /* on the GPU, by llama.cpp's count */
-} prediction;
+    uint32_t fingerprint; /* the same for all flags that place the model alike */
+    uint64_t memory;      /* on the GPU, by llama.cpp's count */
+    int64_t predicted_ns; /* these two are for one token */
+    int64_t measured_ns;  /* 0 until it has raced */
+} candidate;
+
+/* A plan and a hand rule for each place of the caches, and --fit. */
+#define MOST_CANDIDATES 5
+
+typedef struct shortlist {
+    candidate items[MOST_CANDIDATES];
+    size_t count;
+} shortlist;
+
+/* Adds bytes to a hash, which starts at 0. */
+uint32_t fingerprint(uint32_t hash, const void *bytes, size_t size);
 
 /* Reads the model that is asked for, and refuses a budget that nothing fits. */
 exectime_status *job_prepare(job *self);
@@ -38,10 +58,13 @@ void job_release(job *self);
 /* Measures the blocks and crossings that could be used and that the store lacks, and saves it. */
 exectime_status *job_measure(job *self);
 
-/* The fastest placement within the budget, and what --fit would do. */
-exectime_status *job_choose(job *self, prediction *ours, prediction *fit);
+/* The placements that may be the fastest, and --fit's, in the order of their predictions. */
+exectime_status *job_choose(job *self, shortlist *list);
 
-exectime_status *job_print(const job *self, const prediction *ours, const prediction *fit,
-                           bool json);
+/* Puts them in the order of their measured speeds, and drops any that fail to run. The store keeps
+ * the result, so the same race is run only once. */
+exectime_status *job_race(job *self, shortlist *list);
+
+exectime_status *job_print(const job *self, const shortlist *list, bool json);
 
 #endif

@@ -9,7 +9,7 @@
 #define MOST_TENSORS 96 /* in a block's key; any more count only in its size */
 #define KEY_RANK 3
 #define NEXT_TOKENS 128    /* that must fit behind the depth, to measure and for llama-bench */
-#define LEAST_CONTEXT 4096 /* what --fit leaves, too */
+#define LEAST_CONTEXT 4096 /* the least that --fit chooses */
 
 static const char *const role_names[] = {"input", "attention", "feed_forward", "experts", "output"};
 
@@ -34,7 +34,7 @@ static bool is_weight(const struct ggml_tensor *tensor)
            ggml_backend_buffer_get_usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS;
 }
 
-/* The number at `prefix`, if the text goes on with `suffix`; otherwise -1. */
+/* The number that follows the first `prefix` characters, if `suffix` comes next; otherwise -1. */
 static int number_after(const char *text, size_t prefix, char suffix)
 {
     char *end;
@@ -62,7 +62,7 @@ static block *find_or_add_block(layout *model, block_role role, int layer)
             return &model->blocks[i];
     block *added = &model->blocks[model->block_count++];
     *added = (block){.role = role, .layer = layer};
-    added->op = (exectime_op){.struct_size = sizeof added->op, .name = role_names[role]};
+    added->op = EXECTIME_STRUCT(exectime_op, .name = role_names[role]);
     return added;
 }
 

@@ -18,7 +18,7 @@
 
 typedef enum block_role {
     BLOCK_INPUT,     /* always on the CPU */
-    BLOCK_ATTENTION, /* with its cache, and all of the layer that is not in the next block */
+    BLOCK_ATTENTION, /* with its cache, and the layer's norms and other small weights */
     BLOCK_FEED_FORWARD,
     BLOCK_EXPERTS,
     BLOCK_OUTPUT
@@ -58,8 +58,9 @@ typedef struct layout {
 /* Also gives the request a context size if it has none. Release the arena even after an error. */
 exectime_status *layout_read(request *asked, layout *model);
 
-/* The block whose weights a node reads, or NO_BLOCK. A tied embedding belongs to both ends, so it
- * also takes the block of an earlier node. */
+/* The block whose weights a node reads, or NO_BLOCK. `latest` is the block of the nodes before it,
+ * which tells whether an embedding that the input and the output share is read as the one or the
+ * other. */
 size_t layout_find_block(const layout *model, const struct ggml_tensor *node, size_t latest);
 
 #endif

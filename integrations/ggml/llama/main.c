@@ -1,13 +1,26 @@
 /* exectime-llama */
 #include "integrations/ggml/llama/job.h"
+#include "libprofiler/base/clock.h"
 #include "libprofiler/base/units.h"
 #include "tools/cli/bytes.h"
 
 #include <stdlib.h>
 
 #define MOST_TOKENS (1 << 24)
+#define DEFAULT_SECONDS 30
+#define MOST_SECONDS 86400
 
-enum { STORE = CLI_FIRST_KEY, MEMORY, CONTEXT, CONTEXT_SIZE, CACHE_TYPE, THREADS, DEVICE, FORMAT };
+enum {
+    STORE = CLI_FIRST_KEY,
+    MEMORY,
+    CONTEXT,
+    CONTEXT_SIZE,
+    CACHE_TYPE,
+    THREADS,
+    DEVICE,
+    SECONDS,
+    FORMAT
+};
 
 typedef struct arguments {
     request *asked;
@@ -16,6 +29,7 @@ typedef struct arguments {
     bool has_memory;
     bool has_context;
     bool json;
+    uint64_t seconds;
 } arguments;
 
 static const enum ggml_type cache_types[] = {GGML_TYPE_F16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0};
@@ -48,6 +62,8 @@ static exectime_status *on_option(void *user, int key, const char *value)
         return NULL;
     case DEVICE:
         return cli_set_once(&self->device, value);
+    case SECONDS:
+        return cli_parse_count(value, 1, MOST_SECONDS, &self->seconds);
     default:
         return cli_parse_format(value, &self->json);
     }
@@ -70,7 +86,8 @@ static const cli_command command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Find the llama.cpp flags that generate fastest in a given amount of GPU memory.",
-    .details = "It measures what the store lacks, within that memory, so a second call is quick. "
+    .details = "It measures the model's blocks, plans, and races the best placements, all within "
+               "that memory. The store keeps the results, so a second call is quick. "
                "The exit status is 2 for bad usage, no GPU, or a model that does not fit.",
     .example = "exectime-llama model.gguf --store llama.db --memory 6GiB --context 8000",
     .options =
@@ -85,6 +102,8 @@ static const cli_command command = {
             {"cache-type", CACHE_TYPE, "f16|q8_0|q4_0", "The KV cache's type (default: f16)"},
             {"threads", THREADS, "N", "The CPU's threads (default: llama.cpp's)"},
             {"device", DEVICE, "NAME", "The GPU, such as CUDA1 (default: the first)"},
+            {"seconds", SECONDS, "S",
+             "Race for at most this long, but for at least five rounds (default: 30)"},
             CLI_FORMAT_OPTION(FORMAT),
             {0},
         },
@@ -117,18 +136,19 @@ static exectime_status *run(job *self, const arguments *given)
     }
     XT_TRY(job_prepare(self));
     XT_TRY(job_measure(self));
-    prediction ours;
-    prediction fit;
-    XT_TRY(job_choose(self, &ours, &fit));
-    if (!self->probes)
-        cli_note("the store had every cost, so nothing was measured");
-    return job_print(self, &ours, &fit, given->json);
+    shortlist list;
+    XT_TRY(job_choose(self, &list));
+    self->race_ns = (int64_t)given->seconds * XT_SECOND;
+    XT_TRY(job_race(self, &list));
+    if (!self->probes && !self->raced)
+        cli_note("the store had every result, so nothing was measured");
+    return job_print(self, &list, given->json);
 }
 
 int main(int argc, char **argv)
 {
     static job self = {.asked.cache_type = GGML_TYPE_F16};
-    arguments given = {.asked = &self.asked};
+    arguments given = {.asked = &self.asked, .seconds = DEFAULT_SECONDS};
     self.asked.threads = staging_default_threads();
     self.asked.path = cli_parse(&command, argc, argv, &given).values[0];
     exectime_status *status = run(&self, &given);

@@ -9,20 +9,19 @@
 
 typedef struct survey {
     job *job;
-    deep_state state;
     probe_result whole;
     probe_result parted;
 } survey;
 
 static const char *backend_of(const job *self, const placement *where, bool on_gpu)
 {
-    return on_gpu ? self->gpus[where->host_cache].backend : self->cpu;
+    return on_gpu ? self->gpus[where->host_cache].backend.text : self->cpu.text;
 }
 
 /* `*ns` is negative unless this very block has been measured there. */
 static exectime_status *look_up(const job *self, const char *backend, size_t number, int64_t *ns)
 {
-    exectime_estimate estimate = {.struct_size = sizeof estimate};
+    exectime_estimate estimate = EXECTIME_STRUCT(exectime_estimate, );
     XT_TRY(exectime_store_expect(self->store, backend, &self->model.blocks[number].op, &estimate));
     *ns = estimate.basis == EXECTIME_BASIS_MEASURED ? estimate.cost_ns : -1;
     return NULL;
@@ -33,11 +32,12 @@ static exectime_status *run(survey *self, const placement *where, const char *su
     job *work = self->job;
     work->probes++;
     cli_note("measuring %s%s", subject, where->host_cache ? ", with the cache on the host" : "");
-    return probe_run(&work->asked, &work->model, where, work->clock, &self->state, &self->whole,
+    return probe_run(&work->asked, &work->model, where, work->clock, &work->state, &self->whole,
                      parted ? &self->parted : NULL);
 }
 
-/* For each token, one sample of each kind on that side: the mean of its blocks, less `overhead`. */
+/* Blocks of one kind share a key in the store. For each token, each kind on that side gets one
+ * sample: the mean time of its blocks, less `overhead`. */
 static exectime_status *add_samples(const job *self, const placement *where, bool on_gpu,
                                     const probe_result *result, int64_t overhead)
 {
@@ -54,7 +54,7 @@ static exectime_status *add_samples(const job *self, const placement *where, boo
             if (!count)
                 continue;
             int64_t ns = total / count;
-            /* A stop's cost is a mean, and could be more than all of a small block. */
+            /* The overhead is an average, and may exceed the whole time of a small block. */
             ns = ns - overhead > ns / 8 ? ns - overhead : ns / 8;
             XT_TRY(exectime_store_record(self->store, backend_of(self, where, on_gpu),
                                          &model->blocks[kind].op, ns));
@@ -79,7 +79,7 @@ static int compare_times(const void *a, const void *b)
 static int64_t median_on_gpu(const layout *model, const placement *where,
                              const probe_result *result)
 {
-    int64_t times[PROBE_MOST_TOKENS];
+    int64_t times[MOST_TIMED_TOKENS];
     for (size_t i = 0; i < result->count; i++)
         times[i] = time_on_gpu(model, where, &result->tokens[i]);
     qsort(times, result->count, sizeof *times, compare_times);
@@ -116,8 +116,8 @@ static bool try_to_add(const job *self, placement *where, size_t number)
     return true;
 }
 
-/* Adds all that fits of these roles, from the back and never the first layer. A GPU that is mostly
- * idle runs several times slower, so it must be as busy here as it will be in use. */
+/* Adds as many blocks of these roles as fit, from the last layer back to the second. A GPU that is
+ * mostly idle runs several times slower, so it must be as busy here as it will be in use. */
 static void fill(const job *self, placement *where, block_role first, block_role last)
 {
     const layout *model = &self->model;
@@ -141,15 +141,17 @@ static exectime_status *add_unmeasured(const job *self, placement *where, bool *
     return NULL;
 }
 
-/* With every other block on the GPU, the crossings are all that the blocks' own times leave. */
+/* Blocks alternate between the sides. What a token takes beyond the blocks' own times is the cost
+ * of the crossings. */
 static exectime_status *measure_crossing(survey *self, bool host_cache)
 {
     const job *work = self->job;
     const layout *model = &work->model;
-    const char *gpu = work->gpus[host_cache].backend;
+    const char *gpu = work->gpus[host_cache].backend.text;
     uint64_t size = 2 * model->crossing_bytes;
-    exectime_estimate estimate = {.struct_size = sizeof estimate};
-    XT_TRY(exectime_store_expect_transfer(work->store, work->cpu, gpu, size, false, &estimate));
+    exectime_estimate estimate = EXECTIME_STRUCT(exectime_estimate, );
+    XT_TRY(
+        exectime_store_expect_transfer(work->store, work->cpu.text, gpu, size, false, &estimate));
     placement where = {.host_cache = host_cache};
     for (block_role role = BLOCK_ATTENTION;
          role <= BLOCK_OUTPUT && !placement_crossings(model, &where); role++)
@@ -169,8 +171,8 @@ static exectime_status *measure_crossing(survey *self, bool host_cache)
          token < self->whole.tokens + self->whole.count; token++) {
         int64_t left = time_on_gpu(model, &where, token) - explained;
         int64_t ns = (token->copies + (left > 0 ? left : 0)) / crossings;
-        XT_TRY(exectime_store_record_transfer(work->store, work->cpu, gpu, size, false, ns));
-        XT_TRY(exectime_store_record_transfer(work->store, gpu, work->cpu, size, false, ns));
+        XT_TRY(exectime_store_record_transfer(work->store, work->cpu.text, gpu, size, false, ns));
+        XT_TRY(exectime_store_record_transfer(work->store, gpu, work->cpu.text, size, false, ns));
     }
     XT_TRY(add_samples(work, &where, false, &self->whole, 0));
     return exectime_store_save(work->store);
@@ -192,13 +194,13 @@ static exectime_status *measure_gpu(survey *self, bool host_cache)
     return measure_crossing(self, host_cache);
 }
 
-/* The other placements leave most kinds on the CPU too, so this seldom has to run. */
+/* Only for kinds of block that no earlier placement left on the CPU. */
 static exectime_status *measure_cpu(survey *self)
 {
     const placement nowhere = {0};
     for (size_t i = 0; i < self->job->model.block_count; i++) {
         int64_t ns;
-        XT_TRY(look_up(self->job, self->job->cpu, i, &ns));
+        XT_TRY(look_up(self->job, self->job->cpu.text, i, &ns));
         if (ns >= 0)
             continue;
         XT_TRY(run(self, &nowhere, "blocks on the CPU", false));
@@ -219,7 +221,6 @@ exectime_status *job_measure(job *self)
         status = measure_gpu(all, true);
     if (!status)
         status = measure_cpu(all);
-    free(all->state.bytes);
     free(all);
     return status;
 }

@@ -6,14 +6,9 @@
 
 #include <exectime/measure.h>
 
-#include <ggml-cpu.h>
-
 #include <stdlib.h>
 
 #define MOST_NS (2 * XT_SECOND) /* for one series of tokens */
-#define WARMUP_NS (300 * XT_MILLISECOND)
-#define MOST_WARMUP_TOKENS 32
-#define SMALL_BATCH 16 /* below the size at which ggml sends the CPU's ops elsewhere */
 
 typedef struct traced_node {
     size_t block;
@@ -21,11 +16,9 @@ typedef struct traced_node {
 } traced_node;
 
 typedef struct probe {
-    const request *asked;
     const layout *model;
     const placement *where;
-    runtime running;
-    uint32_t random;
+    generator running;
 
     /* The first token tells which block each node of the graph is in. */
     bool tracing;
@@ -43,56 +36,6 @@ typedef struct probe {
     int64_t since_ns;
 } probe;
 
-/* A context that is only as large as the measuring needs. */
-static struct llama_context_params
-small_context(const request *asked, ggml_backend_sched_eval_callback callback, void *user)
-{
-    struct llama_context_params params = runtime_context_params(asked);
-    params.n_ctx = asked->depth + 1 + 2 * (MOST_WARMUP_TOKENS + PROBE_MOST_TOKENS);
-    params.n_batch = params.n_ubatch = SMALL_BATCH;
-    params.cb_eval = callback;
-    params.cb_eval_user_data = user;
-    return params;
-}
-
-/* Stops at the first node, and drops the rest of the graph. */
-static bool skip_graph(struct ggml_tensor *node, bool ask, void *user)
-{
-    (void)node;
-    (void)user;
-    return ask;
-}
-
-/* What attention costs does not depend on the values in the cache, so none is computed. */
-static exectime_status *fill_context(const request *asked, struct llama_context *context,
-                                     deep_state *state)
-{
-    llama_token tokens[SMALL_BATCH] = {0};
-    for (uint32_t done = 0; done < asked->depth; done += SMALL_BATCH) {
-        uint32_t count = asked->depth - done < SMALL_BATCH ? asked->depth - done : SMALL_BATCH;
-        if (llama_decode(context, llama_batch_get_one(tokens, (int32_t)count)) != 0)
-            return runtime_failure(asked, "fill its context");
-    }
-    state->size = llama_state_seq_get_size(context, 0);
-    state->bytes = malloc(state->size);
-    if (!state->bytes)
-        return xt_no_memory();
-    return llama_state_seq_get_data(context, state->bytes, state->size, 0)
-               ? NULL
-               : runtime_failure(asked, "save its context");
-}
-
-static exectime_status *make_deep_state(const request *asked, deep_state *state)
-{
-    runtime filling;
-    exectime_status *status =
-        runtime_open(asked, NULL, false, small_context(asked, skip_graph, NULL), &filling);
-    if (!status)
-        status = fill_context(asked, filling.context, state);
-    runtime_close(&filling);
-    return status;
-}
-
 static void trace(probe *self, const struct ggml_tensor *node)
 {
     if (!self->failure)
@@ -105,8 +48,8 @@ static void trace(probe *self, const struct ggml_tensor *node)
         (traced_node){found, node->buffer && !ggml_backend_buffer_is_host(node->buffer)};
 }
 
-/* A node without weights goes with the next block, unless ggml keeps it on the GPU with the last.
- */
+/* A node without weights belongs to the next block. But if that block is on the CPU, and ggml ran
+ * the node on the GPU, it belongs to the block before. */
 static void finish_trace(probe *self)
 {
     size_t next = self->model->block_count - 1;
@@ -158,20 +101,14 @@ static bool on_node(struct ggml_tensor *node, bool ask, void *user)
            stops_after(self, self->position++);
 }
 
-/* Tokens vary, so that experts do. */
 static exectime_status *decode(void *user)
 {
     probe *self = user;
-    self->random = self->random * 1664525 + 1013904223;
-    uint32_t choices = (uint32_t)llama_vocab_n_tokens(llama_model_get_vocab(self->running.model));
-    llama_token token = (llama_token)((self->random >> 8) % choices);
     self->token = (token_times){0};
     self->position = 0;
     self->stopped = false;
     lap(self);
-    if (llama_decode(self->running.context, llama_batch_get_one(&token, 1)) != 0)
-        return runtime_failure(self->asked, "generate with it");
-    llama_synchronize(self->running.context);
+    XT_TRY(generator_next(&self->running));
     self->token.blocks[self->model->block_count - 1] += lap(self);
     if (self->result)
         self->result->tokens[self->result->count++] = self->token;
@@ -180,31 +117,22 @@ static exectime_status *decode(void *user)
 
 static exectime_status *time_tokens(probe *self, exectime_backend *clock, probe_result *result)
 {
-    /* A GPU compiles kernels at their first use, and takes a while to raise its clock. */
     self->result = NULL;
-    int64_t warm_ns = xt_now_ns() + WARMUP_NS;
-    for (int i = 0; i < MOST_WARMUP_TOKENS && xt_now_ns() < warm_ns; i++)
-        XT_TRY(decode(self));
+    XT_TRY(generator_warm_up(decode, self));
     self->result = result;
     result->count = 0;
-    exectime_measure_options options = {.struct_size = sizeof options,
-                                        .warmup = EXECTIME_NO_WARMUP,
-                                        .number = 1,
-                                        .repeat = PROBE_MOST_TOKENS,
-                                        .max_ns = MOST_NS};
+    exectime_measure_options options =
+        EXECTIME_STRUCT(exectime_measure_options, .warmup = EXECTIME_NO_WARMUP, .number = 1,
+                        .repeat = MOST_TIMED_TOKENS, .max_ns = MOST_NS);
     exectime_measurement *measurement;
     XT_TRY(exectime_measure(clock, decode, self, &options, &measurement));
     exectime_measurement_free(measurement);
     return NULL;
 }
 
-static exectime_status *time_placement(probe *self, exectime_backend *clock,
-                                       const deep_state *state, probe_result *whole,
+static exectime_status *time_placement(probe *self, exectime_backend *clock, probe_result *whole,
                                        probe_result *parted)
 {
-    if (state->size &&
-        !llama_state_seq_set_data(self->running.context, state->bytes, state->size, 0))
-        return runtime_failure(self->asked, "restore its context");
     XT_TRY(decode(self));
     if (self->failure)
         return xt_no_memory();
@@ -214,34 +142,18 @@ static exectime_status *time_placement(probe *self, exectime_backend *clock,
     return parted ? time_tokens(self, clock, parted) : NULL;
 }
 
-/* The CPU's library may be a plug-in, which offers its functions only by name. */
-static void *find_cpu_function(const char *name)
-{
-    ggml_backend_dev_t cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
-    return ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(cpu), name);
-}
-#define CPU_FUNCTION(name) (__extension__(__typeof__(&(name))) find_cpu_function(#name))
-
 exectime_status *probe_run(const request *asked, layout *model, const placement *where,
                            exectime_backend *clock, deep_state *state, probe_result *whole,
                            probe_result *parted)
 {
-    if (asked->depth && !state->bytes)
-        XT_TRY(make_deep_state(asked, state));
     llama_flags flags;
     XT_TRY(placement_to_flags(asked, model, where, &flags));
-    probe self = {.asked = asked, .model = model, .where = where, .tracing = true};
-    exectime_status *status =
-        runtime_open(asked, &flags, false, small_context(asked, on_node, &self), &self.running);
-    /* Without a pool, as llama.cpp's programs have, each crossing would start new threads. */
-    struct ggml_threadpool_params threads = ggml_threadpool_params_default(asked->threads);
-    struct ggml_threadpool *pool = CPU_FUNCTION(ggml_threadpool_new)(&threads);
-    if (!status) {
-        llama_attach_threadpool(self.running.context, pool, NULL);
-        status = time_placement(&self, clock, state, whole, parted);
-    }
-    runtime_close(&self.running);
-    CPU_FUNCTION(ggml_threadpool_free)(pool);
+    probe self = {.model = model, .where = where, .tracing = true};
+    exectime_status *status = generator_open(
+        asked, &flags, generator_small_context(asked, on_node, &self), state, &self.running);
+    if (!status)
+        status = time_placement(&self, clock, whole, parted);
+    generator_close(&self.running);
     exectime_status_free(self.failure);
     free(self.nodes);
     return status;

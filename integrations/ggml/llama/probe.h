@@ -1,31 +1,23 @@
 /* Generating tokens with one placement, and telling where their time goes.
  *
  * ggml computes up to a node at which the eval callback asks to stop, and waits for it. A probe
- * stops only where a block ends, and not inside a stretch on the GPU unless it is told to. */
+ * stops where a block ends, but between two blocks on the GPU only if it is told to. */
 #ifndef PROBE_H
 #define PROBE_H
 
+#include "integrations/ggml/llama/generator.h"
 #include "integrations/ggml/llama/placement.h"
 
 #include <exectime/backend.h>
 
-#define PROBE_MOST_TOKENS 16
-
-/* A context's state, with as many tokens as the depth asked for. Start from all zero, and free
- * `bytes`. */
-typedef struct deep_state {
-    uint8_t *bytes;
-    size_t size;
-} deep_state;
-
 typedef struct token_times {
-    int64_t blocks[MOST_BLOCKS]; /* a stretch with no stop inside counts for its last block */
+    int64_t blocks[MOST_BLOCKS]; /* blocks with no stop between them count as the last */
     int64_t copies;              /* between the blocks */
     size_t gpu_stops;
 } token_times;
 
 typedef struct probe_result {
-    token_times tokens[PROBE_MOST_TOKENS];
+    token_times tokens[MOST_TIMED_TOKENS];
     size_t count; /* at least 1 */
 } probe_result;
 

@@ -65,7 +65,11 @@ exectime_status *runtime_open(const request *asked, const llama_flags *flags, bo
     struct llama_model_params loading = llama_model_default_params();
     loading.devices = devices;
     loading.no_alloc = dry_run;
+#ifdef HAS_LOAD_MODE
+    loading.load_mode = dry_run ? LLAMA_LOAD_MODE_NONE : loading.load_mode;
+#else
     loading.use_mmap = !dry_run;
+#endif
     if (flags) {
         loading.n_gpu_layers = flags->gpu_layers;
         loading.tensor_buft_overrides = flags->overrides;

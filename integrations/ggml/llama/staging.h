@@ -1,4 +1,4 @@
-/* What llama.cpp exports only to C++, and declares in headers that it does not install. */
+/* The parts of llama.cpp that only C++ can call. */
 #ifndef STAGING_H
 #define STAGING_H
 

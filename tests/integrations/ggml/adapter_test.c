@@ -87,6 +87,7 @@ START_TEST(only_the_chosen_experts_work)
     exectime_entry entry = entry_after_run("MUL_MAT_ID");
     ck_assert_uint_eq(entry.size, 4 * (32 * 10 * 8 + 32 * 3 + 2 * 3 + 10 * 2 * 3));
     ck_assert_uint_eq(entry.work, 3 * 2 * 10 * 32);
+    ck_assert_uint_eq(entry.bytes, entry.size - 4 * 32 * 10 * 2);
     ck_assert(!entry.quantized);
 }
 END_TEST
@@ -99,6 +100,7 @@ START_TEST(a_lookup_works_on_its_rows_alone)
     exectime_entry entry = entry_after_run("GET_ROWS");
     ck_assert_uint_eq(entry.size, 1000 * 34 + 3 * 4 + 3 * 32 * 4);
     ck_assert_uint_eq(entry.work, 3 * 32);
+    ck_assert_uint_eq(entry.bytes, 3 * 34 + 3 * 4 + 3 * 32 * 4);
 }
 END_TEST
 

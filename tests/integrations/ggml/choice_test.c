@@ -71,17 +71,17 @@ static void add_costs(int64_t cpu_attention_us, int64_t host_cache_us)
     const layout *model = &work.model;
     for (const block *part = model->blocks; part < model->blocks + model->block_count; part++) {
         bool attention = part->role == BLOCK_ATTENTION;
-        assert_ok(exectime_store_record(work.store, work.cpu, &part->op,
+        assert_ok(exectime_store_record(work.store, work.cpu.text, &part->op,
                                         1000 * (attention ? cpu_attention_us : 100)));
-        assert_ok(exectime_store_record(work.store, work.gpus[0].backend, &part->op, 1000));
-        assert_ok(exectime_store_record(work.store, work.gpus[1].backend, &part->op,
+        assert_ok(exectime_store_record(work.store, work.gpus[0].backend.text, &part->op, 1000));
+        assert_ok(exectime_store_record(work.store, work.gpus[1].backend.text, &part->op,
                                         1000 * (attention ? host_cache_us : 1)));
     }
     for (int mode = 0; mode < 2; mode++) {
-        const char *gpu = work.gpus[mode].backend;
-        assert_ok(exectime_store_record_transfer(work.store, work.cpu, gpu,
+        const char *gpu = work.gpus[mode].backend.text;
+        assert_ok(exectime_store_record_transfer(work.store, work.cpu.text, gpu,
                                                  2 * model->crossing_bytes, false, 5000));
-        assert_ok(exectime_store_record_transfer(work.store, gpu, work.cpu,
+        assert_ok(exectime_store_record_transfer(work.store, gpu, work.cpu.text,
                                                  2 * model->crossing_bytes, false, 5000));
     }
 }
@@ -104,13 +104,14 @@ START_TEST(in_a_deep_context_attention_gets_the_gpu)
     if (!start_with_room_for_attention(models[_i]))
         return;
     add_costs(10000, 20000);
-    prediction ours;
-    prediction fit;
-    assert_ok(job_choose(&work, &ours, &fit));
+    shortlist list;
+    assert_ok(job_choose(&work, &list));
+    candidate ours = list.items[0];
     ck_assert(!ours.flags.host_cache && ours.flags.gpu_layers == 9);
     ck_assert_uint_le(ours.memory, work.asked.budget);
-    ck_assert_int_eq(ours.token_ns, 1000 * (8 * 1 + 10 * 100 + 16 * 5));
-    ck_assert(fit.found && fit.token_ns > ours.token_ns);
+    ck_assert_int_eq(ours.predicted_ns, 1000 * (8 * 1 + 10 * 100 + 16 * 5));
+    candidate fit = list.items[list.count - 1];
+    ck_assert(fit.is_fit && fit.predicted_ns > 2 * ours.predicted_ns);
 }
 END_TEST
 
@@ -119,12 +120,12 @@ START_TEST(in_a_shallow_context_the_cache_gives_way)
     if (!start_with_room_for_attention(models[_i]))
         return;
     add_costs(30, 4);
-    prediction ours;
-    prediction fit;
-    assert_ok(job_choose(&work, &ours, &fit));
+    shortlist list;
+    assert_ok(job_choose(&work, &list));
+    candidate ours = list.items[0];
     ck_assert(ours.flags.host_cache);
     ck_assert_uint_le(ours.memory, work.asked.budget);
-    ck_assert_int_eq(ours.token_ns, 1000 * (100 + 5 + 8 * 4 + 9 * 1));
+    ck_assert_int_eq(ours.predicted_ns, 1000 * (100 + 5 + 8 * 4 + 9 * 1));
 }
 END_TEST
 
@@ -133,11 +134,59 @@ START_TEST(logits_that_do_not_fit_leave_the_gpu_to_the_layers)
     if (!start(MODELS "/wordy.gguf", 30 << 20))
         return;
     add_costs(100, 1000);
-    prediction ours;
-    prediction fit;
-    assert_ok(job_choose(&work, &ours, &fit));
+    shortlist list;
+    assert_ok(job_choose(&work, &list));
+    candidate ours = list.items[0];
     ck_assert_uint_le(ours.memory, work.asked.budget);
-    ck_assert_int_eq(ours.token_ns, 1000 * (100 + 5 + 4 * 1 + 5 + 100));
+    ck_assert_int_eq(ours.predicted_ns, 1000 * (100 + 5 + 4 * 1 + 5 + 100));
+}
+END_TEST
+
+/* Room for everything but the feed-forward blocks or experts of five layers. */
+START_TEST(the_hand_rule_races_whichever_blocks_the_plan_takes)
+{
+    if (!start(models[_i], UINT64_MAX / 4))
+        return;
+    placement rule = {0};
+    for (size_t i = 1; i < work.model.block_count; i++)
+        rule.on_gpu[i] =
+            work.model.blocks[i].role == BLOCK_ATTENTION || work.model.blocks[i].layer >= 5;
+    uint64_t budget = count_memory(&rule).total + 16384;
+    tear_down();
+    start(models[_i], budget);
+    add_costs(10000, 20000);
+    shortlist list;
+    assert_ok(job_choose(&work, &list));
+    size_t found = 0;
+    for (const candidate *one = list.items; one < list.items + list.count; one++) {
+        ck_assert_uint_le(one->memory, budget);
+        ck_assert_msg(!one->flags.host_cache, "%s cannot win", one->name);
+        bool same = true;
+        for (size_t i = 0; i < work.model.block_count; i++)
+            same &=
+                flags_gpu_share(&work.model, &one->flags, &work.model.blocks[i]) == rule.on_gpu[i];
+        found += same;
+    }
+    ck_assert_uint_eq(found, 1);
+}
+END_TEST
+
+/* No prediction counts once the race has run, and an entrant that cannot load drops out of it. */
+START_TEST(the_race_orders_by_what_it_measured)
+{
+    if (!start(models[0], UINT64_MAX / 4))
+        return;
+    struct llama_model_tensor_buft_override broken[] = {{"(", ggml_backend_cpu_buffer_type()}, {0}};
+    shortlist list = {{{.name = "broken", .flags.overrides = broken, .predicted_ns = 1000},
+                       {.name = "GPU", .flags.gpu_layers = 2, .predicted_ns = 2000},
+                       {.name = "CPU", .predicted_ns = 1000000000}},
+                      3};
+    work.race_ns = 1;
+    assert_ok(job_race(&work, &list));
+    ck_assert_uint_eq(list.count, 2);
+    ck_assert_int_gt(list.items[0].measured_ns, 10000);
+    ck_assert_int_le(list.items[0].measured_ns, list.items[1].measured_ns);
+    ck_assert_int_ne(list.items[1].measured_ns, list.items[1].predicted_ns);
 }
 END_TEST
 
@@ -150,5 +199,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, in_a_deep_context_attention_gets_the_gpu, 0, 2);
     tcase_add_loop_test(tests, in_a_shallow_context_the_cache_gives_way, 0, 2);
     tcase_add_test(tests, logits_that_do_not_fit_leave_the_gpu_to_the_layers);
+    tcase_add_loop_test(tests, the_hand_rule_races_whichever_blocks_the_plan_takes, 0, 2);
+    tcase_add_test(tests, the_race_orders_by_what_it_measured);
     return suite;
 }

@@ -2,6 +2,16 @@ if llama_prefix == ''
   subdir_done()
 endif
 
+script_tests += {'llama-versions': {
+  'file': files('test_versions.py'),
+  'env': {'LLAMA_PREFIX': llama_prefix},
+  'suite': 'unsanitized',
+  'timeout': 300,
+}}
+if not has_ggml_example
+  subdir_done()
+endif
+
 ggml_generate = executable(
   'ggml-generate',
   '../../../examples/ggml_generate.c',
@@ -9,11 +19,19 @@ ggml_generate = executable(
   dependencies: [exectime_dep, llama],
 )
 
-check_tests += {'ggml-adapter': {'sources': files('adapter_test.c'), 'dependencies': [llama, cc.find_library('ggml-cpu', dirs: llama_prefix / 'lib')]}}
+# A llama.cpp that loads its backends as plug-ins has no such library.
+ggml_cpu = cc.find_library('ggml-cpu', dirs: llama_folder, required: false)
+if ggml_cpu.found()
+  check_tests += {'ggml-adapter': {'sources': files('adapter_test.c'), 'dependencies': [llama, ggml_cpu]}}
+endif
 script_tests += {'ggml': {
   'file': files('test_generate.py'),
   'depends': [ggml_generate, programs['exectime-dump']],
 }}
+
+if not has_exectime_llama
+  subdir_done()
+endif
 
 llama_models = custom_target(
   output: ['dense.gguf', 'experts.gguf', 'wordy.gguf'],

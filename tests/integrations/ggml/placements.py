@@ -77,15 +77,17 @@ def compare(options, rules, depth):
     command = [options.program, options.model, "--store", options.store, "--format", "json"]
     command += ["--memory", f"{options.memory}MiB", "--threads", options.threads]
     ours = json.loads(output(*command, "--context", depth, "--ctx-size", options.ctx_size))
-    print(f"{depth} deep: measured and planned in {time.monotonic() - began:.1f} s", flush=True)
-    predicted = {"exectime-llama": ours} | ({"--fit": ours["fit"]} if ours["fit"] else {})
-    placements = {name: placing(plan["bench_flags"]) for name, plan in predicted.items()} | rules
+    print(
+        f"{depth} deep: measured, planned and raced in {time.monotonic() - began:.1f} s", flush=True
+    )
+    raced = {"exectime-llama": ours} | ({"--fit": ours["fit"]} if ours["fit"] else {})
+    placements = {name: placing(plan["bench_flags"]) for name, plan in raced.items()} | rules
     with ThreadPoolExecutor() as pool:
         sizes = list(pool.map(lambda flags: mebibytes(options, flags), placements.values()))
     for (name, flags), size in zip(placements.items(), sizes, strict=True):
         line = f"  {name}: {bench(options, flags, depth)}, {size} MiB"
-        if name in predicted:
-            line += f", predicted {predicted[name]['tokens_per_second']:.1f}: {shlex.join(flags)}"
+        if name in raced:
+            line += f", raced {raced[name]['tokens_per_second']:.1f}: {shlex.join(flags)}"
         print(line, flush=True)
 
 

@@ -24,13 +24,25 @@ pytestmark = pytest.mark.skipif(
 
 def place(model, *arguments, memory="60MiB", context=300, **options):
     given = ["--store", model.with_suffix(".db"), "--memory", memory, "--context", context]
-    return run(PROGRAM, model, *given, "--threads", 1, "--ctx-size", 16384, *arguments, **options)
+    return run(
+        PROGRAM,
+        model,
+        *given,
+        "--threads",
+        1,
+        "--ctx-size",
+        16384,
+        "--seconds",
+        1,
+        *arguments,
+        **options,
+    )
 
 
 @pytest.fixture(scope="module", params=SHAPES, name="placed")
 def place_once(request, tmp_path_factory):
     model = write(tmp_path_factory.mktemp("llama") / f"{request.param}.gguf", SHAPES[request.param])
-    return model, place(model, "--format", "json")
+    return model, place(model, "--format", "json", env={"GGML_VK_MEMORY_LOGGER": "1"})
 
 
 def test_blocks_and_crossings_are_measured_on_both_sides(placed):
@@ -43,6 +55,30 @@ def test_blocks_and_crossings_are_measured_on_both_sides(placed):
         assert {entry.get("op") for entry in own} >= {"attention", middle, "output", None}
         assert all(entry["median_ns"] > 0 and "threads=1" in entry["device"] for entry in own)
     assert all("depth=300" in entry["shape"] for entry in entries if entry.get("op") == "attention")
+
+
+def test_the_winner_of_the_race_is_printed_with_its_measured_speed(placed):
+    _, result = placed
+    ours = json.loads(result.stdout)
+    speeds = [entrant["tokens_per_second"] for entrant in ours["raced"]]
+    assert f"racing {len(speeds)} placements" in result.stderr
+    assert speeds == sorted(speeds, reverse=True)
+    assert ours["raced"][0].items() <= ours.items()
+    assert ours["fit"] in ours["raced"]
+    assert ours["tokens_per_second"] != ours["predicted_tokens_per_second"]
+
+
+def test_the_gpu_never_holds_more_than_the_budget(placed):
+    _, result = placed
+    scales = {"B": 1, "KiB": 1 << 10, "MiB": MEBIBYTE, "GiB": 1 << 30}
+    measuring, racing = (
+        [float(n) * scales[unit] for n, unit in re.findall(r"Total device: ([\d.]+) (\w+)", log)]
+        for log in result.stderr.split("racing")
+    )
+    assert max(measuring + racing) <= 60 * MEBIBYTE
+    # Each turn loads one placement in full, and frees it before the next.
+    largest = max(entrant["memory_bytes"] for entrant in json.loads(result.stdout)["raced"])
+    assert max(racing) == pytest.approx(largest, abs=MEBIBYTE)
 
 
 def test_llama_cpp_takes_the_flags_and_counts_the_same_memory(placed):
@@ -66,9 +102,9 @@ def test_a_second_call_measures_nothing(placed):
     before = model.with_suffix(".db").read_bytes()
     second = place(model, "--format", "json")
     assert json.loads(second.stdout) == json.loads(first.stdout) | {"measured_placements": 0}
-    table = place(model, memory="59MiB")
+    table = place(model)
     assert "nothing was measured" in table.stderr
-    assert re.search(r"these flags .* MiB .*\n--fit .* MiB", table.stdout)
+    assert re.search(r"Measured at 300 .*\nplan .* MiB .*\n--fit .* MiB", table.stdout, re.DOTALL)
     assert model.with_suffix(".db").read_bytes() == before
 
 
