@@ -17,6 +17,13 @@ static exectime_status *plan_alone(exectime_store *store, xt_plan_view *view, si
         alone->summary = *exectime_plan_get_summary(view->plan);
         return NULL;
     }
+    for (size_t i = 0; i < options.group_count; i++) {
+        const char *pinned = options.groups[i].backend;
+        if (pinned && !xt_device_matches(pinned, device.id, device.named ? device.name : NULL)) {
+            alone->obstacle = "some nodes must run elsewhere";
+            return NULL;
+        }
+    }
     options.backends += backend;
     options.backend_count = 1;
     options.capacities = view->capacities[backend];

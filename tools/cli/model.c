@@ -127,6 +127,8 @@ static exectime_status *hand_over(const cli_model *model)
 exectime_status *cli_read_model(exectime_store *store, const cli_model *model,
                                 exectime_graph **graph)
 {
+    if (model->needs_runtime)
+        return hand_over(model);
     runtime_times times = {.wanted = model->backend};
     if (!model->own_nodes)
         XT_TRY(exectime_store_visit(store, note_entry, &times));

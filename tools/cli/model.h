@@ -20,6 +20,7 @@ typedef struct cli_model {
     size_t dim_count;
     const char *backend; /* where it is to run; NULL for any of the store's */
     bool own_nodes;      /* do not fuse them as that backend's runtime would */
+    bool needs_runtime;  /* whatever the model is like */
     cli_words request;   /* the command for Python, to which the caller adds its own flags */
 } cli_model;
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+_MAX_VALUE_LENGTH = 200
 
 
 class Device(NamedTuple):
@@ -28,10 +31,17 @@ class Device(NamedTuple):
         return {key: unquote(value) for key, equals, value in pairs if equals}
 
 
+def _shorten(value: str) -> str:
+    """A device's name is limited in length, and a placement of nodes takes thousands of bytes."""
+    if len(value) <= _MAX_VALUE_LENGTH:
+        return value
+    return f"{value[:40]}...{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:12]}"
+
+
 def with_settings(hardware: str, settings: Mapping[str, object]) -> str:
     """A device's name. Commas and brackets in a value are written as in a URL."""
     listed = ", ".join(
-        f"{key}={re.sub(r'[][,]|%(?=[0-9a-fA-F]{2})', lambda m: quote(m[0]), str(value))}"
+        f"{key}={re.sub(r'[][,]|%(?=[0-9a-fA-F]{2})', lambda m: quote(m[0]), _shorten(str(value)))}"
         for key, value in sorted(settings.items())
     )
     return f"{hardware} [{listed}]".lstrip()

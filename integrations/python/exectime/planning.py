@@ -163,6 +163,7 @@ _plan_summary = function("plan_get_summary", c_void_p, c_void_p)
 _plan_backend = function("plan_backend", c_char_p, c_void_p, c_size_t)
 _plan_bytes = function("plan_bytes_used", c_uint64, c_void_p, c_size_t)
 _plan_step = function("plan_step", c_void_p, c_void_p, c_size_t)
+_node_step = function("plan_node_step", c_void_p, c_void_p, c_size_t)
 
 _prediction_options = struct(
     "exectime_prediction_options",
@@ -229,6 +230,13 @@ def write_plan(
     request = (store.native, graph.native, byref(options), json, colour)
     text = _native.written(lambda stream: _write_plan(*request, stream, byref(unknown_ops)))
     return text, unknown_ops.value
+
+
+def place(store: Store, graph: Graph, options: Any) -> list[int | None]:
+    """For each node, its backend's place among the options'; None if it reads only weights."""
+    made = _plan(store.native, graph.native, byref(options))
+    steps = map(_native.LAYOUTS["exectime_step"].from_address, numbered(_node_step, made))
+    return [None if _KINDS[step.kind] == "constant" else step.backend for step in steps]
 
 
 def plan(

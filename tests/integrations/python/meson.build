@@ -17,6 +17,7 @@ subdir('server')
 subdir('compare')
 subdir('runtimes')
 subdir('tune')
+subdir('plan')
 
 foreach name, file : package_tests
   script_tests += {

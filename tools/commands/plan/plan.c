@@ -1,5 +1,6 @@
 /* exectime plan */
 #include "libprofiler/base/arena.h"
+#include "libprofiler/base/device.h"
 #include "tools/cli/bytes.h"
 #include "tools/cli/model.h"
 #include "tools/cli/table.h"
@@ -7,10 +8,13 @@
 
 #include <exectime/plan.h>
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { BACKENDS = CLI_FIRST_KEY, CAPACITY, DIM, EXECUTOR, GUESS, HOST, PROFILING, FORMAT };
+
+typedef enum format { TABLE, JSON, ONNXRUNTIME } format;
 
 typedef struct request {
     exectime_plan_options options;
@@ -18,7 +22,7 @@ typedef struct request {
     const char *backends[EXECTIME_PLAN_MAX_BACKENDS];
     exectime_capacity capacities[EXECTIME_PLAN_MAX_BACKENDS];
     cli_model model;
-    bool json;
+    format format;
 } request;
 
 /* NULL without memory. */
@@ -99,7 +103,8 @@ static exectime_status *on_option(void *user, int key, const char *value)
         self->options.profiling = true;
         return NULL;
     default:
-        return cli_parse_format(value, &self->json);
+        self->format = (format)cli_choice();
+        return NULL;
     }
 }
 
@@ -128,7 +133,9 @@ static const cli_command command = {
              "Where inputs start and outputs must end (default: they cost nothing to move)"},
             {"profiling", PROFILING, NULL,
              "Give the placement that measures the most of what is unmeasured, not the fastest"},
-            CLI_FORMAT_OPTION(FORMAT),
+            {"format", FORMAT, "table|json|onnxruntime",
+             "onnxruntime prints the session option that makes ONNX Runtime follow the plan, for "
+             "--option of profile and compare"},
             {0},
         },
     .on_option = on_option,
@@ -173,7 +180,21 @@ static void restate(const request *self, cli_words *words)
     cli_words_add(words, "--parallel=%d", options->executor == EXECTIME_EXECUTOR_PARALLEL);
     cli_words_add(words, "--guess=%d", options->guess);
     cli_words_add(words, "--profiling=%d", options->profiling);
-    cli_words_add(words, "--json=%d", self->json);
+    cli_words_add(words, "--json=%d", self->format == JSON);
+    cli_words_add(words, "--onnxruntime=%d", self->format == ONNXRUNTIME);
+}
+
+/* Whether the backends are ONNX Runtime's CPU and one more of its providers. */
+static bool shares_one_session(const exectime_plan_options *options)
+{
+    size_t cpus = 0;
+    size_t providers = 0;
+    for (size_t i = 0; i < options->backend_count; i++) {
+        const xt_device device = xt_device_parse(options->backends[i]);
+        cpus += strcmp(device.id, "CPUExecutionProvider") == 0;
+        providers += fnmatch("*ExecutionProvider", device.id, 0) == 0;
+    }
+    return options->backend_count == 2 && providers == 2 && cpus == 1;
 }
 
 static exectime_status *show_plan(exectime_store *store, request *self, size_t *unknown_ops)
@@ -186,21 +207,22 @@ static exectime_status *show_plan(exectime_store *store, request *self, size_t *
     XT_TRY(status);
     /* Runtimes fuse nodes in different ways, so a plan across several has the model's own. */
     self->model.backend = self->backends[0];
-    self->model.own_nodes = self->options.backend_count > 1;
+    self->model.own_nodes = self->options.backend_count > 1 && !shares_one_session(&self->options);
+    self->model.needs_runtime = self->format == ONNXRUNTIME;
     restate(self, &self->model.request);
     exectime_graph *graph;
     XT_TRY(cli_read_model(store, &self->model, &graph));
-    status = exectime_plan_write(store, graph, &self->options, self->json, cli_wants_colour(),
-                                 stdout, unknown_ops);
+    status = exectime_plan_write(store, graph, &self->options, self->format == JSON,
+                                 cli_wants_colour(), stdout, unknown_ops);
     exectime_graph_free(graph);
     return xt_error_within(status, "planning %s", self->model.path);
 }
 
 int cli_plan(int argc, char **argv)
 {
-    request self = {.options = {.struct_size = sizeof self.options,
-                                .backends = self.backends,
-                                .capacities = self.capacities}};
+    request self = {0};
+    self.options = EXECTIME_STRUCT(exectime_plan_options, .backends = self.backends,
+                                   .capacities = self.capacities);
     char **paths = cli_parse(&command, argc, argv, &self).values;
     exectime_store *store = NULL;
     size_t unknown_ops = 0;

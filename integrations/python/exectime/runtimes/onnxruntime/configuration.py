@@ -59,7 +59,7 @@ def is_session_option(key: str) -> bool:
     return key in _ATTRIBUTES or key in _SHORT_KEYS or bool(re.match(r"\w+\.\w", key))
 
 
-def _is_config_key(key: str) -> bool:
+def is_config_key(key: str) -> bool:
     """ONNX Runtime takes any key in silence, and lists none. So look for it in its library."""
     library = onnxruntime.capi.onnxruntime_pybind11_state.__file__
     with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
@@ -136,7 +136,7 @@ class Configuration:
                 f"ONNX Runtime takes {', '.join(_ATTRIBUTES)}, spinning, and the entries of a "
                 "session's configuration, such as session.disable_prepacking"
             )
-        if key in self._entries and not _is_config_key(key):
+        if key in self._entries and not is_config_key(key):
             warn(f'this ONNX Runtime seems not to know "{key}", and would then ignore it')
 
     def options(self) -> Any:

@@ -11,6 +11,7 @@ import onnx
 
 from ..onnx_model import graphs, module_of
 
+CAST_PREFIX = "InsertedPrecisionFreeCast_"
 _MAX_FUSED_DEPTH = 6
 # A fusion may turn one op of a family into another.
 _FAMILIES = ("MatMul|Gemm", "Conv")
@@ -18,7 +19,7 @@ _FAMILIES = ("MatMul|Gemm", "Conv")
 
 def _before_casts(tensor: str) -> str:
     """A CPU computes most ops of a float16 model in float32, on tensors with this prefix."""
-    return tensor.removeprefix("InsertedPrecisionFreeCast_")
+    return tensor.removeprefix(CAST_PREFIX)
 
 
 def _join_neighbours(graph: onnx.GraphProto, layers: list[str]) -> list[str]:

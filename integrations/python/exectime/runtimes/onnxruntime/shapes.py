@@ -40,11 +40,23 @@ def find_graph(path: Path, shapes: Shapes, configuration: Configuration | None) 
             model = runtime.load(saved)
             names.note_in(model)
             _take_branches(model.graph, shapes)
-        _load_constants(model, [folder, path.parent])
-        _fix_inputs(model, shapes)
-        _declare(model.graph, _infer(_as_probe(model), folder, configuration))
-        saved.write_bytes(without_weights(model))
-        return Graph.read_onnx(saved, partial=True)
+        return with_shapes(model, shapes, folder, path, configuration)
+
+
+def with_shapes(
+    model: onnx.ModelProto,
+    shapes: Shapes,
+    scratch: Path,
+    original: Path,
+    configuration: Configuration | None,
+) -> Graph:
+    """The nodes of a model, in its order. Its weights are in `scratch`, or beside `original`."""
+    _load_constants(model, [scratch, original.parent])
+    _fix_inputs(model, shapes)
+    _declare(model.graph, _infer(_as_probe(model), scratch, configuration))
+    shaped = scratch / "shaped.onnx"
+    shaped.write_bytes(without_weights(model))
+    return Graph.read_onnx(shaped, partial=True)
 
 
 def _declare(graph: onnx.GraphProto, types: dict[str, onnx.TypeProto]) -> None:

@@ -1,0 +1,4 @@
+package_tests += {
+  'python-name-rules': files('test_name_rules.py'),
+  'python-placement': files('test_placement.py'),
+}
