@@ -15,6 +15,12 @@
 #define WORKING_SHARE 0.8
 #define LAUNCH_DEVIATION 0.2
 
+/* Runs that take this much longer than their ops, and than any host needs between ops, waited for
+ * work that the ops had only queued. */
+#define QUEUED_FACTOR 2
+#define QUEUED_GAP_NS (10 * GAP_SPREAD_NS)
+#define QUEUED_DEVIATION 0.5
+
 /* The machine is undisturbed when the reference is as fast as this percentile of its times. */
 #define FAST_REFERENCE 10
 #define FEWEST_RUNS 3
@@ -195,6 +201,31 @@ static xt_latency on_device(const view *of, xt_run_ops ops)
     return latency;
 }
 
+/* Some runtimes time only the queueing of a device's ops. If all of its workloads show that, the
+ * ops are stretched as those were. Otherwise the result has no workloads. */
+static xt_latency when_queued(const view *of, xt_run_ops ops)
+{
+    xt_latency latency = {0};
+    double stretches = 0;
+    seen_run run;
+    for (const xt_workload *each = of->workloads; each; each = each->hh.next) {
+        /* Even a busy machine shows so large a gap, in the fastest run less its waits. */
+        if (!look_at(of, each, &run) && run.ops.ns > 0 && xt_workload_conditions(each).gauged)
+            run.latency_ns = (double)xt_workload_latency(each)->min_ns *
+                             (1 - xt_workload_conditions(each).waited_share);
+        if (run.ops.ns <= 0 || run.latency_ns <= 0)
+            continue;
+        double timed_ns = run.ops.ns + run.elsewhere_ns;
+        if (run.latency_ns < QUEUED_FACTOR * timed_ns + QUEUED_GAP_NS * run.ops.calls)
+            return (xt_latency){0};
+        stretches += log((run.latency_ns - run.elsewhere_ns) / run.ops.ns);
+        latency.workloads++;
+    }
+    latency.ns = latency.workloads ? ops.ns * exp(stretches / (double)latency.workloads) : 0;
+    latency.deviation_ns = QUEUED_DEVIATION * latency.ns;
+    return latency;
+}
+
 /* Whether most of the device's time was taken by a clock that is not the host's. */
 static bool has_own_timer(const xt_table *table, const char *id, const char *device)
 {
@@ -215,5 +246,8 @@ xt_latency xt_latency_of(const xt_table *table, const char *id, const char *devi
 {
     bool launches = ops.launch_ns > 0 && has_own_timer(table, id, device);
     const view of = view_of(table, id, device);
-    return (launches ? on_device : on_host)(&of, ops);
+    if (launches)
+        return on_device(&of, ops);
+    xt_latency queued = when_queued(&of, ops);
+    return queued.workloads ? queued : on_host(&of, ops);
 }

@@ -154,6 +154,15 @@ START_TEST(a_run_on_a_device_takes_as_long_as_launching_or_running)
 }
 END_TEST
 
+START_TEST(ops_that_only_queue_their_work_are_stretched_to_the_latency)
+{
+    add_entry("gpu", "Add", 1000, on_host(10 * US));
+    add_workload("gpu", 50, on_host(10 * US), 50 * (400 * US));
+    add_nodes(100, "Add", 1000, NULL);
+    assert_near(predict(DEFAULTS).ns, 40000 * US, 0.01);
+}
+END_TEST
+
 START_TEST(nested_ops_count_once)
 {
     add_entry("cpu", "Loop", 1000, (xt_sample){100 * US, 20 * US, 100 * US});
@@ -280,6 +289,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, errors_of_one_kind_of_op_do_not_cancel);
     tcase_add_loop_test(tests, what_a_run_takes_beyond_its_ops_goes_with_their_number, 0, 2);
     tcase_add_test(tests, a_run_on_a_device_takes_as_long_as_launching_or_running);
+    tcase_add_test(tests, ops_that_only_queue_their_work_are_stretched_to_the_latency);
     tcase_add_test(tests, nested_ops_count_once);
     tcase_add_test(tests, the_backend_is_the_one_that_knows_the_ops);
     tcase_add_test(tests, no_nodes_and_huge_ones_give_ordered_answers);
