@@ -37,8 +37,8 @@ def add_arguments(parser: _flags.Parser) -> None:
         type=_flags.decimal,
         default=DEFAULT_MIN_DB,
         metavar="DB",
-        help="The least signal to noise against the float model's outputs: at 20, the error is a tenth of the signal "
-        f"(default {DEFAULT_MIN_DB:g})",
+        help="The least signal to noise against the float model's outputs: at 20, the error is a "
+        f"tenth of the signal (default {DEFAULT_MIN_DB:g})",
     )
     threads = _flags.count(1, _flags.MAX_THREADS)
     add("--threads", type=threads, metavar="N", help="By default, one for each core")
@@ -48,6 +48,8 @@ def add_arguments(parser: _flags.Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Or NumPy's threads would spin while layers are timed.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     runtimes.find("onnxruntime").adapter()  # which says how to install it
     from ..tuning.tuner import tune
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy
@@ -56,14 +56,14 @@ def _graph(survey: Survey, costs: Mapping[Layer, Costs]) -> Graph:
     return graph
 
 
-def _conversions(survey: Survey, graph: Graph, forms: list[str]) -> Store:
+def _conversions(survey: Survey, costs: Collection[Costs], forms: list[str]) -> Store:
     """Every form but the static one reads and writes float."""
     store = Store()
-    for size in {2 * value["size"] for value in graph.values()}:
-        for pair in itertools.permutations(forms, 2):
-            origin, to = (survey.backend(STATIC if form == STATIC else FLOAT) for form in pair)
-            ns = survey.store.expect_transfer(origin, to, size)["ns"] if origin != to else 0
-            store.add_transfer(*pair, size, ns)
+    blocked = {size for one in costs if one.blocked for size in (one.input_bytes, one.output_bytes)}
+    for size in {size for one in costs for size in (one.input_bytes, one.output_bytes)}:
+        for origin, to in itertools.permutations(forms, 2):
+            ns = survey.conversion_ns(size, to == STATIC) if STATIC in (origin, to) else 0
+            store.add_transfer(origin, to, 2 * size, 2 * ns if size in blocked else ns)
     return store
 
 
@@ -73,7 +73,7 @@ def find_choices(survey: Survey, costs: Mapping[Layer, Costs]) -> list[Choice]:
         return []
     graph, layers = _graph(survey, costs), list(costs)
     forms = sorted({form for one in costs.values() for form in one.ns})
-    conversions = _conversions(survey, graph, forms)
+    conversions = _conversions(survey, costs.values(), forms)
     float_ns = sum(one.ns[FLOAT] for one in costs.values())
     ops = [Op(str(number), 1) for number in range(len(layers))]
     choices: list[Choice] = []

@@ -12,7 +12,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from .layers import Layer, pooled_from
-from .source import MICROSOFT, Source
+from .source import MICROSOFT, Session, Source
 
 FLOAT, STATIC = "float", "int8-static"
 _BLOCK = 32  # channels that are rotated together
@@ -148,12 +148,24 @@ def _floats(values: Any) -> Any:
     return numpy.asarray(values, "float32")
 
 
+@functools.cache
+def largest_weight() -> int:
+    """Without VNNI, x86 adds pairs of products in 16 bits, which full weights would overrun."""
+    weights = numpy_helper.from_array(numpy.full((64, 64), 127, "int8"), "w")
+    given = helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, [4, 64])
+    node = helper.make_node("MatMulInteger", ["x", "w"], ["y"])
+    graph = helper.make_graph([node], "probe", [given], [onnx.ValueInfoProto(name="y")], [weights])
+    model = helper.make_model(graph, ir_version=6, opset_imports=[helper.make_opsetid("", 11)])
+    product = Session(model.SerializeToString(), 1).run({"x": numpy.full((4, 64), 255, "uint8")})
+    return 127 if (product["y"] == 64 * 255 * 127).all() else 64
+
+
 def _round_weights(
     weights: Any, axes: tuple[int, ...], least_scale: Any = _TINY
 ) -> tuple[Any, Any]:
     """To int8, with a scale for each output channel."""
     largest = numpy.maximum(weights.max(axes, keepdims=True), -weights.min(axes, keepdims=True))
-    scales = _floats(numpy.maximum(largest / 127, least_scale))
+    scales = _floats(numpy.maximum(largest / largest_weight(), least_scale))
     scaled = weights / scales
     return numpy.rint(scaled, out=scaled).astype("int8"), scales
 

@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 import onnx
@@ -17,6 +17,7 @@ from .source import Source, reads_of
 
 _HEAVY_OPS = ("MatMul", "Gemm", "Conv", "ConvTranspose", "FusedMatMul", "LSTM", "GRU", "RNN")
 _ROUNDINGS = ("Round", "Ceil", "Floor", "ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero")
+_COMPARISONS = ("Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 _INTEGERS = [kind for name, kind in TensorProto.DataType.items() if "INT" in name]
 
 
@@ -101,7 +102,7 @@ class _Finder:
         width = dims[0 if layer.attributes.get("transB") else 1]
         if any(node.input[2:]):
             layer.bias = node.input[2]
-            return layer if self._dims(layer.bias) in ([], [1], [width], [1, width]) else None
+            return layer if self._dims(node.input[2]) in ([], [1], [width], [1, width]) else None
         if node.op_type == "MatMul" and (add := self._only_reader(node, "Add")):
             layer.bias = next((name for name in add.input if self._dims(name) == [width]), None)
             layer.nodes += [add] * bool(layer.bias)
@@ -133,7 +134,18 @@ class _Finder:
 
 
 def find_layers(source: Source) -> list[Layer]:
-    return list(filter(None, map(_Finder(source).layer_at, source.model.graph.node)))
+    found = list(filter(None, map(_Finder(source).layer_at, source.model.graph.node)))
+    uses = collections.Counter(layer.name for layer in found)
+    for layer in found:
+        if uses[layer.name] > 1:
+            layer.name += f"/{layer.nodes[0].name or layer.output}"
+    return found
+
+
+class Rounding(NamedTuple):
+    value: str  # that is rounded, ranked or compared
+    results: Sequence[str]
+    abrupt: bool  # a comparison mostly picks between the pieces of a smooth function
 
 
 def _is_rounding(node: onnx.NodeProto) -> bool:
@@ -159,14 +171,16 @@ def upstream(source: Source, names: Iterable[str]) -> set[str]:
     return found
 
 
-def find_roundings(source: Source, layers: Collection[Layer]) -> list[tuple[str, Sequence[str]]]:
-    """Values that depend on a layer and may be rounded or ranked, each with what that gives."""
+def find_roundings(source: Source, layers: Collection[Layer]) -> list[Rounding]:
+    """Those of values that depend on a layer. Some of these may be integers already."""
     moved = downstream(source, (layer.output for layer in layers))
     found = []
     for node in source.model.graph.node:
         bodies = (g for one in node.attribute if one.HasField("g") for g in graphs(one.g))
-        if _is_rounding(node) or any(n.op_type in _ROUNDINGS for g in bodies for n in g.node):
-            found += [(name, node.output) for name in reads_of(node) if name in moved]
+        inside = any(one.op_type in _ROUNDINGS for graph in bodies for one in graph.node)
+        abrupt = inside or _is_rounding(node)
+        if abrupt or node.op_type in _COMPARISONS:
+            found += [Rounding(n, node.output, abrupt) for n in reads_of(node) if n in moved]
     return found
 
 

@@ -72,10 +72,14 @@ def read(given: Sequence[Given], inputs: Sequence[Input]) -> list[Sample]:
     return list(distinct.values())
 
 
+def _size(sample: Sample) -> int:
+    return sum(array.size for _, array in _arrays(sample.feed))
+
+
 def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Those to choose by, of which the first has the median size, and those to hold back. Both have
     samples of all sizes."""
-    by_size = sorted(samples, key=lambda one: sum(array.size for _, array in _arrays(one.feed)))
+    by_size = sorted(samples, key=_size)
     used = by_size[::2]
     used.insert(0, used.pop(len(used) // 2))
     return used, by_size[1::2]

@@ -37,7 +37,7 @@ def _stored_tensors(model: onnx.ModelProto) -> Iterable[onnx.TensorProto]:
 
 
 def _external_parts(model: onnx.ModelProto) -> list[external_data_helper.ExternalDataInfo]:
-    external = filter(external_data_helper.uses_external_data, _stored_tensors(model))
+    external = (t for t in _stored_tensors(model) if external_data_helper.uses_external_data(t))
     return [external_data_helper.ExternalDataInfo(tensor) for tensor in external]
 
 
@@ -157,12 +157,13 @@ class Source:
 
 
 class Session:
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, model: Path | bytes, threads: int) -> None:
         options = runtime.quiet_options(threads)
         # Or its threads would spin into the next session's turn.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self.native = onnxruntime.InferenceSession(runtime.source(path), options, [runtime.CPU])
-        self._names = [value.name for value in self.native.get_outputs()]
+        source = runtime.source(model) if isinstance(model, Path) else model
+        self._native = onnxruntime.InferenceSession(source, options, [runtime.CPU])
+        self._names = [value.name for value in self._native.get_outputs()]
 
     def run(self, feed: Feed) -> Feed:
-        return dict(zip(self._names, self.native.run(self._names, feed), strict=True))
+        return dict(zip(self._names, self._native.run(self._names, feed), strict=True))

@@ -12,6 +12,7 @@ import numpy
 import onnx
 from onnx import helper
 
+from .._native import Error
 from ..device import Device, with_settings
 from ..op import Op
 from ..profiler import Backend
@@ -38,6 +39,9 @@ class Costs:
     noise: dict[str, float]  # its power at the model's outputs, as a share of theirs
     input_bytes: int
     output_bytes: int
+    # Between float 2-D convolutions, ONNX Runtime keeps the channels in blocks. Leaving or entering
+    # that layout takes about as long as a conversion to uint8, and comes on top of one.
+    blocked: bool = False
 
     def int8_is_faster(self) -> bool:
         int8 = [ns for form, ns in self.ns.items() if forms.is_quantized(form)]
@@ -146,6 +150,7 @@ class Survey:
         usable = forms.forms_of(layer, values[layer.inputs[0]].shape)
         keys = {form: (self.backend(form), self._op(layer, form, values)) for form in usable}
         if any(self.store.expect(*key)["basis"] != "measured" for key in keys.values()):
+            works: dict[str, Callable[[], object]]
             works = {form: functools.partial(alone(form), values) for form in usable}
             if STATIC in works:
                 works[_CHAINED] = self._chained(layer, values)
@@ -164,6 +169,10 @@ class Survey:
         for array, (origin, to) in (before, ends), (after, ends[::-1]):
             share = array.size / (before.size + after.size)
             self.store.add_transfer(origin, to, 2 * array.nbytes, round(ns * share))
+
+    def conversion_ns(self, float_bytes: int, to_uint8: bool) -> int:
+        origin, to = map(self.backend, (FLOAT, STATIC) if to_uint8 else (STATIC, FLOAT))
+        return self.store.expect_transfer(origin, to, 2 * float_bytes)["ns"]
 
     def _open_nudged(self, watched: Sequence[str]) -> tuple[Session, dict[Layer, str]]:
         """The float model with an input for each layer, which is added to that layer's output."""
@@ -186,7 +195,9 @@ class Survey:
         )
         return self.source.open(model), nudges
 
-    def measure(self, samples: Sequence[Feed], watched: Sequence[str]) -> dict[Layer, Costs]:
+    def measure(
+        self, samples: Sequence[Feed], watched: Sequence[str], warn: Tell
+    ) -> dict[Layer, Costs]:
         """Times are of the first sample. One form's error is followed to the `watched` values, and
         the others' are scaled from it by their errors at the layer's own output. In the end
         these samples widen the ranges too."""
@@ -216,7 +227,11 @@ class Survey:
         for number, layer in enumerate(self.layers, 1):
             self._progress(f"Trying the forms of layer {number} of {len(self.layers)}")
             if self._has_ranges(layer) and all(values[layer.output].size for values in tapped):
-                found[layer] = self._measure_layer(layer, tapped, follow)
+                try:
+                    with runtime.refusals(f"{layer.name} stays in float, as another form failed"):
+                        found[layer] = self._measure_layer(layer, tapped, follow)
+                except Error as error:
+                    warn(str(error))
         for values in tapped:
             self._note_ranges(values)
         self._settle_ranges()
@@ -227,6 +242,11 @@ class Survey:
     ) -> Costs:
         alone = functools.cache(lambda form: self._alone(layer, form, tapped[0]))
         ns = self._time(layer, tapped[0], alone)
+        sizes = tapped[0][layer.inputs[0]].nbytes, tapped[0][layer.output].nbytes
+        if blocked := layer.kind == "Conv" and self._ranks[layer.output] == 4:
+            reordering = self.conversion_ns(sizes[0], True) + self.conversion_ns(sizes[1], False)
+            ns[FLOAT] -= min(reordering, ns[FLOAT] // 2)
+            ns = {f: time + reordering * (f not in (FLOAT, STATIC)) for f, time in ns.items()}
         ns = {f: time for f, time in ns.items() if f in (FLOAT, STATIC) or time < ns[FLOAT]}
         errors: Mapping[str, list[Any]] = {
             form: [alone(form)(values) - values[layer.output] for values in tapped]
@@ -239,4 +259,4 @@ class Survey:
             followed = middle[len(middle) // 2]
             gain = follow(layer, errors[followed]) / powers[followed]
             noise |= {form: gain * power for form, power in powers.items()}
-        return Costs(ns, noise, tapped[0][layer.inputs[0]].nbytes, tapped[0][layer.output].nbytes)
+        return Costs(ns, noise, *sizes, blocked)

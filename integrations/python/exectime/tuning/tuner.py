@@ -8,6 +8,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy
@@ -33,8 +34,8 @@ from .survey import Costs, Survey
 _LOOSER_BY_DB = 10
 _STEADY_DB = 100  # threads may add in another order from run to run
 _ENOUGH_SAMPLES = 8
-_PROBE_SECONDS, _MAX_PROBES = 15, 4
-_RACE_SECONDS = 10
+_PROBE_SECONDS, _MAX_PROBES = 10, 4
+_RACE_SECONDS = (10, 40)  # the second only if the first cannot tell
 
 
 class _NothingToGain(Exception):
@@ -47,8 +48,8 @@ def _refuse_overwriting(output: Path, kept: Iterable[StrPath]) -> None:
     if not output.parent.is_dir():
         raise Error(f"{output}: its folder does not exist", Code.IO)
     for path in kept:
-        for written in (output, f"{output}.data"):
-            if os.path.exists(written) and os.path.exists(path) and os.path.samefile(written, path):
+        for written in (output, Path(f"{output}.data")):
+            if written.exists() and written.samefile(path):
                 raise Error(f"{output}: that would overwrite {path}, so choose another output")
 
 
@@ -98,8 +99,8 @@ class _Tuner:
             self.run_s = min(self.run_s, (time.process_time() - began) / self.source.threads)
             if decibels([again], [outputs]) < _STEADY_DB:
                 raise Error(
-                    f"{self.path}: its outputs change from run to run on the same inputs, so int8's "
-                    "error cannot be told from that. If an input sets its noise, make that 0",
+                    f"{self.path}: its outputs change from run to run on the same inputs, so "
+                    "int8's error cannot be told from that. If an input sets the noise, zero it",
                     Code.UNSUPPORTED,
                 )
         return expected
@@ -110,7 +111,7 @@ class _Tuner:
         roundings = layers.find_roundings(self.source, self.layers)
         if not roundings:
             return list(expected)
-        names = [name for name, _ in roundings]
+        names = [one.value for one in roundings]
         model = self.source.derive(self.source.model.graph.node, outputs=names)
         before = self._run(self.source.open(model))
         reals = {
@@ -119,17 +120,19 @@ class _Tuner:
             if isinstance(value, numpy.ndarray) and value.dtype.kind == "f"
         }
         inner = [
-            name
-            for name, results in roundings
-            if name in reals and layers.downstream(self.source, results) & reals & set(expected[0])
+            one
+            for one in roundings
+            if layers.downstream(self.source, one.results) & reals & set(expected[0])
         ]
-        exact = set() if self.measure else layers.upstream(self.source, inner)
+        abrupt = reals.intersection(one.value for one in inner if one.abrupt)
+        exact = set() if self.measure else layers.upstream(self.source, abrupt)
         self.before_rounding = [layer for layer in self.layers if layer.output in exact]
         self.layers = [layer for layer in self.layers if layer.output not in exact]
-        watched = reals.intersection(names) - exact
+        telling = (one.value for one in roundings if one.abrupt or one not in inner)
+        watched = reals.intersection(telling) - exact
         return [e | {n: b[n] for n in watched} for e, b in zip(expected, before, strict=True)]
 
-    def _survey(self, store: Store, watched: Feed) -> tuple[Survey, dict[Layer, Costs]]:
+    def _survey(self, store: Store, watched: Feed, warn: Tell) -> tuple[Survey, dict[Layer, Costs]]:
         """Where there are enough, the samples that show the errors are not among those that set the
         ranges, so that a range which new inputs overrun shows too."""
         feeds = [sample.feed for sample in self.used]
@@ -138,22 +141,26 @@ class _Tuner:
         with runtime.refusals("ONNX Runtime cannot run the model's layers"):
             survey = Survey(self.source, self.layers, store, self.progress)
             survey.calibrate(feeds[count:] or feeds)
-            return survey, survey.measure(feeds[:count], list(watched))
+            return survey, survey.measure(feeds[:count], list(watched), warn)
 
     def _race(self, paths: Sequence[Path], store: Store | None, warn: Tell) -> list[Speedup | None]:
-        variants = (
-            Variant(p, runtime="onnxruntime", threads=self.source.threads)
-            for p in (self.path, *paths)
-        )
-        baseline, *rows = race_models(
-            [Entry(variant, name=str(variant.model)) for variant in variants],
-            inputs=[samples.save(self.used[0], self.source.folder / "timed.npz")],
-            seconds=_RACE_SECONDS,
-            blocks=False,
-            store=store,
-            progress=lambda text: self.progress(f"Racing against float: {text.lower()}"),
-            warn=warn,
-        ).variants
+        variant = Variant(self.path, runtime="onnxruntime", threads=self.source.threads)
+        entries = [Entry(replace(variant, model=p), name=str(p)) for p in (self.path, *paths)]
+        for seconds in _RACE_SECONDS:
+            baseline, *rows = race_models(
+                entries,
+                inputs=[samples.save(self.used[0], self.source.folder / "timed.npz")],
+                seconds=seconds,
+                blocks=False,
+                store=store,
+                progress=lambda text: self.progress(f"Racing against float: {text.lower()}"),
+                warn=warn,
+            ).variants
+            if rows[-1].verdict != "inconclusive" or rows[-1].error:
+                break
+        else:
+            if rows[-1].crowded:
+                warn("the machine was too busy for a clear race: try again when it is idle")
         for row in (baseline, *rows):
             if row.error:
                 raise Error(f"the race failed: {row.error}", Code.UNSUPPORTED)
@@ -180,12 +187,12 @@ class _Tuner:
         watched = self._watch_roundings(expected)
         if self.before_rounding and not self.layers:
             raise _NothingToGain(
-                "it rounds or ranks what its layers give, so a small error could become a large one "
-                "on other inputs. exectime.tune in Python will try it with a measure of your own"
+                "it rounds or ranks what its layers give, so a small error could become a large "
+                "one on other inputs. With a measure of your own, exectime.tune in Python tries it"
             )
         if not self.layers:
             raise _NothingToGain(layers.why_none(self.source))
-        survey, costs = self._survey(store or Store(), watched[0])
+        survey, costs = self._survey(store or Store(), watched[0], warn)
         choices = find_choices(survey, costs)
         if not choices:
             raise _NothingToGain("none of its layers is faster in another form on this machine")
@@ -248,6 +255,7 @@ def tune(
     if not math.isfinite(budget) or not (measure or 0 <= min_db <= 300):
         raise Error(f"the budget cannot be {budget:g}")
     path, target = Path(model), Path(output)
+    listed: list[samples.Given]
     listed = [inputs] if isinstance(inputs, str | os.PathLike | dict) else list(inputs)
     described = open_model(Variant(path, runtime="onnxruntime", threads=threads), warn).inputs
     given = samples.read(listed, described)
