@@ -31,7 +31,7 @@ class Device(NamedTuple):
         return {key: unquote(value) for key, equals, value in pairs if equals}
 
 
-def _shorten(value: str) -> str:
+def shorten(value: str) -> str:
     """A device's name is limited in length, and a placement of nodes takes thousands of bytes."""
     if len(value) <= _MAX_VALUE_LENGTH:
         return value
@@ -41,7 +41,7 @@ def _shorten(value: str) -> str:
 def with_settings(hardware: str, settings: Mapping[str, object]) -> str:
     """A device's name. Commas and brackets in a value are written as in a URL."""
     listed = ", ".join(
-        f"{key}={re.sub(r'[][,]|%(?=[0-9a-fA-F]{2})', lambda m: quote(m[0]), _shorten(str(value)))}"
+        f"{key}={re.sub(r'[][,]|%(?=[0-9a-fA-F]{2})', lambda m: quote(m[0]), shorten(str(value)))}"
         for key, value in sorted(settings.items())
     )
     return f"{hardware} [{listed}]".lstrip()
