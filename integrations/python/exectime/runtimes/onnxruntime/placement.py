@@ -143,7 +143,7 @@ class Placement:
         text = self._rules.text(self._provider)
         if len(text.encode()) > MAX_BYTES:
             message = f"the rules take {len(text.encode())} bytes, and ONNX Runtime reads only "
-            raise Error(f"{message}{MAX_BYTES}: give the nodes shorter names", Code.LIMIT)
+            raise Error(f"{message}{MAX_BYTES}: name the nodes after their layers", Code.LIMIT)
         return f"{OPTION}={text}"
 
     def _ask_session(
