@@ -140,6 +140,11 @@ static void add_median(xt_text_table *cells, xt_row row, int64_t ns)
     xt_text_table_add(cells, "%s", row.entry ? xt_duration_text(ns).text : none);
 }
 
+static bool is_gain(const xt_change *change)
+{
+    return change->kind == XT_IMPROVEMENT || change->kind == XT_REMOVED;
+}
+
 static void add_entry(xt_text_table *cells, const xt_change *change, bool with_device)
 {
     exectime_entry entry = xt_row_describe(xt_change_row(change));
@@ -153,20 +158,25 @@ static void add_entry(xt_text_table *cells, const xt_change *change, bool with_d
     xt_text_table_add(cells, "%s",
                       xt_growth_text((double)change->old_ns, (double)change->new_ns).text);
     xt_text_table_style(cells, kinds[change->kind].style);
-    xt_text_table_add(cells, "%s", entry.count ? xt_duration_text(change->lost_ns).text : "");
+    xt_text_table_add(
+        cells, "%s",
+        entry.count ? xt_duration_text(is_gain(change) ? -change->lost_ns : change->lost_ns).text
+                    : "");
     xt_text_table_add(cells, "%s", entry.shape ? entry.shape : "");
 }
 
 static void write_entries(const xt_diff *diff, const xt_change *changes, size_t count,
                           xt_output *output)
 {
+    static const char *const titles[2][2] = {{"Time lost", "Lost in all runs"},
+                                             {"Time gained", "Gained in all runs"}};
     const xt_column columns[] = {{"Backend", XT_LEFT},
                                  {"Op", XT_LEFT},
                                  {"Size", XT_RIGHT},
                                  {"Old", XT_RIGHT},
                                  {"New", XT_RIGHT},
                                  {"Change", XT_RIGHT},
-                                 {diff->by_runs ? "Lost in all runs" : "Time lost", XT_RIGHT},
+                                 {titles[is_gain(changes)][diff->by_runs], XT_RIGHT},
                                  {"Shape", XT_LEFT}};
     size_t most = diff->by_runs ? MOST_ENTRIES_BESIDE_RUNS : MOST_ENTRIES;
     xt_text_table cells = {.columns = columns, .column_count = XT_LENGTH(columns)};
