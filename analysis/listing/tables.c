@@ -6,12 +6,15 @@
 
 #include <inttypes.h>
 
+/* About what the columns of numbers take in the table of workloads. */
+#define NUMBERS_WIDTH 56
+
 static void add_time(xt_text_table *cells, int64_t ns)
 {
     xt_text_table_add(cells, "%s", xt_known_duration_text(ns).text);
 }
 
-static void add_workload(const xt_workload_row *row, xt_text_table *cells)
+static void add_workload(const xt_workload_row *row, bool with_devices, xt_text_table *cells)
 {
     xt_text_table_add(cells, "%s", xt_workload_title(row->about.name));
     xt_text_table_add(cells, "%" PRIu64, row->about.runs);
@@ -24,7 +27,7 @@ static void add_workload(const xt_workload_row *row, xt_text_table *cells)
     add_time(cells, row->conditions.slowed ? -1 : row->outside_ns);
     xt_text_table_add(cells, "%s",
                       row->peak_bytes < 0 ? "" : xt_size_text((uint64_t)row->peak_bytes).text);
-    xt_text_table_add(cells, "%.*s", xt_devices_label_length(row->about.devices),
+    xt_text_table_add(cells, "%.*s", with_devices ? xt_devices_label_length(row->about.devices) : 0,
                       row->about.devices);
     xt_text_table_style(cells, XT_DIM);
 }
@@ -46,6 +49,21 @@ static void write_remarks(xt_listing *listing)
     }
 }
 
+/* Devices that all workloads share come under the table, where they would crowd out names. */
+static const char *devices_set_apart(const xt_listing *listing)
+{
+    const char *devices = listing->workload_count ? listing->workloads->about.devices : "";
+    size_t longest = 0;
+    for (size_t i = 0; i < listing->workload_count; i++) {
+        const exectime_workload *about = &listing->workloads[i].about;
+        if (strcmp(about->devices, devices) != 0)
+            return NULL;
+        longest = strlen(about->name) > longest ? strlen(about->name) : longest;
+    }
+    size_t width = xt_text_width(listing->output.stream);
+    return devices[0] && longest + NUMBERS_WIDTH + strlen(devices) > width ? devices : NULL;
+}
+
 static void write_workloads(xt_listing *listing)
 {
     static const xt_column columns[] = {{"Workload", XT_LEFT},
@@ -58,9 +76,15 @@ static void write_workloads(xt_listing *listing)
                                         {"Peak memory", XT_RIGHT},
                                         {"Devices", XT_LEFT}};
     xt_text_table cells = {.columns = columns, .column_count = XT_LENGTH(columns)};
+    const char *apart = devices_set_apart(listing);
     for (size_t i = 0; i < listing->workload_count; i++)
-        add_workload(&listing->workloads[i], &cells);
+        add_workload(&listing->workloads[i], !apart, &cells);
     xt_output_table(&listing->output, &cells);
+    if (apart) {
+        cells = (xt_text_table){.columns = &columns[XT_LENGTH(columns) - 1], .column_count = 1};
+        xt_text_table_add(&cells, "%.*s", xt_devices_label_length(apart), apart);
+        xt_output_table(&listing->output, &cells);
+    }
     write_remarks(listing);
 }
 

@@ -9,13 +9,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <wchar.h>
+#include <zlib.h>
 
 enum {
     GAP = 2,
     /* A longer cell pushes the rest of its own row along, and does not widen every other. */
     WIDEST_COLUMN = 72,
     /* Optional columns go before names are cut to less than this. */
-    READABLE_NAME = 32,
+    READABLE_NAME = 48,
     NARROWEST_NAME = 9,
     WIDTH_WITHOUT_TERMINAL = 200,
 };
@@ -102,22 +103,75 @@ size_t xt_text_width(FILE *stream)
     return columns > 0 ? (size_t)columns : WIDTH_WITHOUT_TERMINAL;
 }
 
-/* Both ends of a name tell it from others, so the middle goes. */
-static void shorten(xt_cell *cell, size_t most)
+#define DOTS "..."
+#define DOTS_WIDTH (sizeof DOTS - 1)
+
+/* The bytes of a name that go, and how many columns they had. */
+typedef struct gap {
+    size_t start, end, width;
+} gap;
+
+static gap find_gap(const xt_cell *cell, size_t most, size_t eighths_kept_in_front)
 {
-    static const char dots[] = "...";
-    size_t room = most - strlen(dots), head_width, skipped_width;
-    size_t head = xt_text_fit(cell->text, room / 2, &head_width);
-    size_t tail = 0;
+    size_t room = most - DOTS_WIDTH, head_width, skipped_width;
+    gap found = {.start = xt_text_fit(cell->text, room * eighths_kept_in_front / 8, &head_width)};
     for (size_t skip = cell->width - (room - head_width);; skip++) {
-        tail = xt_text_fit(cell->text, skip, &skipped_width);
-        if (head_width + cell->width - skipped_width <= room)
-            break;
+        found.end = xt_text_fit(cell->text, skip, &skipped_width);
+        found.width = skipped_width - head_width;
+        if (cell->width - found.width <= room)
+            return found;
     }
-    /* More than the dots' columns go, so at least as many bytes do. */
-    memmove(mempcpy(cell->text + head, dots, strlen(dots)), cell->text + tail,
-            strlen(cell->text + tail) + 1);
-    cell->width += head_width + strlen(dots) - skipped_width;
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+    uLong a = *(const uLong *)left, b = *(const uLong *)right;
+    return (a > b) - (a < b);
+}
+
+/* How many different names a column's long ones would be, if they were cut at that place. */
+static size_t count_different(const xt_text_table *table, size_t column, size_t most,
+                              size_t eighths, uLong *hashes)
+{
+    size_t count = 0, different = 0;
+    for (size_t i = column; i < table->cell_count; i += table->column_count) {
+        const xt_cell *cell = &table->cells[i];
+        if (cell->width <= most)
+            continue;
+        gap cut = find_gap(cell, most, eighths);
+        const Bytef *text = (const Bytef *)cell->text;
+        hashes[count++] =
+            crc32_z(crc32_z(0, text, cut.start), text + cut.end, strlen(cell->text + cut.end));
+    }
+    qsort(hashes, count, sizeof *hashes, compare_hashes);
+    for (size_t i = 0; i < count; i++)
+        different += !i || hashes[i] != hashes[i - 1];
+    return different;
+}
+
+/* Both ends of a name tend to tell it from others, so the middle goes, unless another place leaves
+ * more of the column's names different. */
+static void shorten(xt_text_table *table, size_t column, size_t most)
+{
+    static const size_t places[] = {4, 3, 5, 2, 6, 1, 7, 0, 8};
+    uLong *hashes = calloc(table->cell_count / table->column_count + 1, sizeof *hashes);
+    size_t best = places[0], most_different = 0;
+    for (size_t i = 0; hashes && i < XT_LENGTH(places); i++) {
+        size_t different = count_different(table, column, most, places[i], hashes);
+        best = different > most_different ? places[i] : best;
+        most_different = different > most_different ? different : most_different;
+    }
+    free(hashes);
+    for (size_t i = column; i < table->cell_count; i += table->column_count) {
+        xt_cell *cell = &table->cells[i];
+        if (cell->width <= most)
+            continue;
+        gap cut = find_gap(cell, most, best);
+        /* More than the dots' columns go, so at least as many bytes do. */
+        memmove(mempcpy(cell->text + cut.start, DOTS, DOTS_WIDTH), cell->text + cut.end,
+                strlen(cell->text + cut.end) + 1);
+        cell->width -= cut.width - DOTS_WIDTH;
+    }
 }
 
 static size_t row_width(const xt_text_table *table, const size_t *widths, size_t longest_name)
@@ -153,9 +207,10 @@ static void fit(xt_text_table *table, const xt_cell *titles, size_t *widths, siz
         xt_cell *cell = &table->cells[i];
         if (!widths[i % count] && cell->width)
             cell->text[cell->width = 0] = '\0';
-        else if (is_name(&table->columns[i % count]) && cell->width > longest)
-            shorten(cell, longest);
     }
+    for (size_t i = 0; i < count; i++)
+        if (is_name(&table->columns[i]) && widths[i] > longest)
+            shorten(table, i, longest);
 }
 
 static void print_cell(const xt_cell *cell, size_t indent, FILE *stream, bool styled)

@@ -56,7 +56,12 @@ static exectime_status *identify_binary(xt_opened_file *file)
     if (length >= sizeof XT_SQLITE_MAGIC &&
         memcmp(start, XT_SQLITE_MAGIC, sizeof XT_SQLITE_MAGIC) == 0)
         file->kind = XT_FILE_DATABASE_IMAGE;
+    static const char *const models[] = {".onnx", ".ort", ".tflite", ".xml"};
     file->description = "a file that is neither SQLite nor JSON";
+    for (size_t i = 0; i < XT_LENGTH(models); i++)
+        if (xt_path_ends_in(file->path, models[i]))
+            file->description = "a model; `exectime profile STORE MODEL` makes a store of its "
+                                "times, and `exectime compare` races two models";
     return NULL;
 }
 

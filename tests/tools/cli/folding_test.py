@@ -103,6 +103,23 @@ def test_tables_fit(tmp_path, by, width):
     assert any("void " in line and "last>" in line for line in lines)
 
 
+def test_cut_names_stay_different_and_outrank_the_device(tmp_path):
+    parts = ["intermediate", "output", "attention/output"]
+    layers = [Layer(f"/encoder/layer.0/{part}/dense/MatMul", 1000) for part in parts]
+    name, device = "minilm batch_size=1 sequence_length=64", "cpu@" + "EPYC " * 15 + "x"
+    store = write_workloads(tmp_path / "s.json", Workload(layers, name, device))
+    narrow = run("exectime-dump", store, "--by", "layer", env={"COLUMNS": "50"}).stdout
+    assert len({line.split()[-1] for line in narrow.splitlines()[-3:]}) == 3
+    wider = run("exectime-dump", store, "--by", "layer", env={"COLUMNS": "100"}).stdout
+    assert name in wider
+    assert device in wider
+
+
+def test_a_model_in_place_of_a_store_gets_advice(tmp_path):
+    (tmp_path / "a.onnx").write_bytes(b"\x08\x07")
+    assert "exectime profile" in run("exectime", "explain", tmp_path / "a.onnx", status=2).stderr
+
+
 def test_choosing_a_workload_keeps_the_rates():
     store = shared_data("cases/stores/whisper.db.gz")
     rates = [

@@ -106,12 +106,15 @@ static void print_wide_table(const char *width, bool markdown, char text[512])
     unsetenv("COLUMNS");
 }
 
-START_TEST(a_table_fits_by_cutting_names_and_then_columns)
+START_TEST(a_table_fits_by_dropping_columns_and_cutting_names)
 {
     char text[512];
     print_wide_table("50", false, text);
-    ck_assert_str_eq(text, "Name                                   Time  Count\n"
-                           "begin|00000000000...000µµµµµµµµµµ*end   1 s      7\n");
+    ck_assert_str_eq(text, "Name                                          Time\n"
+                           "begin|00000000000000...0000000µµµµµµµµµµ*end   1 s\n");
+    print_wide_table("61", false, text);
+    ck_assert_ptr_nonnull(strstr(text, "0...0"));
+    ck_assert_ptr_nonnull(strstr(text, "Count"));
     print_wide_table("21", false, text);
     ck_assert_str_eq(text, "Name             Time\nbegin|...µµ*end   1 s\n");
     print_wide_table("1", false, text);
@@ -138,7 +141,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_small_share_is_not_shown_as_none);
     tcase_add_test(tests, escaping_keeps_only_what_is_harmless);
     tcase_add_test(tests, titles_stand_over_their_columns_when_every_name_is_long);
-    tcase_add_test(tests, a_table_fits_by_cutting_names_and_then_columns);
+    tcase_add_test(tests, a_table_fits_by_dropping_columns_and_cutting_names);
     tcase_add_test(tests, markdown_is_whole_and_has_no_markup_from_names);
     return suite;
 }
