@@ -39,9 +39,12 @@ static exectime_status *keep(xt_known_call **calls, const call_key *key, const x
         HASH_ADD_KEYPTR(hh, *calls, own, key->length, kept);
         if (!XT_HASH_ADDED(kept))
             return xt_no_memory();
-    } else if (kept->ns >= call->ns) {
-        return NULL;
     }
+    double count = (double)call->entry->stats.count;
+    kept->count += count;
+    kept->mean_ns += (call->ns - kept->mean_ns) * count / kept->count;
+    if (kept->entry && kept->ns >= call->ns)
+        return NULL;
     kept->series = call->series;
     kept->entry = call->entry;
     kept->kind = call->kind;

@@ -15,6 +15,8 @@ typedef struct xt_known_call {
     xt_op_kind kind;
     bool quantized;
     double ns;
+    double mean_ns; /* over all the calls that share its key */
+    double count;
     size_t index; /* from 0, for arrays beside the table */
     char key[];
 } xt_known_call;

@@ -2,6 +2,7 @@
 #include "analysis/explain/findings.h"
 #include "analysis/shared/key_text.h"
 #include "analysis/shared/output.h"
+#include "analysis/shared/undisturbed.h"
 #include "analysis/shared/workloads.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/escape.h"
@@ -86,6 +87,7 @@ exectime_status *exectime_store_explain(exectime_store *store,
     xt_findings findings = {0};
     size_t chosen, top = own.top ? own.top : XT_MOST_FINDINGS;
     exectime_status *status = count_chosen(copy, own.workload, &chosen);
+    status = status ? status : xt_leave_waits_out(&copy->table);
     status = status ? status : xt_findings_of(&copy->table, own.workload, &findings);
     findings.count = findings.count < top ? findings.count : top;
     if (!status && stream)

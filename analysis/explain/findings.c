@@ -34,7 +34,7 @@ static exectime_status *apply_rules(const xt_evidence *evidence, xt_findings *fi
         XT_TRY(rule->apply(evidence, found));
         for (xt_finding *one = found; one < found + XT_MOST_OF_A_RULE && one->ns > 0; one++) {
             one->kind = rule->kind;
-            one->title = rule->title;
+            one->title = one->title ? one->title : rule->title;
             one->workload = evidence->workload;
             XT_TRY(keep(findings, *one));
         }

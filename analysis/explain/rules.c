@@ -149,16 +149,21 @@ static exectime_status *fallback(const xt_evidence *evidence, xt_finding found[X
                          TIME(nodes.ns), nodes.worst->layer->key.op, nodes.where, copies);
 }
 
+/* It must be slower than any float call with its work, and loses against their mean. */
 static double time_over_float(const xt_suspect *one)
 {
-    double float_ns = one->in_float ? one->in_float->ns * one->calls : INFINITY;
-    return one->ns > SLOWER_THAN_FLOAT * float_ns ? one->ns - float_ns : 0;
+    const xt_known_call *plain = one->in_float;
+    bool is_slower = plain && one->ns > SLOWER_THAN_FLOAT * plain->ns * one->calls;
+    return is_slower ? one->ns - plain->mean_ns * one->calls : 0;
 }
 
-/* It needs no float run as a witness: ONNX Runtime has no fast kernel for this op. */
+/* Suspect even without a float profile. With uint8 weights it keeps up with the float Conv. */
 static double conv_integer_time(const xt_suspect *one)
 {
-    return !one->in_float && strcmp(one->layer->key.op, "ConvInteger") == 0 ? one->ns : 0;
+    const char *weights = one->own ? strstr(one->own->entry->shape, "],") : NULL;
+    bool keeps_up = weights && strncmp(weights, "],uint8[", 8) == 0;
+    return !one->in_float && !keeps_up && strcmp(one->layer->key.op, "ConvInteger") == 0 ? one->ns
+                                                                                         : 0;
 }
 
 static exectime_status *quantization(const xt_evidence *evidence,
@@ -189,12 +194,14 @@ static exectime_status *quantization(const xt_evidence *evidence,
     }
     if (!unknown.count || unknown.ns < LEAST_GAIN * evidence->ops_ns)
         return NULL;
-    *found = (xt_finding){unknown.ns, "ConvInteger", .advice = conv_advice};
+    *found = (xt_finding){unknown.ns, "ConvInteger", .advice = conv_advice,
+                          .title = "ConvInteger may be slower than float"};
     return xt_print_into(
         evidence->arena, &found->evidence,
         "ConvInteger, which quantize_dynamic makes of a Conv, takes %s of the time "
-        "in ops, in %zu layer%s. ONNX Runtime's kernel for it is seldom faster than "
-        "the float Conv, and with int8 weights several times slower.",
+        "in ops, in %zu layer%s. With int8 weights, ONNX Runtime's kernel for it is often several "
+        "times slower than the float Conv. This store has no float profile to tell by: race the "
+        "two models with `exectime compare`.",
         xt_share_text(unknown.ns, evidence->ops_ns).text, unknown.count, xt_plural(unknown.count));
 }
 

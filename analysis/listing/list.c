@@ -1,5 +1,6 @@
 /* exectime_store_list: its options, and the table of formats. */
 #include "analysis/listing/listing.h"
+#include "analysis/shared/undisturbed.h"
 #include "libprofiler/base/array.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/sized.h"
@@ -151,7 +152,9 @@ exectime_status *exectime_store_list(exectime_store *store, const exectime_list_
     XT_TRY(xt_private_copy(store, own.workload, &copy));
     listing.table = &copy->table;
     listing.output.stream = stream;
-    exectime_status *status = choose_workloads(&listing);
+    exectime_status *status =
+        chosen->write == xt_write_tables ? xt_leave_waits_out(&copy->table) : NULL;
+    status = status ? status : choose_workloads(&listing);
     status = xt_output_finish(&listing.output, status ? status : chosen->write(&listing));
     if (rows)
         *rows = listing.written;

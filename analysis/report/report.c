@@ -6,6 +6,7 @@
 #include "analysis/report/pair_data.h"
 #include "analysis/report/workload_data.h"
 #include "analysis/shared/sums.h"
+#include "analysis/shared/undisturbed.h"
 #include "libprofiler/base/clock.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/escape.h"
@@ -118,6 +119,10 @@ static exectime_status *write_data(report *self, xt_output *output)
     xt_json_lines_add(&about, about_json(&self->options, diff));
     xt_report_end_data(&about);
     write_changes(diff, output);
+    /* The verdict and its changes are diff's, which needs the times as they were measured. */
+    XT_TRY(xt_leave_waits_out(&self->store->table));
+    XT_TRY(self->baseline ? xt_leave_waits_out(&self->baseline->table) : NULL);
+    XT_TRY(self->options.workload ? xt_table_of_layers(table, &self->layers) : NULL);
     XT_TRY(write_findings(self, output));
     XT_TRY(xt_report_write_roofs(table, output));
     XT_TRY(xt_report_write_pairs(table, self->baseline ? &self->baseline->table : NULL, output));
@@ -145,8 +150,6 @@ static exectime_status *prepare(report *self, exectime_store *store,
     XT_TRY(xt_sized_read(&self->options, sizeof self->options, options, "exectime_report_options"));
     const char *workload = self->options.workload;
     XT_TRY(xt_private_copy(store, workload, &self->store));
-    if (workload)
-        XT_TRY(xt_table_of_layers(&self->store->table, &self->layers));
     if (!self->options.baseline)
         return NULL;
     XT_TRY(xt_error_within(xt_private_copy(self->options.baseline, workload, &self->baseline),

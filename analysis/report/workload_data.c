@@ -208,8 +208,10 @@ exectime_status *xt_report_write_workloads(const xt_table *table, xt_diff *diff,
     free(rows);
     for (size_t i = 0; !status && diff && i < diff->run_count; i++) {
         xt_run_change *change = &diff->runs[i];
-        if (change->after)
-            status = write_workload(change->after, change->before ? change : NULL, &lines);
+        if (!change->after)
+            continue;
+        xt_workload_row shown = xt_workload_row_of(change->after->source);
+        status = write_workload(&shown, change->before ? change : NULL, &lines);
     }
     xt_report_end_data(&lines);
     return status;

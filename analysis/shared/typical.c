@@ -1,10 +1,12 @@
 #include "analysis/shared/typical.h"
 
 #include "store/conditions.h"
+#include "store/estimate/times.h"
 
 #include <math.h>
 
 #define TIME_SLICE_NS 1e6
+#define HALVINGS 10
 
 /* A run may call a layer several times, at different sizes. So the sorted samples are cut into one
  * group for each call, and each group gives its own percentile. */
@@ -45,32 +47,77 @@ double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, un
 
 static bool is_long(const xt_layer *layer)
 {
-    return (double)layer->stats.times.min_ns > TIME_SLICE_NS;
+    const xt_stats *times = &layer->stats.times;
+    return (double)times->min_ns > TIME_SLICE_NS && xt_is_timed_on_host(times);
+}
+
+static bool has_no_waits_left(const xt_workload *workload)
+{
+    return xt_workload_values(workload, XT_MEASURED_LATENCY)->count;
+}
+
+/* The factor at which the long ops add up to `ns`. Some of them had a sample that did not stall, so
+ * it may be less than `most`. */
+static double fit_factor(const xt_workload *workload, double ns, double most)
+{
+    double least = 1;
+    for (int i = 0; i < HALVINGS; i++) {
+        const xt_stalls tried = {.factor = sqrt(least * most)};
+        double sum = 0;
+        for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next)
+            sum += is_long(layer) ? xt_quiet_self_ns(workload, &tried, layer) : 0;
+        *(sum > ns ? &least : &most) = tried.factor;
+    }
+    return least;
 }
 
 xt_stalls xt_stalls_of(const xt_workload *workload)
 {
     xt_conditions conditions = xt_workload_conditions(workload);
-    if (conditions.gauged && !conditions.busy)
-        return (xt_stalls){1};
-    double mean = 0, quiet = 0;
+    if ((conditions.gauged && !conditions.busy) || has_no_waits_left(workload))
+        return (xt_stalls){.factor = 1};
+    double all_ns = 0, short_ns = 0, quiet_ns = 0;
+    bool on_host = true;
     for (const xt_layer *layer = workload->layers; layer; layer = layer->hh.next) {
-        mean += is_long(layer) ? 0 : xt_layer_per_run(workload, layer).self_ns;
-        quiet += is_long(layer) ? 0 : xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+        double ns = xt_layer_per_run(workload, layer).self_ns;
+        all_ns += ns;
+        short_ns += is_long(layer) ? 0 : ns;
+        quiet_ns += is_long(layer) ? 0 : xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+        on_host &= xt_is_timed_on_host(&layer->stats.times);
     }
-    double factor = fmax(quiet > 0 ? mean / quiet : 1, 1 / fmax(1 - conditions.waited_share, 0.01));
-    return (xt_stalls){factor > XT_STALLED_FACTOR ? factor : 1};
+    double by_gauge = 1 / fmax(1 - conditions.waited_share, 0.01);
+    const xt_stats *unwaited = xt_workload_values(workload, XT_UNWAITED_LATENCY);
+    if (unwaited->total_ns && workload->timed_runs && on_host && all_ns > 0) {
+        double ns = fmin(all_ns / by_gauge, (double)unwaited->total_ns / (double)unwaited->count);
+        return (xt_stalls){fit_factor(workload, ns - quiet_ns, all_ns / ns), ns};
+    }
+    double factor = fmax(quiet_ns > 0 ? short_ns / quiet_ns : 1, by_gauge);
+    return (xt_stalls){.factor = factor > XT_STALLED_FACTOR ? factor : 1};
+}
+
+static double without_stalls(const xt_stalls *stalls, const xt_layer *layer, double fast_ns,
+                             double mean_ns)
+{
+    if (!is_long(layer) || stalls->factor <= 1)
+        return fast_ns;
+    /* A call that ran through one slice took at least that long. */
+    double least_ns = fast_ns * TIME_SLICE_NS / (double)layer->stats.times.min_ns;
+    return fmin(fast_ns, fmax(least_ns, mean_ns / stalls->factor));
 }
 
 double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls, const xt_layer *layer)
 {
-    double quiet = xt_typical_self_ns(workload, layer, XT_QUIET_RUN);
+    return without_stalls(stalls, layer, xt_typical_self_ns(workload, layer, XT_QUIET_RUN),
+                          xt_layer_per_run(workload, layer).self_ns);
+}
+
+double xt_quiet_total_ns(const xt_workload *workload, const xt_stalls *stalls,
+                         const xt_layer *layer)
+{
     const xt_stats *times = &layer->stats.times;
-    if (!is_long(layer) || stalls->factor <= 1)
-        return quiet;
-    /* A call that ran through one slice took at least that long. */
-    double least = quiet * TIME_SLICE_NS / (double)times->min_ns;
-    return fmin(quiet, fmax(least, xt_layer_per_run(workload, layer).self_ns / stalls->factor));
+    uint64_t runs = xt_layer_timed_runs(workload, layer);
+    return without_stalls(stalls, layer, xt_typical_ns(times, runs, XT_QUIET_RUN),
+                          (double)times->total_ns / fmax(1, (double)runs));
 }
 
 bool xt_medians_mislead(const xt_workload *workload, const xt_stalls *stalls)

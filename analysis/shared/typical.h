@@ -15,10 +15,13 @@ double xt_typical_ns(const xt_stats *times, uint64_t runs, unsigned percent);
 /* A layer's self time in such a run. Where the runs are not known, in all of them. */
 double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, unsigned percent);
 
-/* How many times longer ops took because the machine was busy, as its short ops or its gauge show.
- */
+/* The latency as it was measured, in a workload whose waits were left out: see undisturbed.h. */
+#define XT_MEASURED_LATENCY "measured_latency"
+
+/* What a busy machine did to a workload, as its short ops or its gauge show. */
 typedef struct xt_stalls {
-    double factor;
+    double factor; /* how many times longer its long ops took */
+    double ops_ns; /* what all ops of a run take without waits; 0 if that is not known */
 } xt_stalls;
 
 xt_stalls xt_stalls_of(const xt_workload *workload);
@@ -27,6 +30,10 @@ xt_stalls xt_stalls_of(const xt_workload *workload);
  * time slices has no such sample on a busy machine, so its time is worked out from the stalls. */
 double xt_quiet_self_ns(const xt_workload *workload, const xt_stalls *stalls,
                         const xt_layer *layer);
+
+/* The same with the ops nested in it. */
+double xt_quiet_total_ns(const xt_workload *workload, const xt_stalls *stalls,
+                         const xt_layer *layer);
 
 /* Whether so many runs stalled that the median of a long op is chance. */
 bool xt_medians_mislead(const xt_workload *workload, const xt_stalls *stalls);

@@ -1,6 +1,7 @@
 #include "analysis/shared/workloads.h"
 
 #include "analysis/shared/output.h"
+#include "analysis/shared/typical.h"
 #include "libprofiler/base/error.h"
 #include "libprofiler/base/json_put.h"
 #include "store/store.h"
@@ -24,7 +25,7 @@ static int64_t percentile(const xt_stats *stats, unsigned percent)
     return stats->count ? xt_stats_percentile(stats, percent) : -1;
 }
 
-static xt_workload_row describe_workload(const xt_workload *workload)
+xt_workload_row xt_workload_row_of(const xt_workload *workload)
 {
     xt_workload_row row = {.source = workload,
                            .peak_bytes =
@@ -40,16 +41,18 @@ static xt_workload_row describe_workload(const xt_workload *workload)
             row.folded_samples = xt_add_count(row.folded_samples, times->count);
     }
     const xt_stats *latency = xt_workload_latency(workload);
+    const xt_stats *measured = xt_workload_values(workload, XT_MEASURED_LATENCY);
     row.about = EXECTIME_STRUCT(
         exectime_workload, .name = workload->key.name, .devices = workload->key.devices,
-        .runs = latency->count, .timed_runs = workload->timed_runs,
-        .median_ns = percentile(latency, 50), .p90_ns = percentile(latency, 90),
-        .p99_ns = percentile(latency, 99), .min_ns = percentile(latency, 0),
-        .max_ns = percentile(latency, 100),
+        .runs = measured->count ? measured->count : latency->count,
+        .timed_runs = workload->timed_runs, .median_ns = percentile(latency, 50),
+        .p90_ns = percentile(latency, 90), .p99_ns = percentile(latency, 99),
+        .min_ns = percentile(latency, 0), .max_ns = percentile(latency, 100),
         .mean_ns = latency->count ? latency->total_ns / (int64_t)latency->count : -1,
         .ops_ns = workload->timed_runs ? xt_ns_from_double(row.ops_ns + ROUNDING) : -1);
     /* Ops that overlap, or were timed in other runs, can add up to more than a run. */
     bool known = row.about.ops_ns >= 0 && row.about.mean_ns >= row.about.ops_ns;
+    known &= !measured->count || row.conditions.unwaited_ns >= 0;
     row.outside_ns = known ? row.about.mean_ns - row.about.ops_ns : -1;
     return row;
 }
@@ -67,7 +70,7 @@ exectime_status *xt_workload_rows(const xt_table *table, xt_workload_row **rows,
     if (!(*rows = calloc(HASH_COUNT(table->workloads) + 1, sizeof **rows)))
         return xt_no_memory();
     for (const xt_workload *workload = table->workloads; workload; workload = workload->hh.next)
-        (*rows)[(*count)++] = describe_workload(workload);
+        (*rows)[(*count)++] = xt_workload_row_of(workload);
     qsort(*rows, *count, sizeof **rows, compare_workloads);
     return NULL;
 }
@@ -83,11 +86,15 @@ bool xt_workload_remark(const xt_workload_row *row, xt_remark remark, char text[
         stpcpy(text, "Only mean times are known, not how they scatter.");
         return conditions->means;
     }
-    bool known = conditions->unwaited_ns >= 0;
+    int length = snprintf(text, XT_REMARK_SIZE,
+                          "The machine was busy: runs waited for a core %s of the time. ",
+                          xt_share_text(conditions->waited_share, 1).text);
     snprintf(
-        text, XT_REMARK_SIZE, "The machine was busy: runs waited for a core %s of the time%s%s.",
-        xt_share_text(conditions->waited_share, 1).text, known ? ", and without that take " : "",
-        xt_known_duration_text(conditions->unwaited_ns).text);
+        text + length, XT_REMARK_SIZE - (size_t)length,
+        conditions->unwaited_ns < 0 ? "The latency includes that, and the ops' times do not."
+                                    : "With that they took %s; these times are without it.",
+        xt_known_duration_text(percentile(xt_workload_values(row->source, XT_MEASURED_LATENCY), 50))
+            .text);
     return conditions->busy;
 }
 

@@ -27,6 +27,8 @@ typedef struct xt_workload_row {
     xt_conditions conditions;
 } xt_workload_row;
 
+xt_workload_row xt_workload_row_of(const xt_workload *workload);
+
 /* By name and devices: an array for free(), valid until the table changes. */
 exectime_status *xt_workload_rows(const xt_table *table, xt_workload_row **rows, size_t *count);
 
@@ -36,9 +38,10 @@ json_object *xt_workload_to_json(const xt_workload_row *row);
 int64_t xt_per_run_ns(const xt_workload *workload, int64_t total_ns);
 
 typedef enum xt_remark { XT_WAS_BUSY, XT_WAS_SLOWED, XT_HAS_MEANS, XT_REMARKS } xt_remark;
-#define XT_REMARK_SIZE 160
+#define XT_REMARK_SIZE 256
 
-/* Whether a reader should know this of the workload's numbers, and if so in which words. */
+/* Whether a reader should know this of the workload's numbers, and if so in which words. The table
+ * must have had its waits left out. */
 bool xt_workload_remark(const xt_workload_row *row, xt_remark remark, char text[XT_REMARK_SIZE]);
 
 typedef struct xt_token_time {

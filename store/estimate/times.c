@@ -1,13 +1,8 @@
 #include "store/estimate/times.h"
 
-#include "libprofiler/base/clock.h"
-
-/* A scheduler takes a core away for at least about this long. */
-#define LEAST_STALL_NS (500 * XT_MICROSECOND)
-
 static int64_t launch_ns(const xt_stats *stats)
 {
-    return stats->host_ns == stats->total_ns ? 0 : xt_stats_host_median(stats);
+    return xt_is_timed_on_host(stats) ? 0 : xt_stats_host_median(stats);
 }
 
 xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest)
@@ -27,8 +22,9 @@ xt_times xt_times_of(const xt_stats *stats, const xt_stats *latest)
 static unsigned unstalled_percent(const xt_stats *stats)
 {
     int64_t fast_ns = xt_stats_percentile(stats, 5);
-    int64_t limit_ns = xt_add_ns(fast_ns, fast_ns > LEAST_STALL_NS ? fast_ns : LEAST_STALL_NS);
-    if (stats->max_ns <= limit_ns || stats->host_ns != stats->total_ns)
+    int64_t limit_ns =
+        xt_add_ns(fast_ns, fast_ns > XT_LEAST_STALL_NS ? fast_ns : XT_LEAST_STALL_NS);
+    if (stats->max_ns <= limit_ns || !xt_is_timed_on_host(stats))
         return 100;
     double below = 0;
     for (size_t i = 0; i < stats->times.length; i++)

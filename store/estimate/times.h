@@ -2,9 +2,19 @@
 #ifndef XT_TIMES_H
 #define XT_TIMES_H
 
+#include "libprofiler/base/clock.h"
 #include "store/estimate/drift.h"
 
 #include <exectime/estimate.h>
+
+/* A scheduler takes a core away for at least about this long. */
+#define XT_LEAST_STALL_NS (500 * XT_MICROSECOND)
+
+/* Only such times can hold a wait for a core. */
+static inline bool xt_is_timed_on_host(const xt_stats *stats)
+{
+    return stats->host_ns == stats->total_ns;
+}
 
 typedef struct xt_asking {
     bool guess;     /* for an op that never ran there */

@@ -24,9 +24,8 @@ function nameVariants(workloads) {
   }
 }
 
-// Waits for a core would hide the differences between variants.
-const latencyOf = (workload) => (workload.busy && workload.unwaited_ns) || workload.median_ns;
-const rangeOf = (workload) => (workload.busy ? [latencyOf(workload), latencyOf(workload)] : [workload.min_ns, workload.p90_ns]);
+const latencyOf = (workload) => workload.median_ns;
+const rangeOf = (workload) => [workload.min_ns, workload.p90_ns];
 
 function drawSweep(svg, width, lines, key, choose) {
   const points = lines.flat();
@@ -87,7 +86,6 @@ function workloadTable(workloads, choose) {
     { ...textColumn("Workload", (workload) => workload.title, "name"), cell: link },
     { title: "", kind: "graphic optional", cell: (workload) => (workload.runs ? bar(0, latencyOf(workload) / slowest) : "") },
     time("Median", "median_ns"),
-    ...columnIfAny(workloads, "Without waits", (workload) => workload.busy && workload.unwaited_ns, durationText),
     time("p90", "p90_ns", "optional"),
     numberColumn("Runs", (workload) => workload.runs, countText, "optional"),
     ...columnIfAny(workloads, "Peak memory", (workload) => workload.peak_bytes, sizeText, "optional"),

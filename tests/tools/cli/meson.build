@@ -2,6 +2,7 @@ check_tests += {'text': {'sources': files('text_test.c')}}
 sampled = executable('sampled', 'sampled.c', dependencies: exectime_dep)
 script_tests += {
   'bench': {'file': files('bench_test.py'), 'depends': programs['exectime-bench']},
+  'busy': {'file': files('busy_test.py'), 'depends': programs['exectime'], 'suite': 'threadless'},
   'dump': {'file': files('dump_test.py'), 'depends': programs['exectime-dump']},
   'folding': {'file': files('folding_test.py'), 'depends': programs['exectime-dump'], 'suite': 'threadless'},
   'side-by-side': {'file': files('side_by_side_test.py'), 'depends': programs['exectime'], 'suite': 'threadless'},
