@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_void_p
@@ -15,7 +16,6 @@ from .race import Standing
 
 _TOP_BLOCKS = 5
 _MOST_BLOCK_TABLES = 3
-_BUSY_SHARE = 0.1
 _COLUMNS = (
     "Variant",
     "Latency",
@@ -57,7 +57,25 @@ def _change(ratio: float) -> str:
     return f"{percent:+.{int(abs(percent) < 99.95)}f}%"
 
 
-def _cells(row: Standing) -> list[str]:
+def _title(row: Standing, rows: Sequence[Standing]) -> str:
+    """Its name, with what its runtime chose that not all did."""
+    ran = [other for other in rows if other.rounds]
+    chosen = ", ".join(
+        f"{key}={value}"
+        for key, value in row.settings.items()
+        if any(other.settings.get(key) != value for other in ran)
+    )
+    return f"{row.name} ({chosen})" if chosen else row.name
+
+
+def _blocks_agree(row: Standing) -> bool:
+    """Whether the blocks add up to roughly the change that the race found."""
+    old, new = (sum(block[side] for block in row.side_by_side) + 1 for side in ("old_ns", "new_ns"))
+    change = math.log(row.ratio or 1)
+    return abs(math.log(new / old) - change) <= abs(change) * 2 / 3
+
+
+def _cells(row: Standing, rows: Sequence[Standing]) -> list[str]:
     change = interval = ""
     verdict = "failed" if row.error else row.verdict
     if row.ratio and row.ratio_low and row.ratio_high and row.verdict != "baseline":
@@ -70,7 +88,7 @@ def _cells(row: Standing) -> list[str]:
             verdict = f"{_scaled(factor, [''])} times {verdict}"
     outputs = "equal" if row.outputs_equal else ""
     return [
-        row.name,
+        _title(row, rows),
         _scaled(row.median_ns, ("ns", "µs", "ms", "s")),
         change,
         interval,
@@ -170,7 +188,7 @@ class Comparison:
                 "The machine was busy, and waits for a core cannot be taken out of work on several "
                 "threads or on a GPU. Race on an idle machine, or with one thread."
             )
-        elif waited > _BUSY_SHARE:
+        elif any(row.was_busy for row in self.variants):
             remarks.append(f"Up to {waited:.0%} of the time went in waiting for a core.")
         if any(
             row.verdict == "inconclusive" and row.rounds and not row.crowded
@@ -180,13 +198,16 @@ class Comparison:
         return [*remarks, *self._notes]
 
     def text(self, markdown: bool = False) -> str:
-        parts = [_table([_cells(row) for row in self.variants], markdown)]
+        parts = [_table([_cells(row, self.variants) for row in self.variants], markdown)]
         parts += [_as_text(remark, markdown) for remark in self._remarks()]
         changed = [row for row in self._with_blocks() if row.verdict in ("slower", "faster")]
         slowest_first = sorted(changed, key=lambda row: -(row.ratio or 0))
         shown = slowest_first if self.verdict == "regression" else changed
         for row in shown[:_MOST_BLOCK_TABLES]:
-            if row.side_by_side:
+            if row.side_by_side and row.was_busy and not _blocks_agree(row):
+                doubt = f"The blocks do not account for the change in {row.name}, and are left out."
+                parts.append(_as_text(f"{doubt} An idle machine may show them.", markdown))
+            elif row.side_by_side:
                 parts.append(_as_text(f"Where {row.name} differs, in a run:", markdown))
                 parts.append(self._blocks(row, "markdown" if markdown else "table").strip("\n"))
         if conclusion := self._conclusion():

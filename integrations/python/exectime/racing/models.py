@@ -11,7 +11,6 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Literal
 
 from .._native import Error, StrPath
@@ -24,8 +23,8 @@ from .field import Entrant, Field
 from .race import DEFAULT_SECONDS, Race, Standing, Step
 from .variants import Entry
 
-# With fewer runs, a busy machine shows in the blocks.
-_WANTED_OP_RUNS, _MIN_OP_RUNS, _MAX_OP_RUNS, _OPS_SECONDS = 15, 3, 40, 3
+# On a busy machine, it takes many runs for each op to have one in which it did not stall.
+_WANTED_OP_RUNS, _MIN_OP_RUNS, _MAX_OP_RUNS, _OPS_SECONDS = 20, 3, 40, 3
 _current_core: Callable[[], int] = ctypes.CDLL(None).sched_getcpu
 
 
@@ -66,13 +65,15 @@ def _compare_outputs(
             standings[entrant].output_db = None if db == math.inf else db
 
 
-def _time_ops(field: Field, with_latency: bool, seconds: float) -> dict[Entrant, Store]:
+def _time_ops(
+    field: Field, with_latency: bool, busy: bool, seconds: float
+) -> dict[Entrant, list[Store]]:
     """In turns too, but after the race, which timing ops would slow. A variant whose ops cannot be
-    timed keeps its place."""
-    timed = list(field.call_all(field.running(), lambda _: ("time_ops", False)))
+    timed keeps its place. Gives the two stores of `Worker.save`."""
+    timed = list(field.call_all(field.running(), lambda _: ("open_profiled",)))
     began = time.monotonic()
     for number in range(_MAX_OP_RUNS):
-        allowed_s = min(seconds, _OPS_SECONDS) if number >= _WANTED_OP_RUNS else seconds
+        allowed_s = seconds if busy and number < _WANTED_OP_RUNS else min(seconds, _OPS_SECONDS)
         if number >= _MIN_OP_RUNS and time.monotonic() - began > allowed_s:
             break
         core = _current_core()
@@ -83,12 +84,15 @@ def _time_ops(field: Field, with_latency: bool, seconds: float) -> dict[Entrant,
             except Error as error:
                 field.end(entrant, error)
                 timed.remove(entrant)
-    paths = {one: Path(field.scratch, f"{n}.json") for n, one in enumerate(field.entrants)}
+    paths = {
+        one: [f"{field.scratch}/{number}-{use}.json" for use in ("blocks", "kept")]
+        for number, one in enumerate(field.entrants)
+    }
     for entrant in field.running():
         with contextlib.suppress(OSError):
             os.sched_setaffinity(entrant.pid, os.sched_getaffinity(0))
-    saved = field.call_all(field.running(), lambda one: ("save", str(paths[one])))
-    return {entrant: Store(paths[entrant], read_only=True) for entrant in saved}
+    saved = field.call_all(field.running(), lambda one: ("save", *paths[one]))
+    return {one: [Store(path, read_only=True) for path in paths[one]] for one in saved}
 
 
 def race_models(
@@ -123,11 +127,14 @@ def race_models(
         stores = {}
         if raced:
             field.note_peaks(raced)
+            for entrant, settings in field.call_all(raced, lambda _: ("settings",)).items():
+                standings[entrant].settings = settings
             _compare_outputs(field, raced, standings)
         changed = any(row.verdict in ("slower", "faster") for row in standings.values())
         if store or (changed if blocks == "if changed" else blocks and len(raced) > 1):
             progress("Timing the ops")
-            stores = _time_ops(field, bool(store), seconds / 3)
+            busy = any(row.was_busy for row in standings.values())
+            stores = _time_ops(field, bool(store), busy, seconds * 2 / 3)
     for entrant, standing in standings.items():
         standing.peak_bytes = entrant.peak_bytes
         if standing.median_ns:
@@ -137,8 +144,8 @@ def race_models(
         elif entrant.error:
             warn(f"{entrant.name} failed after the race: {entrant.error}")
         if store and entrant in stores:
-            merge(store, stores[entrant])
-    ops = {entrant.name: measured for entrant, measured in stores.items()}
+            merge(store, stores[entrant][1])
+    ops = {entrant.name: for_blocks for entrant, (for_blocks, _) in stores.items()}
     made_up = not inputs and any(row.output_db is not None for row in standings.values())
     notes = ["The inputs were made up. Real ones show better how far the outputs differ."] * made_up
     return Comparison(list(standings.values()), threshold_percent, ops, notes)

@@ -8,12 +8,13 @@ import enum
 import time
 from collections.abc import Callable, Iterator
 from ctypes import POINTER, byref, c_bool, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._native import LAYOUTS, Callbacks, Error, constructor, fallible, function, struct
 from ..profiler import Backend
 
 DEFAULT_SECONDS = 30.0
+_BUSY_SHARE = 0.1
 _OUTCOMES = ("inconclusive", "baseline", "same", "slower", "faster")
 
 
@@ -95,7 +96,12 @@ class Standing:
     peak_bytes: int | None = None
     output_db: float | None = None
     outputs_equal: bool = False
-    side_by_side: list[dict[str, object]] = dataclasses.field(default_factory=list)
+    settings: dict[str, str] = dataclasses.field(default_factory=dict)
+    side_by_side: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+    @property
+    def was_busy(self) -> bool:
+        return self.waited_share > _BUSY_SHARE
 
 
 class Race:

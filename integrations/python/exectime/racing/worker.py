@@ -20,9 +20,10 @@ import numpy
 
 from .. import runtimes
 from .._native import Error
+from ..device import Device
 from ..profiler import Backend
 from ..runner import Runner, Variant, open_model
-from ..runs import RunTime, merge
+from ..runs import Gauge, RunTime, add_runs, merge
 from ..runtimes import inputs as model_inputs
 from ..runtimes.interface import Feed, Input
 from ..store import Store
@@ -66,7 +67,9 @@ class Worker:
     def __init__(self) -> None:
         self.warnings: list[str] = []
         self._clock = Backend()
+        self._gauge = Gauge()
         self._times: list[RunTime] = []
+        self._profiled_times: list[RunTime] = []
 
     def read(
         self, variant: Variant, drop_foreign_options: bool, inputs: list[Input] | None
@@ -113,6 +116,12 @@ class Worker:
         self._session = self._runner.start()
         return os.getpid(), self._runner.items
 
+    def settings(self) -> dict[str, str]:
+        """What the runtime chose, such as its precision, besides what it was told."""
+        told = {**self._variant.options, "threads": self._model.setup.threads}
+        chosen = {key: str(value) for key, value in self._model.settings().items()}
+        return {key: value for key, value in chosen.items() if str(told.get(key)) != value}
+
     def feed(self) -> bytes:
         return _pack(self._runner.feed)
 
@@ -146,15 +155,29 @@ class Worker:
     def signal_to_noise(self, outputs: bytes) -> float | None:
         return arrays.signal_to_noise(self._all_outputs(), pickle.loads(outputs))
 
+    def open_profiled(self) -> None:
+        self._runner.run_profiled()
+
     def time_ops(self, with_latency: bool) -> bool:
         """Returns whether there is room for another run."""
         if with_latency:
             self._times.append(self._runner.run())
-        return self._runner.run_profiled()
+        self._gauge.begin()
+        has_room = self._runner.run_profiled()
+        self._profiled_times.append(self._gauge.end())
+        return has_room
 
-    def save(self, path: str) -> None:
-        with Store(path) as store:
-            merge(store, self._runner.measured(self._times))
+    def save(self, for_blocks: str, for_keeping: str) -> None:
+        """Two stores of the same ops. The first has the times of the runs that they come from,
+        whose waits tell how far the ops stalled. The second has latencies that no profiling slowed.
+        """
+        runner = self._runner
+        ops = runner.measured([])
+        backends = {Device(row["backend"], row["device"]) for row in ops.layers()}
+        for path, times in (for_blocks, self._profiled_times), (for_keeping, self._times):
+            with Store(path) as store:
+                merge(store, ops)
+                add_runs(store, runner.workload, backends, model=runner.identity, times=times)
 
 
 def serve(descriptor: int) -> None:

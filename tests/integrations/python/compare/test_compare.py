@@ -69,7 +69,7 @@ def test_a_slower_model_fails_and_its_block_is_named(model, tmp_path):
 
     text = compare(slow, model, *flags, "--format", "markdown").stdout
     assert text.startswith("| Variant ")
-    assert "times faster" in text and "middle" in text and "Pass: " in text
+    assert "times faster" in text and ("middle" in text or "left out" in text) and "Pass: " in text
 
 
 def test_too_little_time_is_no_pass(model):

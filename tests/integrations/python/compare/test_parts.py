@@ -7,6 +7,7 @@ import types
 
 import exectime
 import pytest
+from exectime.runs import Sample, add_runs
 
 numpy = pytest.importorskip("numpy")
 from exectime.racing import arrays  # noqa: E402
@@ -50,6 +51,32 @@ def test_an_exception_ends_the_race():
         exectime.compare({"a": int, "b": 3})
     with pytest.raises(exectime.Error, match="at least one"):
         exectime.compare({})
+
+
+def test_a_setting_that_a_runtime_chose_shows_where_it_differs():
+    shared = {"layout": "blocked"}
+    rows = [
+        exectime.Standing("a", rounds=5, settings=shared),
+        exectime.Standing("b", rounds=5, settings={**shared, "precision": "bf16"}),
+    ]
+    text = str(exectime.Comparison(rows))
+    assert "b (precision=bf16)" in text and "layout" not in text
+
+
+@pytest.mark.parametrize(("new_ns", "shown"), [(112, True), (91, False), (160, False)])
+def test_blocks_that_contradict_the_race_on_a_busy_machine_are_left_out(new_ns, shown):
+    def ops(ns):
+        store = exectime.Store()
+        op = exectime.Op("Conv", 1, label="/stem/Conv")
+        add_runs(store, "model", ["cpu"], samples=[Sample("cpu", op, ns * 1000)], timed_runs=1)
+        return store
+
+    rows = [
+        exectime.Standing("a", verdict="baseline"),
+        exectime.Standing("b", verdict="slower", ratio=1.12, waited_share=0.7),
+    ]
+    text = str(exectime.Comparison(rows, ops={"a": ops(100), "b": ops(new_ns)}))
+    assert ("stem" in text, "left out" in text) == (shown, not shown)
 
 
 def test_an_image_is_turned_for_a_model_with_its_channels_last():
