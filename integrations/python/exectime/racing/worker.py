@@ -118,7 +118,7 @@ class Worker:
 
     def settings(self) -> dict[str, str]:
         """What the runtime chose, such as its precision, besides what it was told."""
-        told = {**self._variant.options, "threads": self._model.setup.threads}
+        told: dict[str, object] = {**self._variant.options, "threads": self._model.setup.threads}
         chosen = {key: str(value) for key, value in self._model.settings().items()}
         return {key: value for key, value in chosen.items() if str(told.get(key)) != value}
 
