@@ -27,6 +27,7 @@ _PROFILE_BYTES, _LAST_PROFILE_BYTES = 1 << 20, 16 << 20
 _REST, _SHORT_REST = 100, 10
 # A batch waits for a pause in the traffic, with which it would compete for cores, but not for ever.
 _PATIENCE_NS, _PATIENCE_RUNS = 10 * 10**9, 1000
+_FIRST_PATIENCE_NS = 10**9 // 2
 _PAUSE_NS = 20 * 10**6
 _PLACES = "dir|path|(?<!pro)file|prefix|compute_stream|external|context|config|bytes"
 
@@ -97,6 +98,7 @@ class Traffic:
         self._new_runs = self._new_ns = self._profiled_ns = 0  # of requests, by the last batch
         self._batch_ns = self._batch_ended = self._wanted_since = self._last_request = 0
         self._overflow = 0
+        self._gauged_ns = self._waited_ns = 0
 
     def leave_to_parent(self) -> None:
         if self._twin:
@@ -147,6 +149,9 @@ class Traffic:
         self._new_runs += len(held)
         self._new_ns += sum(each.ns if isinstance(each, RunTime) else each for each in held)
         del self._times[: len(held)]
+        gauged = [each for each in held if isinstance(each, RunTime) and each.gauged]
+        self._gauged_ns += sum(each.ns for each in gauged)
+        self._waited_ns += sum(each.waited_ns for each in gauged)
         # Only a profile tells which of several providers run ops, and whether a file is the model.
         is_known = self._backends or (self._was_seen and self._likely_backend.id == runtime.CPU)
         if (
@@ -187,7 +192,8 @@ class Traffic:
             return False
         self._wanted_since = self._wanted_since or now
         pause_ns = _PAUSE_NS + 2 * (self._new_ns // self._new_runs + twin.stall_ns())
-        is_overdue = self._new_runs > _PATIENCE_RUNS or now - self._wanted_since > _PATIENCE_NS
+        patience = _PATIENCE_NS if self._batch_ended else _FIRST_PATIENCE_NS
+        is_overdue = self._new_runs > _PATIENCE_RUNS or now - self._wanted_since > patience
         return now - self._last_request > pause_ns or (is_overdue and twin.stall_ns() < _PAUSE_NS)
 
     def _add_ops(self, twin: Twin, store: Store, is_last: bool) -> None:
@@ -205,7 +211,8 @@ class Traffic:
             room = _LAST_PROFILE_BYTES if is_last else _PROFILE_BYTES
             fitting = room // twin.bytes_per_run if twin.bytes_per_run else 1
             count, weight = _divide(runs, min(len(requests), fitting, _REPLAY_NS * runs // ns))
-            measured = twin.replay(requests[:count], keeping)
+            waited_share = self._waited_ns / max(self._gauged_ns, 1)
+            measured = twin.replay(requests[:count], keeping, waited_share)
             places = {Device(row["backend"], row["device"]) for row in measured.layers()}
             self._backends = self._backends or sorted(places)
             _merge_times(store, measured, weight)

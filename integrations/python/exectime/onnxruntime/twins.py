@@ -19,6 +19,7 @@ import numpy
 import onnxruntime
 
 from .._native import Pointer
+from ..runs import Gauge, RunTime
 from ..runtimes.interface import WARMUP_RUNS, Keeping
 from ..runtimes.onnxruntime import runtime
 from ..runtimes.onnxruntime.outline import Outline, path_of
@@ -26,8 +27,9 @@ from ..saver import RLock
 from ..store import Store
 from .origins import Origin, lent_unseen, stamp
 from .requests import Request
+from .waits import take_off_waits
 
-_LONG_RUN_S = 0.5
+_LONG_RUN_NS = 500 * 10**6
 _BYTES_PER_NODE = 500
 _TRIES_FOR_RANDOM = 4
 _LOADING_HOLDS_GIL = tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 31)
@@ -80,6 +82,7 @@ class Twin:
         self._copy: Any = None
         self._profile: IO[bytes] | None = None
         self._loading_ns = 0
+        self._times: list[RunTime] = []  # of the copy's runs
         self.is_checked = False
         self.bytes_per_run = 0  # of the profile; 0 while unknown
         self.notes: list[str] = []
@@ -170,38 +173,41 @@ class Twin:
         return self._loading_ns if _LOADING_HOLDS_GIL and not self._copy else 0
 
     def _run(self, request: Request) -> Any:
+        gauge = Gauge(sparing=True)  # A new one gauges its first run, and this thread alone.
         with _in_runtime:
-            return self._copy.run(*request.arguments)
+            gauge.begin()
+            answer = self._copy.run(*request.arguments)
+            self._times.append(gauge.end())
+        return answer
 
-    def _warm_up(self, request: Request) -> int:
-        """Returns how many runs that took. The first time, it also compares the answers."""
-        start = time.monotonic()
-        answer, runs = self._run(request), 1
-        if not self.is_checked and not _are_alike(answer, request.answer):
-            for runs in range(2, _TRIES_FOR_RANDOM + 2):  # noqa: B007
-                if not _are_alike(answer, self._run(request)):
-                    break  # A model that draws random numbers cannot be compared.
-            else:
-                raise UnlikeError("a copy of it gives other answers")
+    def _warm_up(self, request: Request) -> None:
+        """The first time, it also compares the answers."""
+        answer = self._run(request)
+        differs = not self.is_checked and not _are_alike(answer, request.answer)
+        # A model that draws random numbers cannot be compared.
+        again = (self._run(request) for _ in range(_TRIES_FOR_RANDOM))
+        if differs and all(_are_alike(answer, other) for other in again):
+            raise UnlikeError("a copy of it gives other answers")
         self.is_checked = True
-        if runs < WARMUP_RUNS and time.monotonic() - start < _LONG_RUN_S:
+        if len(self._times) < WARMUP_RUNS and self._times[0].ns < _LONG_RUN_NS:
             self._run(request)
-            runs += 1
-        return runs
 
-    def replay(self, requests: Sequence[Request], keeping: Keeping) -> Store:
-        """Returns the requests' ops."""
+    def replay(self, requests: Sequence[Request], keeping: Keeping, waited_share: float) -> Store:
+        """Returns the requests' ops. `waited_share` is how much they waited for a core."""
         self.open()
         assert self._profile
-        warmup_runs = self._warm_up(max(requests, key=lambda request: request.size))
+        self._times = []
+        self._warm_up(max(requests, key=lambda request: request.size))
+        keeping = keeping._replace(warmup_runs=len(self._times))
         for request in requests:
             self._run(request)
         with _in_runtime:
             self._copy.end_profiling()
         profile = path_of(self._profile)
-        self.bytes_per_run = os.path.getsize(profile) // (warmup_runs + len(requests))
+        self.bytes_per_run = os.path.getsize(profile) // len(self._times)
+        take_off_waits(Path(profile), self._times, waited_share)
         measured = Store()
-        self._outline.add_ops(measured, profile, keeping._replace(warmup_runs=warmup_runs))
+        self._outline.add_ops(measured, profile, keeping)
         return measured
 
     def end_batch(self) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 import os
 import shutil
 import signal
@@ -24,7 +25,8 @@ from test_saving import saved_runs, wait_until
 onnxruntime = pytest.importorskip("onnxruntime")
 import numpy  # noqa: E402
 import onnx  # noqa: E402
-from exectime.onnxruntime import Session, origins, requests, twins  # noqa: E402
+from exectime.onnxruntime import Session, origins, requests, traffic, twins, waits  # noqa: E402
+from exectime.runs import RunTime  # noqa: E402
 from exectime.runtimes.onnxruntime import outline, runtime  # noqa: E402
 from onnx import helper, numpy_helper  # noqa: E402
 
@@ -339,6 +341,38 @@ def test_no_request_waits_for_the_twin(monkeypatch):
         finally:
             freed.set()
     assert (saved_runs(), layers()["Tanh"]) == (22, 24)
+
+
+def test_the_first_layers_wait_for_no_pause(monkeypatch):
+    monkeypatch.setattr(traffic, "_PAUSE_NS", 3600 * 10**9)
+    monkeypatch.setattr(traffic, "_PATIENCE_NS", 3600 * 10**9)
+    with Session(load(), "m.db") as session:
+        serve(session)
+        wait_until(layers)
+
+
+@pytest.mark.parametrize(
+    ("runs", "waits_us", "kept_share", "expected"),
+    [
+        ([[100, 8300], [4200, 600]], [8000, 4000], 0, [[100, 300], [200, 600]]),
+        ([[100, 8300], [200, 600]], [8000, 0], 0.5, [[100, 700], [200, 600]]),
+        ([[100, 15000]] * 2, [10000] * 2, 0, [[100, 5000]] * 2),
+        ([[100, 8300], [200, 600]], [0, 0], 0, [[100, 8300], [200, 600]]),
+    ],
+)
+def test_a_twin_keeps_only_as_many_waits_as_requests_have(runs, waits_us, kept_share, expected):
+    events, now = [], 0
+    for run in runs:
+        for name, us in zip("ab", run, strict=True):
+            events.append({"dur": us, "ts": now, "name": f"{name}_kernel_time"})
+            now += us
+        events.append({"dur": sum(run), "ts": now - sum(run), "name": "model_run"})
+    path = Path("profile.json")
+    path.write_text(json.dumps(events, separators=(",", " :")))
+    times = [RunTime(sum(run) * 1000, us * 1000) for run, us in zip(runs, waits_us, strict=True)]
+    waits.take_off_waits(path, times, kept_share)
+    found = [event["dur"] for event in json.loads(path.read_text())]
+    assert found == pytest.approx([us for run in expected for us in (*run, sum(run))], abs=2)
 
 
 def test_a_load_that_would_hold_the_gil_waits_for_a_pause(monkeypatch):
