@@ -143,7 +143,7 @@ exectime_status *exectime_store_import(exectime_store *store, const char *const 
         return xt_null_argument(__func__);
     importing self = {.store = store, .count = path_count};
     XT_TRY(xt_import_options_read(&self.options, options));
-    XT_TRY(xt_store_check_writable(store));
+    XT_TRY(exectime_store_check_writable(store));
     self.files = calloc(path_count ? path_count : 1, sizeof *self.files);
     if (!self.files)
         return xt_no_memory();

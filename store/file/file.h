@@ -39,9 +39,7 @@ void xt_forgettings_free(xt_forgetting **list);
 /* In a forked child, leaves to the parent what it had taken to save. Needs the store's lock. */
 void xt_disown_parents_save(xt_store_file *file);
 
-/* Fails if a save is bound to: for a read-only store, or a file or folder that we may not write.
- * A program can ask before it spends hours measuring. */
-exectime_status *xt_store_check_writable(const exectime_store *store);
+/* Fails for a file or folder that we may not write. */
 exectime_status *xt_file_check_access(const xt_store_file *file);
 
 /* By the file's content, or by its name if it has none. Each save asks anew, since another writer

@@ -83,7 +83,7 @@ static bool has_news(const xt_store_file *file)
 static exectime_status *save_taken(exectime_store *store, xt_save_step step, void *user)
 {
     xt_store_file *file = store->file;
-    XT_TRY(xt_store_check_writable(store));
+    XT_TRY(exectime_store_check_writable(store));
     XT_TRY(xt_error_within(write_file(file, step, user), "%s: not saved", file->name));
     drop_taken(file);
     file->is_written = true;

@@ -24,8 +24,10 @@ exectime_status *xt_file_check_access(const xt_store_file *file)
     return status;
 }
 
-exectime_status *xt_store_check_writable(const exectime_store *store)
+exectime_status *exectime_store_check_writable(const exectime_store *store)
 {
+    if (!store)
+        return xt_null_argument(__func__);
     const xt_store_file *file = store->file;
     if (!file)
         return NULL;

@@ -129,7 +129,7 @@ static exectime_status *prepare(recording *self)
     XT_TRY(record_prepare_environment(channel_path));
     XT_TRY(exectime_store_open(self->store_path, NULL, &self->intake.store));
     /* A store that cannot be written should show now, not after hours. */
-    XT_TRY(xt_store_check_writable(self->intake.store));
+    XT_TRY(exectime_store_check_writable(self->intake.store));
     XT_TRY(exectime_store_save(self->intake.store));
     XT_TRY(record_intake_start(&self->intake, cli_selection()));
     return self->trace_path ? prepare_timeline(self) : NULL;

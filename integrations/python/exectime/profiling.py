@@ -43,6 +43,7 @@ def profile(
     """
     if runs is not None and runs < 1:
         raise Error("at least one run is needed")
+    store.check_writable()
     progress("Loading the model")
     with Runner(variant, inputs, warn) as runner, contextlib.ExitStack() as stack:
         progress("Warming up")
@@ -56,7 +57,8 @@ def profile(
         times = _take_turns(runner, profiled, runs, progress)
         while time.monotonic_ns() - start < _LEAST_WATCHED_NS:
             pass
-        _warn_if_busy(max(_waited_share(times), _waited_share([gauge.end()])), warn)
+        share = max(_waited_share(times), _waited_share([gauge.end()]))
+        _warn_if_busy(share, runner.model.setup.threads, warn)
         progress("Reading the profile")
         wanted = runner.workload if workload is None else workload
         name = workload_name(store, wanted, runner.identity)
@@ -118,9 +120,9 @@ def _waited_share(times: Sequence[RunTime]) -> float:
     return sum(run.waited_ns for run in times) / max(sum(run.ns for run in times), 1)
 
 
-def _warn_if_busy(share: float, warn: Tell) -> None:
+def _warn_if_busy(share: float, threads: int, warn: Tell) -> None:
     if share > _BUSY_SHARE:
         warn(
             f"the runs waited for a core {share:.0%} of the time, as the machine is busy: measure "
-            "again when it is idle, or with fewer threads"
+            f"again when it is idle{', or with fewer threads' if threads > 1 else ''}"
         )

@@ -156,6 +156,7 @@ _report_options = struct(
 _open = constructor("store_open", "store_free", c_char_p, c_void_p)
 _select = constructor("store_select", "store_free", c_void_p, c_void_p)
 _save = fallible("store_save", c_void_p)
+_check_writable = fallible("store_check_writable", c_void_p)
 _add = fallible("store_record", c_void_p, c_char_p, c_void_p, c_int64)
 _add_transfer = fallible(
     "store_record_transfer", c_void_p, c_char_p, c_char_p, c_uint64, c_bool, c_int64
@@ -236,6 +237,11 @@ class Store(_native.Resource):
         """As `save`, but does nothing for a store that is in memory or was opened read-only."""
         if self._saves:
             self.save()
+
+    def check_writable(self) -> None:
+        """Raises before long work, if `save_changes` could not keep its results."""
+        if self._saves:
+            _check_writable(self.native)
 
     def save(self) -> None:
         """Adds to the file what is new, and keeps what other writers have put there."""

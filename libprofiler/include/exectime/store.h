@@ -35,6 +35,9 @@ EXECTIME_API exectime_status *exectime_store_open(const char *path,
  * child saves only its own. */
 EXECTIME_API exectime_status *exectime_store_save(exectime_store *store);
 
+/* Says before long work why its results could not be saved. A store in memory passes. */
+EXECTIME_API exectime_status *exectime_store_check_writable(const exectime_store *store);
+
 /* Does not save. Free the store's profilers and curves first. */
 EXECTIME_API void exectime_store_free(exectime_store *store);
 

@@ -50,7 +50,7 @@ def run(words: Sequence[str]) -> int:
         command, parser = load(words[0])
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _terminal.warn(str(message))
-            return int(command.run(parser.parse_intermixed_args(words[1:])))
+            return int(command.run(parser.read(list(words[1:]))))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _terminal.note(f"{where}{error.strerror or error}")

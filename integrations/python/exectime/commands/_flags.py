@@ -68,6 +68,12 @@ class Parser(argparse.ArgumentParser):
         """A flag that may be repeated, such as --dim NAME=N. Its value is a dict."""
         self.add_argument(flag, action=Pairs, default={}, type=kind, metavar=metavar, help=doc)
 
+    def read(self, words: list[str]) -> argparse.Namespace:
+        """parse_intermixed_args ignores "--". All operands are files, so "./" does its work."""
+        end = words.index("--") if "--" in words else len(words)
+        files = [f"./{word}" if re.match("-.", word) else word for word in words[end + 1 :]]
+        return self.parse_intermixed_args([*words[:end], *files])
+
     def flags(self) -> Iterable[tuple[str, str, str]]:
         """The name, the value's name or "", and the help of each, the command's own first."""
         for action in sorted(self._actions, key=lambda action: isinstance(action, _Show)):

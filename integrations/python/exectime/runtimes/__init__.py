@@ -3,11 +3,13 @@ interface.py, and an entry of the table. Nothing of a runtime is imported until 
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import importlib
 import importlib.util
 import re
 import sys
+import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -30,11 +32,13 @@ class Runtime(NamedTuple):
 
     def takes(self, path: StrPath) -> bool:
         with open(path, "rb") as file:
-            head = file.read(16)
+            head = file.read(4096)
+        with contextlib.suppress(zlib.error):  # It is not gzipped.
+            head = zlib.decompressobj(wbits=31).decompress(head, 16)
         known = any(re.match(runtime.start, head, re.DOTALL) for runtime in RUNTIMES)
         if known:
             return bool(re.match(self.start, head, re.DOTALL))
-        return Path(path).suffix.lower() in self.suffixes
+        return Path(str(path).lower().removesuffix(".gz")).suffix in self.suffixes
 
     def adapter(self) -> type[Model]:
         if not self.is_installed():
@@ -51,7 +55,7 @@ RUNTIMES = [
         title="ONNX Runtime",
         modules=("onnxruntime", "onnx"),
         suffixes=(".onnx", ".ort"),
-        start=rb"\x08(?!...TFL3)|\x1f\x8b|....ORTM",
+        start=rb"\x08(?!...TFL3)|....ORTM",
         backends="*ExecutionProvider",
     ),
     Runtime(

@@ -6,8 +6,13 @@ An adapter may let its runtime's exceptions through: the runner makes each a one
 from __future__ import annotations
 
 import collections
+import functools
+import gzip
 import hashlib
 import os
+import shutil
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,6 +47,11 @@ def count_cores() -> int:
 
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def is_gzipped(path: StrPath) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == b"\x1f\x8b"
 
 
 def hash_file(path: StrPath) -> str:
@@ -161,6 +171,18 @@ class Model(ABC):
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 
+    @functools.cached_property
+    def path(self) -> Path:
+        """The model's file, or if that is gzipped, an unpacked one that has no name on disk."""
+        if not is_gzipped(self.setup.path):
+            return self.setup.path
+        plain = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, plain.close)
+        with gzip.open(self.setup.path) as packed:
+            shutil.copyfileobj(packed, plain)
+        plain.flush()
+        return Path(f"/proc/self/fd/{plain.fileno()}")
+
     @staticmethod
     @abstractmethod
     def is_option(key: str) -> bool:
@@ -185,4 +207,4 @@ class Model(ABC):
 
     def identity(self) -> str:
         """A text that tells this model from any other."""
-        return hash_file(self.setup.path)
+        return hash_file(self.path)

@@ -1,5 +1,6 @@
 """The runner and `exectime profile`, around a fake runtime."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -116,6 +117,20 @@ def test_an_option_with_commas_survives_in_the_device():
     assert device.settings()["list"] == "a,[b] 5%2C"
 
 
+def test_operands_may_follow_two_dashes_and_a_model_may_be_gzipped(tmp_path):
+    (tmp_path / "-m.gz").write_bytes(gzip.compress(b"FAKE"))
+    assert profile("--dim=n=8", "--runs=1", "--", "-s.db", "-m.gz") == 0
+    assert Runner(Variant("-m.gz", {"n": 1})).identity == interface.hash_file("m.fake")
+    assert exectime.Store("-s.db").workloads()
+
+
+def test_a_read_only_store_is_refused_before_the_model_runs(capsys, tmp_path):
+    exectime.Store("s.db").save()
+    (tmp_path / "s.db.gz").write_bytes(gzip.compress((tmp_path / "s.db").read_bytes()))
+    assert profile("s.db.gz", "m.fake", "--dim=n=8") == 2
+    assert "read-only" in capsys.readouterr().err and not Model.log
+
+
 def test_a_runtimes_error_is_one_escaped_line(capsys, tmp_path):
     assert profile("s.db", "m.fake", "--dim=n=8", "--option=least=9") == 2
     assert capsys.readouterr().err.endswith("--inputs): too short \\x1b[2J\n")
@@ -169,7 +184,7 @@ def test_a_plain_run_opens_no_profiled_session_and_takes_the_declared_type():
 def test_the_content_chooses_the_runtime(tmp_path, monkeypatch, content, name, runtime):
     monkeypatch.setattr(runtimes.Runtime, "is_installed", lambda _: False)
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(exectime.Error, match=rf"pip install 'exectime\[{runtime}\]'"):
+    with pytest.raises(exectime.Error, match=rf"pip install .*exectime\[{runtime}\]"):
         Runner(Variant(name))
 
 

@@ -147,9 +147,9 @@ class Model(interface.Model):
         super().__init__(setup)
         if (setup.provider or "cpu").lower() != "cpu":
             raise Error(f'exectime runs LiteRT only on "cpu", not on "{setup.provider}"')
-        self.graphs, self._signatures = flatbuffer.read(setup.path)
+        self.graphs, self._signatures = flatbuffer.read(self.path)
         with native.logged_causes():
-            self._file = native.load(setup.path)
+            self._file = native.load(self.path)
             self._cpu_options = self._check_options()
         self.delegating = self._cpu_options.get("kernel_mode", "xnnpack") == "xnnpack"
         self.signature = self._choose_signature()
@@ -202,7 +202,7 @@ class Model(interface.Model):
 
     def find_shapes(self, feed: Feed) -> ValueShapes:
         with native.logged_causes():
-            return find_shapes(self.setup.path, self.graphs, self.signature, feed)
+            return find_shapes(self.path, self.graphs, self.signature, feed)
 
     def open(self, shapes: Shapes, profiled: bool) -> Session:
         return Session(self, shapes, profiled)
