@@ -104,6 +104,29 @@ def test_the_default_exporters_modules_are_the_layers(tmp_path):
     assert {("stem.conv", "Conv"), ("attention.output.dense", "Gemm")} <= set(found)
 
 
+def test_a_quantized_export_keeps_its_modules(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    nodes = [
+        exported("Conv", ["x", "stem.conv.weight"], "a", "stem.bn", "_native_batch_norm_legit"),
+        exported("Reshape", ["a", "rows"], "b", "mlp", "view"),
+        exported("MatMul", ["b", "val_1"], "c", "mlp.up", "linear"),
+        exported("Add", ["c", "mlp.up.bias"], "d", "mlp.up", "linear"),
+        exported("MatMul", ["d", "val_2"], "e", "mlp.gate", "linear"),
+        exported("Tanh", ["e"], "y", "mlp.act", "tanh"),
+    ]
+    weights = [weight("stem.conv.weight", 16, 3, 1, 1), weight("val_1", 64, 32)]
+    weights += [weight("mlp.up.bias", 32), weight("val_2", 32, 32), constant("rows", [1, 16, 64])]
+    inputs, outputs = [tensor("x", [1, 3, 8, 8])], [tensor("y", [1, 16, 32])]
+    model = networks.save(tmp_path / "m.onnx", nodes, inputs, outputs, weights)
+    quantize_dynamic(model, tmp_path / "q.onnx")
+    found = layers(tmp_path / "q.onnx")
+    # Nothing is left that names the product with no bias, so it goes by the block around it.
+    products = {("mlp.up", "DynamicQuantizeMatMul"), ("mlp", "DynamicQuantizeMatMul")}
+    assert {("stem.conv", "ConvInteger"), *products} <= set(found)
+    assert {layer for layer, _ in found} == {"stem.conv", "mlp", "mlp.up", "mlp.act"}
+
+
 def test_a_lookup_moves_only_its_rows(tmp_path):
     nodes = [node("Gather", ["table", "ids"], ["y"], "embed")]
     inputs, table = [tensor("ids", [16], networks.INT64)], weight("table", 3000, 384)

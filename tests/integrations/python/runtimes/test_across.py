@@ -1,5 +1,6 @@
 """One network in three runtimes."""
 
+import gzip
 import json
 import sys
 
@@ -40,6 +41,14 @@ def test_diff_finds_the_block_that_grew(tmp_path, make, runtime, block):
     blocks = json.loads(printed.stdout)["side_by_side"]
     worst = max(blocks, key=lambda row: row["new_ns"] - row["old_ns"])
     assert worst["block"].startswith(block)
+
+
+@pytest.mark.parametrize(("make", "runtime"), [(lite_mlp, "litert"), (onnx_mlp, "openvino")])
+def test_a_gzipped_model(tmp_path, make, runtime):
+    model = tmp_path / "m.gz"
+    model.write_bytes(gzip.compress(make(tmp_path / "m").read_bytes()))
+    run("exectime", "profile", tmp_path / "m.db", model, "--runtime", runtime, "--runs", 1)
+    assert {row["backend"] for row in dump(tmp_path / "m.db", "--by", "layer")} == {runtime}
 
 
 def test_a_missing_extra_is_named(tmp_path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import onnx
 
-from ..onnx_model import graphs, module_of
+from ..onnx_model import graphs, modules_of
 
 CAST_PREFIX = "InsertedPrecisionFreeCast_"
 _MAX_FUSED_DEPTH = 6
@@ -54,9 +54,10 @@ class Names:
         self._writers: dict[str, _Original] = {}
         self._readers: dict[str, list[_Original]] = {}
         for graph in graphs(original.graph):
+            modules = modules_of(graph)
             for place, node in enumerate(graph.node):
                 name = node.name or f"{node.op_type}_{place}"
-                found = _Original(node.op_type, module_of(node) or name, tuple(node.input))
+                found = _Original(node.op_type, modules[place] or name, tuple(node.input))
                 self._named[name] = found
                 self._writers.update(dict.fromkeys(filter(None, node.output), found))
                 for tensor in set(found.reads) - {""}:

@@ -139,15 +139,16 @@ class Model(interface.Model):
         self._core = openvino.Core()
         self._properties = self._check_options()
         self._precision, self._threads = "", setup.threads
-        self._model = self._core.read_model(setup.path)
-        with setup.path.open("rb") as file:
+        self._model = self._core.read_model(self.path)
+        with self.path.open("rb") as file:
             self._is_onnx = file.read(1) == b"\x08"
         self._layers: dict[str, str] = {}
         if self._is_onnx:  # OpenVINO drops the names of dimensions, and the notes of modules
-            graph = onnx.load(setup.path, "protobuf", load_external_data=False).graph
+            graph = onnx.load(self.path, "protobuf", load_external_data=False).graph
             self.inputs = onnx_model.describe_inputs(graph)
+            modules = onnx_model.modules_of(graph)
             self._layers = {
-                value: onnx_model.module_of(node) or node.name or f"{node.op_type}_{index}"
+                value: modules[index] or node.name or f"{node.op_type}_{index}"
                 for index, node in enumerate(graph.node)
                 for value in node.output
             }
