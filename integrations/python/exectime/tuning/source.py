@@ -36,9 +36,18 @@ def _stored_tensors(model: onnx.ModelProto) -> Iterable[onnx.TensorProto]:
         yield from (a.t for node in graph.node for a in node.attribute if a.HasField("t"))
 
 
-def _external_parts(model: onnx.ModelProto) -> list[external_data_helper.ExternalDataInfo]:
-    external = (t for t in _stored_tensors(model) if external_data_helper.uses_external_data(t))
-    return [external_data_helper.ExternalDataInfo(tensor) for tensor in external]
+def _external_entries(model: onnx.ModelProto, key: str) -> list[onnx.StringStringEntryProto]:
+    return [one for t in _stored_tensors(model) for one in t.external_data if one.key == key]
+
+
+def _follow_links(model: onnx.ModelProto, folder: Path) -> set[Path]:
+    """Names the files of its weights by their real paths from the root, and returns those. Without
+    a model's path, ONNX Runtime refuses links such as Hugging Face's cache has."""
+    files = set()
+    for entry in _external_entries(model, "location"):
+        files.add(file := (folder / entry.value).resolve())
+        entry.value = str(file.relative_to("/"))
+    return files
 
 
 def _opset_of(model: onnx.ModelProto) -> int:
@@ -68,21 +77,22 @@ class Source:
     def __init__(self, path: Path, folder: Path, threads: int, fed: Collection[str]) -> None:
         self.folder, self.threads = folder, threads
         original = runtime.load(path)
-        self.files = {path, *(path.parent / part.location for part in _external_parts(original))}
+        weight_files = _follow_links(original, path.parent)
+        self.files = {path, *weight_files}
         self._modules = {node.name: module_of(node) for node in original.graph.node}
         with runtime.refusals(f"{path}: cannot prepare it"):
-            self.model = self._fold(_modernised(original, fed), path.parent)
+            self.model = self._fold(_modernised(original, fed))
         self.opset = _opset_of(self.model)
         inputs = {value.name for value in self.model.graph.input}
         self.constants = {t.name: t for t in self.model.graph.initializer if t.name not in inputs}
 
-    def _fold(self, model: onnx.ModelProto, weights_folder: Path) -> onnx.ModelProto:
+    def _fold(self, model: onnx.ModelProto) -> onnx.ModelProto:
         """At the basic level, ONNX Runtime writes only ops that do not depend on the processor."""
         options = runtime.quiet_options(1)
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(self.folder / "folded.onnx")
         for key, value in {
-            "model_external_initializers_file_folder_path": str(weights_folder.absolute()),
+            "model_external_initializers_file_folder_path": "/",
             "optimized_model_external_initializers_file_name": "weights",
             "optimized_model_external_initializers_min_size_in_bytes": "16384",
             "disable_prepacking": "1",
@@ -148,7 +158,7 @@ class Source:
 
     def save(self, model: onnx.ModelProto, path: Path) -> None:
         """With its weights in it if they fit, or else beside it."""
-        size = model.ByteSize() + sum(part.length or 0 for part in _external_parts(model))
+        size = model.ByteSize() + sum(int(one.value) for one in _external_entries(model, "length"))
         external_data_helper.load_external_data_for_model(model, str(self.folder))
         apart = size > _MAX_FILE_BYTES
         onnx.save(

@@ -90,6 +90,7 @@ class _Tuner:
         return Judge(expected, numbers, len(self.held_back), self.measure)
 
     def _run_original(self) -> list[Feed]:
+        """By its path, so this also refuses weights that lie outside the model's folder."""
         with runtime.refusals(f"{self.path}: ONNX Runtime refuses it"):
             session = Session(self.path, self.source.threads)
         expected = self._run(session)

@@ -168,6 +168,28 @@ def test_external_weights_are_read_and_never_overwritten(tune, tmp_path):
     assert unseen_db(model, tune(model, min_db=41).output) > 40
 
 
+def test_weights_may_be_links_as_in_a_cache_but_not_lie_elsewhere(tune, tmp_path):
+    blobs, snapshot, apart = (tmp_path / name for name in ("blobs", "snapshot", "apart"))
+    for folder in (blobs, snapshot, apart):
+        folder.mkdir()
+    model = network(blobs / "m.onnx", save_as_external_data=True, location="weights")
+    for name in ("m.onnx", "weights"):
+        (snapshot / name).symlink_to(blobs / name)
+    assert unseen_db(model, tune(snapshot / "m.onnx").output) > 30
+    (apart / "m.onnx").write_bytes(model.read_bytes())
+    (apart / "weights").symlink_to(blobs / "weights")
+    with pytest.raises(exectime.Error, match="ONNX Runtime refuses it"):
+        tune(apart / "m.onnx")
+
+
+def test_a_comparison_is_watched_only_where_it_gives_an_output(tune, tmp_path):
+    above, limit = node("Greater", ["h", "limit"], ["above"]), [constant("limit", numpy.float32(9))]
+    flag = network(tmp_path / "flag.onnx", [above], [tensor("above", None, BOOL)], weights=limit)
+    assert "over the budget" in tune(flag, min_db=60).reason
+    tail = [above, node("Where", ["above", "limit", "h"], ["y"])]
+    assert "float" not in tune(network(tmp_path / "where.onnx", tail, weights=limit)).forms.values()
+
+
 def test_an_old_export_with_weights_as_inputs(tune, tmp_path):
     listed = [tensor(name, [WIDTH, WIDTH]) for name in "wv"]
     old = onnx.load(network(tmp_path / "old.onnx", inputs=listed, opset=8))
