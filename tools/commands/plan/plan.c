@@ -42,7 +42,8 @@ static exectime_status *too_many_backends(void)
 static char *find_separator(char *list)
 {
     char *comma = strchr(list, ',');
-    while (comma && comma[1] == ' ' && memchr(list, '@', (size_t)(comma - list)))
+    const char *name = xt_device_name_in(list);
+    while (comma && comma[1] == ' ' && name && name <= comma)
         comma = strchr(comma + 1, ',');
     return comma;
 }
