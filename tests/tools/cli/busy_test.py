@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 
 import pytest
 from programs import dump, run
@@ -18,10 +19,10 @@ def busy(layers, name="net", factors=(1,) * RUNS, clean_runs=True):
     for layer in layers:
         slices = [layer.ns * factor / MS * chance.uniform(0.8, 1.2) for factor in factors]
         stalled.append(layer._replace(stalls=[3 * MS * int(n + chance.random()) for n in slices]))
-    waits = [sum(each) for each in zip(*(layer.stalls for layer in stalled))]
+    waits = [sum(each) for each in zip(*(layer.stalls for layer in stalled), strict=True)]
     worked = [round(sum(layer.ns for layer in layers) * factor) for factor in factors]
     metrics = [
-        Metric("gauged_latency", [sum(pair) for pair in zip(waits, worked)]),
+        Metric("gauged_latency", [sum(pair) for pair in zip(waits, worked, strict=True)]),
         Metric("core_wait", waits),
         *[Metric("unwaited_latency", worked)] * clean_runs,
     ]
@@ -37,7 +38,7 @@ def milliseconds(text, row):
     """The times in the first line that has these words."""
     words = next(line for line in text.splitlines() if row in line).split()
     scales = {"s": 1000, "ms": 1, "µs": 0.001}
-    return [float(n) * scales[unit] for n, unit in zip(words, words[1:]) if unit in scales]
+    return [float(n) * scales[unit] for n, unit in pairwise(words) if unit in scales]
 
 
 def test_tables_leave_the_waits_out_and_json_does_not(tmp_path):
