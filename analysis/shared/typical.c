@@ -7,6 +7,7 @@
 
 #define TIME_SLICE_NS 1e6
 #define HALVINGS 10
+#define FASTEST_CALLS_SPREAD 1.05
 
 /* A run may call a layer several times, at different sizes. So the sorted samples are cut into one
  * group for each call, and each group gives its own percentile. */
@@ -89,16 +90,33 @@ xt_stalls xt_stalls_of(const xt_workload *workload)
     const xt_stats *unwaited = xt_workload_values(workload, XT_UNWAITED_LATENCY);
     if (unwaited->total_ns && workload->timed_runs && on_host && all_ns > 0) {
         double ns = fmin(all_ns / by_gauge, (double)unwaited->total_ns / (double)unwaited->count);
-        return (xt_stalls){fit_factor(workload, ns - quiet_ns, all_ns / ns), ns};
+        return (xt_stalls){fit_factor(workload, ns - quiet_ns, all_ns / ns), ns, all_ns / ns};
     }
     double factor = fmax(quiet_ns > 0 ? short_ns / quiet_ns : 1, by_gauge);
     return (xt_stalls){.factor = factor > XT_STALLED_FACTOR ? factor : 1};
 }
 
+/* A long op may stall in nine calls of ten, and among several calls in a run, those that stalled
+ * look like larger ones. So its fastest calls stand for all, if they and the stalls explain its
+ * mean.
+ */
+static double by_fastest_calls(const xt_stalls *stalls, const xt_stats *times, double mean_ns)
+{
+    double call_ns = fmin((double)xt_stats_percentile(times, XT_QUIET_RUN),
+                          FASTEST_CALLS_SPREAD * (double)times->min_ns);
+    double calls = mean_ns * (double)times->count / (double)times->total_ns;
+    double explained = call_ns * calls * stalls->overall / mean_ns;
+    /* Several calls may really differ in size, so that needs better evidence. */
+    return explained > (calls < 1.5 ? 0.4 : 0.65) ? call_ns * calls : INFINITY;
+}
+
 static double without_stalls(const xt_stalls *stalls, const xt_layer *layer, double fast_ns,
                              double mean_ns)
 {
-    if (!is_long(layer) || stalls->factor <= 1)
+    if (!is_long(layer))
+        return fast_ns;
+    fast_ns = fmin(fast_ns, by_fastest_calls(stalls, &layer->stats.times, mean_ns));
+    if (stalls->factor <= 1)
         return fast_ns;
     /* A call that ran through one slice took at least that long. */
     double least_ns = fast_ns * TIME_SLICE_NS / (double)layer->stats.times.min_ns;

@@ -20,8 +20,9 @@ double xt_typical_self_ns(const xt_workload *workload, const xt_layer *layer, un
 
 /* What a busy machine did to a workload, as its short ops or its gauge show. */
 typedef struct xt_stalls {
-    double factor; /* how many times longer its long ops took */
-    double ops_ns; /* what all ops of a run take without waits; 0 if that is not known */
+    double factor;  /* how many times longer its long ops took */
+    double ops_ns;  /* what all ops of a run take without waits; 0 if that is not known */
+    double overall; /* the ops' mean time over their time without waits; 0 if not known */
 } xt_stalls;
 
 xt_stalls xt_stalls_of(const xt_workload *workload);

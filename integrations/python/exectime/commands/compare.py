@@ -117,10 +117,11 @@ def run(arguments: argparse.Namespace) -> int:
     from ..racing.models import race_models
 
     entries = _entries(arguments)
-    for path in (arguments.store, arguments.report):
-        if path and not os.path.isdir(os.path.dirname(path) or "."):
-            raise Error(f"{path}: its folder does not exist", Code.IO)
+    if arguments.report and not os.path.isdir(os.path.dirname(arguments.report) or "."):
+        raise Error(f"{arguments.report}: its folder does not exist", Code.IO)
     store = Store(arguments.store) if arguments.store else None
+    if store:
+        store.check_writable()
     measured = Store() if store or arguments.report else None
     result = race_models(
         entries,

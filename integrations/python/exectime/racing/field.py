@@ -162,7 +162,7 @@ class Field:
 
     def note_peaks(self, entrants: Sequence[Entrant]) -> None:
         for entrant, peak in self.call_all(entrants, lambda _: ("peak_bytes",)).items():
-            entrant.peak_bytes = peak
+            entrant.peak_bytes = max(entrant.peak_bytes or 0, peak or 0) or None
 
     def restart(self, entrants: Sequence[Entrant]) -> None:
         self.note_peaks(entrants)

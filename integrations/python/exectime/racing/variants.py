@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from .. import runtimes
 from .._native import Code, Error, StrPath
+from ..device import shorten
 from ..runner import Variant
 
 Value = TypeVar("Value")
@@ -94,7 +95,8 @@ def name_all(entries: Sequence[Entry]) -> list[str]:
 
     names: list[str] = []
     for entry, file, row in zip(entries, files, traits, strict=True):
-        shown = (f"{key}={v}" for key, v in row.items() if v is not None and varies(key, file))
+        keys = (key for key, value in row.items() if value is not None and varies(key, file))
+        shown = (f"{key}={shorten(str(row[key]))}" for key in keys)
         name = entry.name or " ".join([file, *shown])
         numbered = (f"{name} #{number}" for number in itertools.count(2))
         names.append(next(n for n in itertools.chain([name], numbered) if n not in names))

@@ -7,7 +7,7 @@ import types
 
 import exectime
 import pytest
-from exectime.runs import Sample, add_runs
+from exectime.runs import RunTime, Sample, add_runs
 
 numpy = pytest.importorskip("numpy")
 from exectime.racing import arrays  # noqa: E402
@@ -77,6 +77,22 @@ def test_blocks_that_contradict_the_race_on_a_busy_machine_are_left_out(new_ns, 
     ]
     text = str(exectime.Comparison(rows, ops={"a": ops(100), "b": ops(new_ns)}))
     assert ("stem" in text, "left out" in text) == (shown, not shown)
+
+
+def test_stalls_of_a_layer_that_runs_three_times_are_no_change():
+    def ops(calls):
+        """A call takes 2 ms, and 60% of them stall for 10 more."""
+        store = exectime.Store()
+        op = exectime.Op("Conv", 1, label="/stem/Conv")
+        samples = [Sample("cpu", op, ms * 10**6, count=n * calls) for ms, n in ((2, 8), (12, 12))]
+        # With profiling, runs take longer than their fastest ops add up to.
+        times = [RunTime(calls * 8 * 10**6, calls * 55 * 10**5, gauged=True)] * 20
+        add_runs(store, "model", ["cpu"], samples=samples, timed_runs=20, times=times)
+        return store
+
+    rows = [exectime.Standing("a", verdict="baseline"), exectime.Standing("b", verdict="slower")]
+    (block,) = exectime.Comparison(rows, ops={"a": ops(1), "b": ops(3)})["b"].side_by_side
+    assert (block["old_ns"], block["new_ns"]) == pytest.approx((2e6, 6e6), rel=0.02)
 
 
 def test_an_image_is_turned_for_a_model_with_its_channels_last():
