@@ -108,7 +108,7 @@ static void write_slowed(const xt_diff *diff, const xt_run_change *change, bool 
                          xt_output *output)
 {
     const xt_slowed_list *list = blocks ? &change->parts.blocks : &change->parts.layers;
-    if (!list->count)
+    if (!list->count || change->parts.relabelled)
         return;
     const xt_column columns[] = {{"Old", XT_RIGHT},
                                  {"New", XT_RIGHT},
@@ -223,7 +223,7 @@ static const xt_slowed_layer *most_to_blame(const xt_layer_changes *parts)
 /* Where the labels differ, only the aligned blocks can say which lost the most. */
 static xt_slowed_layer worst_part(const xt_run_change *change)
 {
-    const xt_slowed_layer *listed = most_to_blame(&change->parts);
+    const xt_slowed_layer *listed = change->parts.relabelled ? NULL : most_to_blame(&change->parts);
     xt_slowed_layer worst = listed ? *listed : (xt_slowed_layer){0};
     for (size_t i = 0; change->parts.relabelled && i < change->blocks.count; i++) {
         const xt_aligned *block = &change->blocks.blocks[i];

@@ -187,12 +187,11 @@ exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload 
     xt_time_change all = xt_layer_sum_change(&changes->all);
     changes->ops_slower = xt_is_slower(all, factor * fmax(1, run->slowdown)) &&
                           xt_run_bears_out(run, all.new_ns - all.old_ns);
-    if (changes->relabelled)
-        return NULL;
     XT_TRY(find_slowed(changes, run, factor));
-    /* Where the machine had a hand in it, only a regression is blamed on layers. */
-    if ((run->gauged || run->busy) && run->kind != XT_REGRESSION && !changes->regressed &&
-        !changes->ops_slower)
+    changes->regressed &= !changes->relabelled;
+    /* Where the machine or new labels had a hand in it, only a regression is blamed on layers. */
+    if ((run->gauged || run->busy || changes->relabelled) && run->kind != XT_REGRESSION &&
+        !changes->regressed && !changes->ops_slower)
         changes->layers.count = changes->blocks.count = 0;
     return NULL;
 }

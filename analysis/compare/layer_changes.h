@@ -36,7 +36,7 @@ typedef struct xt_layer_changes {
     xt_slowed_list blocks;
     bool regressed;  /* one of those is a regression in itself */
     bool ops_slower; /* all ops together are */
-    bool relabelled; /* most of the time is under labels that one side lacks; nothing is listed */
+    bool relabelled; /* most of the time is under labels that one side lacks */
 } xt_layer_changes;
 
 /* In a run that is slower as a whole, light layers are listed too. It points into both workloads.

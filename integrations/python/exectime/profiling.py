@@ -18,6 +18,8 @@ from .store import Store
 _BUDGET_NS = 2 * 10**9
 _MIN_RUNS, _MAX_RUNS = 8, 200
 _TURN_NS, _MIN_TURNS = 100_000_000, 4
+# Few, so that the second size weighs little in the totals by op.
+_OTHER_SIZE_RUNS = 12
 # In less time, a busy machine may well not take the core away.
 _LEAST_WATCHED_NS = 200_000_000
 _BUSY_SHARE = 0.1
@@ -106,8 +108,11 @@ def _take_turns(
         count = min(turn, runs - len(times))
         progress(f"Run {len(times) + 1} of {runs}")
         for each in [*profiled]:
+            own = count if each is runner else min(count, _OTHER_SIZE_RUNS - len(times))
+            if own <= 0:
+                continue
             gets_quiet = gets_quiet and _wait_for_quiet()
-            if not all(each.run_profiled() for _ in range(count)):
+            if not all(each.run_profiled() for _ in range(own)):
                 profiled.remove(each)
         gets_quiet = gets_quiet and _wait_for_quiet()
         if run_ns < _TURN_NS:
