@@ -90,7 +90,7 @@ START_TEST(a_refused_batch_adds_nothing)
                                  {.backend = "cpu", .op = &op, .ns = 5, .nested_ns = 6}};
     exectime_runs runs = EXECTIME_STRUCT(exectime_runs, .samples = samples, .sample_count = 2);
     assert_fails(exectime_store_add_runs(store, &runs), EXECTIME_ERROR_ARGUMENT, "sample 1");
-    runs.sample_count = runs.timed_runs = 1;
+    runs.timed_runs = runs.sample_count = 1;
     assert_fails(exectime_store_add_runs(store, &runs), EXECTIME_ERROR_ARGUMENT, "backends");
     ck_assert_ptr_null(store->table.series);
     runs.timed_runs = 0;
