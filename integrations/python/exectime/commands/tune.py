@@ -11,7 +11,7 @@ import argparse
 import os
 
 from .. import runtimes
-from .._native import Code, Error
+from .._native import Error
 from ..store import Store
 from ..tuning import DEFAULT_MIN_DB
 from . import DONE, FINDING, _flags, _terminal
@@ -54,11 +54,11 @@ def run(arguments: argparse.Namespace) -> int:
     from ..tuning.tuner import tune
 
     path = arguments.store
-    if path and not os.path.isdir(os.path.dirname(path) or "."):
-        raise Error(f"{path}: its folder does not exist", Code.IO)
     if path and os.path.realpath(path) == os.path.realpath(arguments.output):
         raise Error(f"{path}: the output and the store must be two files")
     store = Store(path) if path else None
+    if store:
+        store.check_writable()
     result = tune(
         arguments.model,
         arguments.inputs,

@@ -16,6 +16,7 @@ from .source import MICROSOFT, Session, Source
 
 FLOAT, STATIC = "float", "int8-static"
 _BLOCK = 32  # channels that are rotated together
+_LEAST_WINDOWED_CHANNELS = 80  # with fewer, copying a convolution's windows takes what int8 gains
 _TINY = 1e-20
 _AXES_AS_INPUT = {"ReduceMax": 18, "Squeeze": 13, "Unsqueeze": 13}  # from these opsets on
 _MICROSOFT_OPS = ("DynamicQuantizeMatMul", "QLinearAdd", "NhwcMaxPool")
@@ -374,6 +375,7 @@ def forms_of(layer: Layer, shape: Sequence[int]) -> list[str]:
         forms.remove("float-2d")
     if layer.kind == "Conv" and (
         len(shape) != 3
+        or shape[1] < _LEAST_WINDOWED_CHANNELS
         or attributes.get("group", 1) > 1
         or attributes.get("auto_pad", b"NOTSET").startswith(b"SAME")
     ):

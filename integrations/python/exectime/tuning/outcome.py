@@ -86,7 +86,7 @@ class Tuning:
                 f"{self.looser.speedup.factor:.2f} times."
             )
         elif self.output and not self.own_measure:
-            lines.append("A looser budget would give no more.")
+            lines.append("A looser budget gave no more speed.")
         if self.output and not self.own_measure:
             lines.append(
                 "This error compares the outputs with the float model's. It is no measure of "

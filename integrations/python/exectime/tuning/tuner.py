@@ -228,7 +228,7 @@ class _Tuner:
         for name in (f"{output.name}.data", output.name):
             if (folder / name).exists():
                 os.replace(folder / name, output.parent / name)
-        result.output, result.score = output, score
+        result.output, result.score = output, min(score, search.scores[best])
 
 
 def tune(

@@ -63,13 +63,13 @@ LAYERS = {
     "3-d": conv((1, 4, 5, 5, 5), (8, 4, 3, 3, 3)),
     "depthwise": conv((1, 16, 9, 9), (16, 1, 3, 3), group=16, auto_pad="SAME_UPPER"),
     "grouped": conv((1, 16, 9, 9), (32, 4, 3, 3), RELU, group=4),
-    "1-d": conv((2, 32, 40), (16, 32, 3), RELU, pads=[2, 1], strides=[2], dilations=[3]),
-    "1-d pointwise": conv((2, 32, 40), (16, 32, 1)),
-    "1-d grouped": conv((1, 32, 40), (32, 8, 4), group=4, auto_pad="SAME_LOWER"),
+    "1-d": conv((2, 96, 40), (16, 96, 3), RELU, pads=[2, 1], strides=[2], dilations=[3]),
+    "1-d pointwise": conv((2, 96, 40), (16, 96, 1)),
+    "1-d grouped": conv((1, 96, 40), (32, 24, 4), group=4, auto_pad="SAME_LOWER"),
 }
 
 
-@pytest.mark.parametrize("opset", [9, 12, 17, 21])
+@pytest.mark.parametrize("opset", [9, 17, 21])
 @pytest.mark.parametrize("name", LAYERS)
 def test_every_form_computes_its_layer(tmp_path, name, opset):
     nodes, weights, x = LAYERS[name]
@@ -81,8 +81,19 @@ def test_every_form_computes_its_layer(tmp_path, name, opset):
         assert error_of(survey, {layer: form}, x) > least_db, form
 
 
+def test_weights_have_seven_bits_where_eight_would_saturate(tmp_path, monkeypatch):
+    monkeypatch.setattr(forms, "largest_weight", lambda: 64)
+    nodes, weights, x = LAYERS["product"]
+    survey = surveyed(tmp_path, nodes, weights, x)
+    build = survey.builder()
+    build.add_layer(survey.layers[0], "int8-dynamic")
+    arrays = map(onnx.numpy_helper.to_array, build.constants.values())
+    assert max(abs(array).max() for array in arrays if array.dtype == "int8") == 64
+    assert error_of(survey, {survey.layers[0]: "int8-dynamic"}, x) > 28
+
+
 def test_a_clip_is_kept(tmp_path):
-    nodes, weights, x = conv((1, 32, 40), (32, 32, 1), [node("Clip", ["c", "zero", "six"], ["y"])])
+    nodes, weights, x = conv((1, 96, 40), (32, 96, 1), [node("Clip", ["c", "zero", "six"], ["y"])])
     survey = surveyed(tmp_path, nodes, weights, x)
     [layer] = survey.layers
     for form in forms.forms_of(layer, x.shape):

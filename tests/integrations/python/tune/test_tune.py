@@ -227,7 +227,8 @@ def test_what_gives_a_label_is_watched(tune, tmp_path):
     tail = [node("Add", ["h", "lead"], ["led"]), node("ArgMax", ["led"], ["y"], axis=1)]
     lead = constant("lead", numpy.float32([8] + [0] * (WIDTH - 1)))
     model = network(tmp_path / "label.onnx", tail, [tensor("y", None, INT64)], weights=[lead])
-    assert "float" not in tune(model).forms.values()
+    result = tune(model)
+    assert "float" not in result.forms.values() and 30 < result.score.held_back < 60
     assert "over the budget" in tune(model, min_db=60).reason
 
 
