@@ -62,16 +62,18 @@ FOR_PYTHON void exectime_torch_count_host_memory(bool on)
     HostMemory::get().count(on);
 }
 
+// `sample_every` is 0 for the default.
 FOR_PYTHON Object *exectime_torch_session_new(const char *identity, const char *host,
                                               int64_t weight_bytes, bool with_ops,
-                                              bool times_every_run)
+                                              uint64_t sample_every)
 {
     auto session = make_left_to_parent<Session>();
     session->identity = identity;
     session->backends = {host};
     session->weight_bytes = weight_bytes;
     session->model->with_ops = with_ops;
-    session->times_every_run = times_every_run;
+    session->times_every_run = sample_every == 1;
+    session->drops_cold_runs = sample_every == 0;
     return PyCapsule_New(new Held{session->model, session}, nullptr, free_session);
 }
 
@@ -136,10 +138,11 @@ FOR_PYTHON unsigned exectime_torch_run_end(Timing *timing, const char *workload,
 
 // `troubles` gets those of all runs so far, and `unfinished` while some wait for the GPU.
 FOR_PYTHON exectime_status *exectime_torch_collect(Held *held, exectime_store *store,
+                                                   bool holds_nothing_back,
                                                    unsigned *troubles) noexcept
 try {
     exectime_status *status = nullptr;
-    size_t left = held->session->collect(store, &status);
+    size_t left = held->session->collect(store, holds_nothing_back, &status);
     *troubles = held->session->troubles | (left ? unfinished : 0);
     return status;
 } catch (const std::exception &error) {

@@ -49,7 +49,7 @@ def _holder_of(scheduled: Iterable[Any]) -> str:
     # Inductor also lists what led to a node's inputs, even where another kernel computes that.
     reads = {read.name for part in parts for read in part.read_writes.reads}
     reads -= {write.name for part in parts for write in part.read_writes.writes}
-    inputs = filter(None, map(V.graph.name_to_buffer.get, reads))
+    inputs = [V.graph.name_to_buffer[name] for name in reads & V.graph.name_to_buffer.keys()]
     own = origins - {origin for buffer in inputs for origin in buffer.get_origins()}
     last = {getattr(part.node, "fx_node", None) for part in parts if part.is_extern()} - {None}
     for candidates in (last, own, origins):
@@ -143,7 +143,7 @@ def _own_cache(graph: Any) -> contextlib.AbstractContextManager[object]:
 def mark_what_is_compiled() -> None:
     """From now on. Inductor itself is imported only when something is compiled."""
     with _harmlessly():
-        backend = torch._TorchCompileInductorWrapper
+        backend: Any = torch._TorchCompileInductorWrapper
         compile_graph = backend.__call__
 
         @functools.wraps(compile_graph)
@@ -159,4 +159,4 @@ def mark_what_is_compiled() -> None:
             with cache:
                 return compile_graph(self, graph, *arguments, **keywords)
 
-        backend.__call__ = compile_with_marks  # type: ignore[assignment,method-assign]
+        backend.__call__ = compile_with_marks

@@ -48,18 +48,18 @@ class _Callback:
             raise Unavailable(f"the callback does not load ({error})") from error
 
         def function(name: str, *kinds: Any, with_gil: bool = True) -> Any:
-            prototype = ctypes.PYFUNCTYPE if with_gil else ctypes.CFUNCTYPE
+            prototype: Any = ctypes.PYFUNCTYPE if with_gil else ctypes.CFUNCTYPE
             return prototype(*kinds)((f"exectime_torch_{name}", library))
 
         unlocked = functools.partial(function, with_gil=False)
         text, held = c_char_p, c_void_p
-        self.new_session = function("session_new", py_object, text, text, c_int64, c_bool, c_bool)
+        self.new_session = function("session_new", py_object, text, text, c_int64, c_bool, c_int64)
         self.add_layer = function("add_layer", None, held, c_void_p, text, text, text)
         self.use_gpus = function("use_gpus", None, held, c_void_p, c_void_p, c_size_t, c_bool)
         self.new_run = function("run_new", py_object, held)
         self.begin = unlocked("run_begin", c_int, held, c_bool, c_bool, c_int, c_void_p)
         self.end = unlocked("run_end", c_uint, held, text, c_bool, c_int64, c_int64)
-        self.collect = unlocked("collect", c_void_p, held, c_void_p, c_void_p)
+        self.collect = unlocked("collect", c_void_p, held, c_void_p, c_bool, c_void_p)
         self.close = unlocked("close", None, held)
         self.count_host_memory = function("count_host_memory", None, c_bool)
         self.listener = function("listener", c_void_p)()
@@ -117,7 +117,7 @@ class Live:
         self._setup = setup
         self._model = setup.layers[0].module
         self._sessions: list[object] = []  # a call that a fork interrupted still uses its parent's
-        self._has_weights = bool(list(tensors_of(self._model)))
+        self._first_weights = list(tensors_of(self._model))[:1]  # which shows a move to a GPU
         self.start_afresh()
         self._find_gpu((), has_looked=False)
         _open_timers.add(id(self))
@@ -132,7 +132,7 @@ class Live:
             _native.encode(str(setup.host)),
             weight_bytes,
             setup.ops,
-            setup.times_every_run,
+            setup.sample_every or 0,
         )
         address = _address_in(session, None)
         for *names, module in setup.layers:
@@ -142,9 +142,13 @@ class Live:
         self._has_cuda = self._is_on_gpu = False
 
     def _find_gpu(self, inputs: Iterable[object], has_looked: bool) -> None:
-        """The weights are looked at only when CUDA has started since the last time."""
+        """All the weights are looked at only when CUDA has started since the last time."""
         has_cuda = torch.cuda.is_initialized()
-        devices = {value.device for value in inputs if isinstance(value, torch.Tensor)}
+        devices = {
+            value.device
+            for value in (*inputs, *self._first_weights)
+            if isinstance(value, torch.Tensor)
+        }
         if not has_looked or has_cuda != self._has_cuda or self.seen & _UNSEEN_GPU:
             devices |= {tensor.device for tensor in tensors_of(self._model)}
         self._has_cuda = has_cuda
@@ -152,7 +156,7 @@ class Live:
         gpus = [device.index for device in devices if device.type == "cuda"]
         is_sure = bool(gpus or self.seen & _UNSEEN_GPU)
         # With nothing to go by, as with a bare step, a program that has started CUDA uses it.
-        uses_gpu = has_cuda and (is_sure or not (devices or self._has_weights))
+        uses_gpu = has_cuda and (is_sure or not devices)
         if uses_gpu and not torch.version.cuda:  # ROCm goes by CUDA's name.
             others.add("cuda")
         if self.seen & _OTHER_DEVICE and not others:
@@ -197,8 +201,11 @@ class Live:
     def call(self, call: Call, run: Any) -> Any:
         return call(self.address, run.address if run and run.is_timed and run.timer is self else 0)
 
-    def collect(self, store: Store) -> bool:
-        _native.check(self.functions.collect(self.address, store.native, byref(self._troubles)))
+    def collect(self, store: Store, holds_nothing_back: bool) -> bool:
+        troubles = byref(self._troubles)
+        _native.check(
+            self.functions.collect(self.address, store.native, holds_nothing_back, troubles)
+        )
         return not self._troubles.value & _UNFINISHED
 
     def notes(self) -> list[str]:

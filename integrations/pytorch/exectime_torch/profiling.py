@@ -18,7 +18,7 @@ from exectime import _native
 from exectime.device import Device
 from exectime.profiler import Backend
 from exectime.runs import workload_name
-from exectime.saver import Saver
+from exectime.saver import Saver, is_exiting
 from exectime.store import Row, Store, warn, yielding_to
 
 from . import inductor, modules
@@ -36,7 +36,7 @@ _MAX_PHASE_BYTES = 256
 def _is_being_traced() -> bool:
     """By torch.fx, torch.export or torch.jit, whose calls are no runs."""
     if torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl:
-        return torch._C._is_tracing()
+        return bool(torch._C._is_tracing())
     # torch.fx replaces __call__ for all threads.
     frame: FrameType | None = sys._getframe()
     while frame and not frame.f_globals.get("__name__", "").startswith("torch.fx."):
@@ -73,7 +73,8 @@ class Profile:
         self._warmup_runs = warmup_runs
         self._watcher: modules.Watcher | None = None
         self._timers: list[Timer] = []  # the last is in use
-        self._is_forked = False
+        self._is_forked = self._wants_everything = False
+        self._is_finished = True
         self._runs = Runs(workload, self._begin, self._saver.touch)
         workload_name(self.store, workload, None)  # refuses a bad name now
 
@@ -83,7 +84,7 @@ class Profile:
         layers = list(find_layers(self._model))
         self._labels = {id(layer.module): layer.path for layer in reversed(layers)}
         self._setup = Setup(
-            layers, identity(layers), self._host, self._settings, self._ops, self._every == 1
+            layers, identity(layers), self._host, self._settings, self._ops, self._every
         )
         self._start_counting()
         self._timers = []
@@ -123,7 +124,6 @@ class Profile:
         self._lock = threading.RLock()  # for changing the timer
         self._run_numbers = itertools.count(-self._warmup_runs)
         self._schedule = Schedule(self._every)
-        self._is_finished = True
 
     def _use(self, timer: Timer) -> None:
         self._timers.append(timer)
@@ -139,8 +139,6 @@ class Profile:
         )
         # torch.profiler needs CUPTI for itself.
         for timer in self._timers:
-            with contextlib.suppress(_native.Error):
-                self._saver.collect()
             timer.close()
         self._use(Traces(self._setup, cause.devices))
 
@@ -182,7 +180,7 @@ class Profile:
         runs, keywords = self._runs, keywords or {}
         if step := runs.current_step():
             run = step.run_for(module, arguments, keywords)
-            return timer.call(call, run and run.timing)
+            return timer.call(call, run.timing if run else None)
         # A backward pass calls a module to compute a checkpoint again.
         if torch._C._current_graph_task_id() != -1 or _is_being_traced():
             return timer.call(call, None)
@@ -212,16 +210,19 @@ class Profile:
 
     def _collect(self) -> None:
         timers = [] if self._is_forked else self._timers
-        self._is_finished = all([timer.collect(self._saver.store) for timer in timers])
+        everything = self._wants_everything or is_exiting()
+        self._is_finished = all([timer.collect(self._saver.store, everything) for timer in timers])
         if not self._is_finished and self._watcher:
             self._saver.touch()
 
     def _collect_all(self) -> None:
         deadline = time.monotonic() + _PATIENCE_S
+        self._wants_everything = True
         self._saver.collect()
         while self._watcher and not self._is_finished and time.monotonic() < deadline:
             time.sleep(0.002)
             self._saver.collect()
+        self._wants_everything = False
 
     def save(self) -> None:
         """Waits for the runs that have ended, and adds them to the store and its file."""
@@ -246,8 +247,8 @@ class Profile:
         texts = [text for timer in self._timers for text in timer.losses()]
         for name in map(self._runs.workload_of, list(self._runs.phases)):
             if names[name] != name:
-                taken = f'the name "{name}"' if name else "no name"
-                texts.append(f'another model in the store has {taken}, so this is "{names[name]}"')
+                taken = f'is called "{name}"' if name else "is unnamed too"
+                texts.append(f'another model in the store {taken}, so this is "{names[name]}"')
         return texts
 
     def layers(self, depth: int = 0) -> list[Row]:

@@ -150,7 +150,7 @@ class Generation(Step):
         self._context = self._context * is_added + length
         self._decoder, self._has_tokens = module, True
         if self.run and self.run.phase == "decode":
-            self.run.items, self.run.context = batch, 1 << (self._context - 1).bit_length()
+            self.run.items, self.run.context = batch, _rounded_up(self._context)
         elif self.run:
             self.run.items += batch * length
         return self.run
@@ -158,6 +158,12 @@ class Generation(Step):
 
 _CACHES = ("past_key_values", "cache_params")
 _TOKENS = ("decoder_input_ids", "input_ids", "inputs_embeds")
+
+
+def _rounded_up(context: int) -> int:
+    """To one of four lengths for each doubling."""
+    step = 1 << max((context - 1).bit_length() - 3, 3)
+    return -(-context // step) * step
 
 
 def _tokens_in(arguments: Iterable[Any], keywords: dict[str, Any]) -> torch.Tensor | None:

@@ -29,6 +29,7 @@ struct Timing {
     int64_t items = 0, context = 0; // under `generate`
     int64_t ended_ns = 0;
     exectime_run_time time = {};
+    int64_t device_ns = 0;
 };
 
 struct Session {
@@ -41,6 +42,7 @@ struct Session {
     std::string identity;
     int64_t weight_bytes = 0;
     bool times_every_run = false;
+    bool drops_cold_runs = false;
     std::atomic<bool> polls_memory{false};
     std::atomic<unsigned> troubles{0};
 
@@ -133,7 +135,7 @@ struct Session {
     }
 
     // Stores the runs that the GPU has finished, and returns how many are left.
-    size_t collect(exectime_store *store, exectime_status **status)
+    size_t collect(exectime_store *store, bool holds_nothing_back, exectime_status **status)
     {
         if (made_at != forks)
             return 0;
@@ -169,29 +171,37 @@ struct Session {
             if (timing.is_recorded && timing.losses_before != progress.losses)
                 timing.run->troubles |= lost_records;
             done_notes += weight_of(timing);
-            add(timing, *device_ns, names, batches);
+            timing.device_ns = *device_ns;
             if (timing.run->gpu >= 0)
                 the_gpu.load()->stopwatches.give_back(timing.watch);
+            if (!hold_if_first(timing, names, batches))
+                add(timing, names, batches);
             taken.pop_front();
             if (batches.sample_count() > max_batch_samples)
                 save(batches, names, store, status);
         }
+        size_t left = unfinished.size();
+        for (auto &[workload, first] : firsts) {
+            if (first.run && (holds_nothing_back || now_ns() - first.ended_ns > max_held_ns)) {
+                add(first, names, batches);
+                first = {};
+            }
+            left += first.run != nullptr;
+        }
         save(batches, names, store, status);
         std::lock_guard<std::mutex> lock(mutex);
         waiting_notes -= done_notes;
-        size_t left = unfinished.size();
         ended.splice(ended.begin(), unfinished);
         return left;
     }
 
-    // Runs that are still open are dropped when they end.
+    // Runs that are still open are dropped when they end. The others can still be collected.
     void close()
     {
         if (made_at != forks)
             return;
         std::unique_lock<std::mutex> lock(mutex);
         is_closed = true;
-        ended.clear();
         bool stops = std::exchange(keeps_recording, false);
         lock.unlock();
         if (stops)
@@ -199,6 +209,12 @@ struct Session {
     }
 
 private:
+    static constexpr int64_t max_held_ns = 5000000000, least_cold_ns = 10000000;
+
+    // Only `collect` uses these two.
+    std::map<std::string, Timing> firsts;
+    std::set<int> used_gpus;
+
     struct Batches {
         std::map<std::pair<std::string, int>, Batch> of; // by workload and GPU
         std::vector<std::shared_ptr<Run>> captures;      // which their texts point into
@@ -296,10 +312,29 @@ private:
         ended.back().session = nullptr;
     }
 
-    void add(Timing &timing, int64_t device_ns, const std::vector<std::string> &names,
-             Batches &batches)
+    // A workload's first timed run may have loaded libraries and picked kernels, and would then
+    // outweigh all the others. So it waits for the second, and is left out if it took far longer.
+    bool hold_if_first(const Timing &timing, const std::vector<std::string> &names,
+                       Batches &batches)
+    {
+        if (!drops_cold_runs || !timing.run->is_timed)
+            return false;
+        auto [known, is_first] = firsts.try_emplace(timing.workload, timing);
+        Timing &first = known->second;
+        if (is_first || !first.run)
+            return is_first;
+        if (first.time.ns > 2 * std::max(timing.time.ns, timing.device_ns) + least_cold_ns)
+            batches.of[{first.workload, first.run->gpu}].skipped_runs++;
+        else
+            add(first, names, batches);
+        first = {};
+        return false;
+    }
+
+    void add(Timing &timing, const std::vector<std::string> &names, Batches &batches)
     {
         Run &run = *timing.run;
+        int64_t device_ns = timing.device_ns;
         Batch &batch = batches.of[{timing.workload, run.gpu}];
         if (device_ns < 0) {
             batch.skipped_runs++;
@@ -352,8 +387,6 @@ private:
     }
 
     // A workload on a GPU is on the host too, and on each GPU that any run has used.
-    std::set<int> used_gpus;
-
     void save(Batches &batches, const std::vector<std::string> &names, exectime_store *store,
               exectime_status **status)
     {

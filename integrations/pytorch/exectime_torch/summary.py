@@ -7,6 +7,7 @@ from exectime.store import Row, Store
 
 STAGES = ("forward", "backward", "optimizer")
 _MAX_TABLES = 3
+_MAX_CONTEXTS = 6
 
 
 def _time(ns: float) -> str:
@@ -18,10 +19,22 @@ def _phase(workload: Row) -> str:
     return str(workload["workload"]).rpartition(": ")[2].partition(" #")[0]
 
 
-def _generation(workloads: list[Row]) -> list[str]:
+def _by_context(store: Store, workload: Row) -> str:
+    name = "slowed_token" if workload["slowed"] else "token"
+    rows = [
+        row
+        for row in metrics(store)
+        if (row["workload"], row["name"]) == (workload["workload"], name)
+    ]
+    rows.sort(key=lambda row: int(row["detail"]))
+    shown = rows[:: -(len(rows) // _MAX_CONTEXTS + 1)][::-1]
+    return ", ".join(f"{_time(row['median'])} up to {row['detail']}" for row in shown)
+
+
+def _generation(store: Store, workloads: list[Row]) -> list[str]:
     lines = []
     for row in workloads:
-        if not row["items"]:
+        if not (row["items"] and row["median_ns"]):
             continue
         cost = ", with the cost of timing" if row["slowed"] else ""
         if _phase(row) == "prefill":
@@ -29,6 +42,7 @@ def _generation(workloads: list[Row]) -> list[str]:
         else:
             rate = row["items"] * 1e9 / row["median_ns"]
             lines.append(f"Later tokens: {rate:.1f} a second, {_time(row['median_ns'])} each{cost}")
+            lines.append(f"By tokens of context: {_by_context(store, row)}")
     return lines
 
 
@@ -49,17 +63,17 @@ def _training(store: Store, workloads: list[Row]) -> list[str]:
 def summarize(store: Store, workloads: list[Row], notes: list[str]) -> str:
     if not workloads:
         return "No run has been timed."
-    longest = sorted(workloads, key=lambda row: -row["runs"] * (row["mean_ns"] or 0))
+    longest = sorted(workloads, key=lambda row: -float(row["runs"] * (row["mean_ns"] or 0)))
     names = [row["workload"] for row in longest if row["timed_runs"]][:_MAX_TABLES]
     # A training step has its latency, and its stages have the layers.
     lines = [
-        f"{row['workload'] or 'Step'}: {_time(row['median_ns'])}, the median of {row['runs']} runs"
+        f"{row['workload'] or 'A run'}: {_time(row['median_ns'])}, the median of {row['runs']} runs"
         + (", with the cost of timing" if row["slowed"] else "")
         for row in workloads
         if row["workload"] not in names and row["median_ns"]
     ]
-    lines += _generation(workloads) + _training(store, workloads)
-    top = 20 if len(names) == 1 else 10
+    lines += _generation(store, workloads) + _training(store, workloads)
+    top = 20 if len(names) == 1 else 8
     shown = dict.fromkeys(row["workload"] for row in workloads if row["workload"] in names)
     tables = [store.dump("layer", workload=name, top=top).rstrip() for name in shown]
     findings = [row for name in names for row in store.explain(name) if row["workload"] == name]

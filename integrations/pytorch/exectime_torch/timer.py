@@ -26,7 +26,7 @@ class Setup(NamedTuple):
     host: Device
     settings: Mapping[str, object] | None
     ops: bool
-    times_every_run: bool
+    sample_every: int | None
 
 
 class Ending(NamedTuple):
@@ -56,8 +56,8 @@ class Timer(Protocol):
     def call(self, call: Call, run: Timing | None) -> object:
         """Makes a module's call as a part of that run."""
 
-    def collect(self, store: Store) -> bool:
-        """Stores the runs that have ended. False if some still wait for the device."""
+    def collect(self, store: Store, holds_nothing_back: bool) -> bool:
+        """Stores the runs that have ended. False if some still wait, as for the device."""
 
     def notes(self) -> list[str]:
         """For the summary."""

@@ -165,7 +165,7 @@ class Traces:
     def call(self, call: Call, run: Any) -> Any:
         return call(run if run and run.is_timed and run.timer is self else None)
 
-    def collect(self, store: Store) -> bool:
+    def collect(self, store: Store, holds_nothing_back: bool) -> bool:
         while self.ended:
             ending, text, ns = self.ended.popleft()
             if text:

@@ -17,7 +17,8 @@ import models
 import torch
 from exectime.torch import modules
 
-WARM_RUNS = 3
+WARM_RUNS = 2
+LENGTHS = {"default": 6}  # of a turn, against the others
 WAYS = {
     "bare": ["bare"],
     "every run": ["after a block", "every op", "layers alone"],
@@ -80,7 +81,7 @@ def race(ask, entrants, count, seconds):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         for worker, way in random.sample(entrants, len(entrants)):
-            turns[worker, way].append(ask(worker, "turn", way, count))
+            turns[worker, way].append(ask(worker, "turn", way, count * LENGTHS.get(way, 1)))
     return turns
 
 
@@ -112,8 +113,10 @@ def measure(ask, arguments):
     turns = race(ask, entrants, count, arguments.left_on_seconds)
     bare, idle, default = (sum(turns[entrant], []) for entrant in entrants)
     speed = speeds["left on"]
-    print(f"idle CUPTI, in total: {sum(idle) / sum(bare) / speed - 1:+.1%}")
-    print(f"default, over {sum(default) / 1e9:.0f} s: {sum(default) / sum(bare) / speed - 1:+.1%}")
+    bare_ns, idle_ns, default_ns = map(statistics.mean, (bare, idle, default))
+    print(f"idle CUPTI, in total: {idle_ns / bare_ns / speed - 1:+.1%}")
+    print(f"default, over {sum(default) / 1e9:.0f} s: {default_ns / bare_ns / speed - 1:+.1%}")
+    print(f"default, over an idle CUPTI: {default_ns / idle_ns - 1:+.1%}")
     reported_ns = ask("left on", "reported_ns")
     print(
         f"reported latency, against bare: {reported_ns / statistics.median(bare) / speed - 1:+.1%}"
@@ -129,7 +132,7 @@ def main():
     parser.add_argument("--cores", type=int, nargs="+", help="that all the processes share")
     parser.add_argument("--turn-ms", type=float, default=30)
     parser.add_argument("--seconds", type=float, default=20)
-    parser.add_argument("--left-on-seconds", type=float, default=180, help="a third is its own")
+    parser.add_argument("--left-on-seconds", type=float, default=100, help="over half is its own")
     arguments = parser.parse_args()
     context = multiprocessing.get_context("spawn")
     pipes = {}

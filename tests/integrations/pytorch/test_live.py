@@ -223,6 +223,18 @@ def test_by_default_runs_take_turns_and_later_ones_are_drawn():
     assert schedule.is_timed("prefill") and random.getstate() == state
 
 
+def test_by_default_a_cold_first_run_is_left_out_unless_it_is_the_only_one():
+    model = Does(lambda _, pause: time.sleep(pause) or torch.ones(2))
+    with exectime.torch.profile(model) as profiled:
+        for pause in (1, 0, 0, 0):
+            model(pause)
+    [row] = profiled.store.workloads()
+    assert (row["runs"], row["timed_runs"], row["skipped_runs"]) == (2, 1, 1)
+    with exectime.torch.profile(model) as profiled:
+        model(0.05)
+    assert count(profiled.store, "aten::ones") == 1
+
+
 def test_layers_alone(net, image, device):
     with profile(net, ops=False) as profiled:
         for _ in range(3):

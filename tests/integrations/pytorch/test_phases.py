@@ -55,7 +55,7 @@ def test_generate_has_prefill_and_decode(device, has_cache):
     assert labels(store, "aten::argmax", "decode") == {"(outside the model)"}
     contexts = {row["detail"]: row["count"] for row in metrics(store) if row["name"] == "token"}
     assert contexts == {"8": 4, "16": 14}
-    assert "for 12 tokens" in str(profiled) and "a second" in str(profiled)
+    assert all(words in str(profiled) for words in ("for 12 tokens", "a second", "up to 16"))
 
 
 def test_a_generate_without_tokens_is_one_run():
