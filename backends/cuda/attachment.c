@@ -50,6 +50,8 @@ static size_t recorder_count; /* the client, and the listener's starts without a
 static _Atomic(const xt_cuda_client *) current_client;
 static _Atomic(const exectime_cuda_listener *) current_listener;
 static atomic_int open_captures;
+static atomic_bool has_recorded_graph;
+static uint64_t mark_at_stop;
 
 static _Thread_local xt_cuda_launch *in_driver;
 
@@ -118,6 +120,8 @@ static bool is_capture(xt_cuda_call call)
 
 static void on_enter(xt_cuda_call call, const CUpti_CallbackData *data)
 {
+    if (call == XT_CALL_BATCH && strncmp(data->functionName, "cuGraph", strlen("cuGraph")) == 0)
+        atomic_store(&has_recorded_graph, true);
     const xt_cuda_client *client = atomic_load(&current_client);
     if (client)
         enter(client, call, data);
@@ -237,15 +241,18 @@ static CUptiResult start_recording(void)
     return result;
 }
 
-/* An older CUPTI waits for the kernels that are running, which may never end, and so it goes on
- * recording until a later call finds the device idle. */
+/* Otherwise recording goes on until a later call. An older CUPTI would wait for the kernels that
+ * are running, which may never end. And a graph that was once recorded goes on writing times: a
+ * replay that is not recorded would stretch the kernels of records that CUPTI still holds. */
 static void disable_records_if_harmless(void)
 {
     if (recorder_count || !is_recording)
         return;
-    if (xt_nvidia.cupti_version < FIRST_CUPTI_THAT_DISABLES_AT_ONCE) {
+    bool is_old = xt_nvidia.cupti_version < FIRST_CUPTI_THAT_DISABLES_AT_ONCE;
+    if (is_old || atomic_load(&has_recorded_graph)) {
         xt_cuda_collect();
-        if (!is_idle() || atomic_load(&open_captures))
+        if (is_old ? !is_idle() || atomic_load(&open_captures)
+                   : xt_activity_progress().collected < mark_at_stop)
             return;
     }
     disable_records();
@@ -253,8 +260,10 @@ static void disable_records_if_harmless(void)
 
 void xt_cuda_stop_recording(void)
 {
-    if (recorder_count && --recorder_count == 0)
+    if (recorder_count && --recorder_count == 0) {
         hear_calls(false, false);
+        mark_at_stop = xt_activity_progress().mark;
+    }
     disable_records_if_harmless();
 }
 
@@ -296,6 +305,7 @@ static void unsubscribe_if_unused(void)
         xt_nvidia.cuptiUnsubscribe(subscriber);
         is_subscribed = false;
         recorder_count = 0;
+        mark_at_stop = 0;
         disable_records_if_harmless();
         /* Another profiler may change what is enabled before the next start. */
         is_recording = false;

@@ -154,6 +154,7 @@ struct Session {
                 taken.begin(), taken.end(), [](const Timing &each) { return each.is_recorded; }));
             progress.losses += gpu->losses;
             gpu->hand_out_commands();
+            gpu->cuda.is_recording(); // which ends a recording that had to go on
         }
         Batches batches;
         for (const auto &[key, count] : counts)
@@ -182,7 +183,8 @@ struct Session {
         }
         size_t left = unfinished.size();
         for (auto &[workload, first] : firsts) {
-            if (first.run && (holds_nothing_back || now_ns() - first.ended_ns > max_held_ns)) {
+            if (first.run &&
+                (holds_nothing_back || now_ns() - first.ended_ns > patience_ns(first))) {
                 add(first, names, batches);
                 first = {};
             }
@@ -209,7 +211,13 @@ struct Session {
     }
 
 private:
-    static constexpr int64_t max_held_ns = 5000000000, least_cold_ns = 10000000;
+    static constexpr int64_t second = 1000000000, least_cold_ns = second / 100;
+
+    // A GPU's libraries take long to start, and the next prompt may be far off.
+    static int64_t patience_ns(const Timing &first)
+    {
+        return (first.run->gpu >= 0 && first.time.ns > second / 10 ? 120 : 5) * second;
+    }
 
     // Only `collect` uses these two.
     std::map<std::string, Timing> firsts;
@@ -353,6 +361,11 @@ private:
         std::lock_guard<std::mutex> lock(run.mutex);
         std::vector<Account::Command> commands;
         unsigned found = run.troubles | Account::place_commands(run, commands, batches.captures);
+        // No kernel of a replay is far longer than its run, unless a later replay has stretched it.
+        for (const Account::Command &command : commands)
+            if (command.ran->graph_node &&
+                command.ran->end_ns - command.ran->start_ns > 2 * timing.time.ns + second / 1000)
+                found |= lost_records;
         troubles |= found;
         if (!(found & (lost_records | too_long)))
             add_ops(timing, commands, device_ns, names, batches);

@@ -65,7 +65,7 @@ EXECTIME_API exectime_status *exectime_cuda_listen(const exectime_cuda_listener 
  * graph is being captured. */
 EXECTIME_API bool exectime_cuda_start_recording(void);
 EXECTIME_API void exectime_cuda_stop_recording(void);
-/* CUPTI 12 can stop only while the device is idle, so this tries again before it answers. */
+/* A stop may have to be put off until the GPU has caught up, so this tries again first. */
 EXECTIME_API bool exectime_cuda_is_recording(void);
 
 /* Take a mark after some launches. Their commands have all come once `collected` has reached it. */

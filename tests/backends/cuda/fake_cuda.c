@@ -112,6 +112,12 @@ static void run(CUstream stream, const command *what, uint32_t id)
     uint64_t end = stream->busy_until = start + what->ns;
     record *made = records[what->kind] && !is("vanish") ? make_record(end) : NULL;
     fake_cuda_records += made != NULL;
+    /* As with the real one, a replay that is not recorded stretches the graph's last records. */
+    for (size_t i = 0; what->node && !records[what->kind] && i < buffer_count; i++)
+        for (record *at = (record *)buffers[i].bytes;
+             (uint8_t *)at < buffers[i].bytes + buffers[i].used; at++)
+            if (at->kind == what->kind && what->name && at->kernel.graphNodeId == what->node)
+                buffers[i].whole_at = at->kernel.end = end;
     if (is("no-times"))
         start = end = 0;
     if (is("backwards"))

@@ -94,6 +94,19 @@ def test_a_graph_has_its_layers_and_ops(where):
     }
 
 
+def test_replays_that_are_not_timed_do_not_stretch_those_that_are():
+    model, graph = two_layers(), fake_gpu.Graph()
+    with profile(model, sample_every=3) as profiled:
+        with graph.capture():
+            model()
+        for _ in range(9):
+            with profiled.step("graph"):
+                graph.replay()
+            fake_gpu.wait()
+    assert workloads(profiled.store) == {"graph": (6, 3)}
+    assert per_run(profiled.store) == TWO_LAYERS
+
+
 def test_a_graph_from_before_lists_its_kernels_and_says_how_to_get_layers():
     model, graph = two_layers(), fake_gpu.Graph()
     with graph.capture():

@@ -42,9 +42,28 @@ def test_a_capture_is_no_run_and_a_replay_has_its_layers(every):
         for _ in range(4):
             with profiled.step("graph"):
                 graph.replay()
+            torch.cuda.synchronize()
     assert torch.equal(output, expected)
     assert workloads(profiled.store) == {"": (1, 1), "graph": (4 // every, 4 // every)}
     assert calls(profiled.store, "aten::addmm", "graph") == {"head": 4 // every}
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_sampled_replays_have_the_times_of_a_single_one(waits):
+    layer, rows = nn.Linear(4096, 4096).cuda(), torch.ones(1024, 4096, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.no_grad(), profile(layer, sample_every=5, warmup_runs=1) as profiled:
+        layer(rows)
+        with torch.cuda.graph(graph):
+            layer(rows)
+        for _ in range(50):
+            with profiled.step("graph"):
+                graph.replay()
+            if waits:
+                torch.cuda.synchronize()
+    [workload] = profiled.store.workloads()
+    assert workload["timed_runs"] == 10
+    assert workload["ops_ns"] == pytest.approx(workload["mean_ns"], rel=0.5)
 
 
 def test_a_captured_training_step_has_its_stages():
