@@ -41,6 +41,10 @@ struct CUgraph_st {
     size_t count;
 };
 
+struct CUevent_st {
+    uint64_t ns;
+};
+
 struct CUstream_st {
     uint64_t busy_until;
     CUgraph capturing;
@@ -178,7 +182,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
     uint64_t until = busy_until(stream ? stream : streams);
-    *(uint64_t *)event = until > now() ? until : now();
+    event->ns = until > now() ? until : now();
     return CUDA_SUCCESS;
 }
 
@@ -253,10 +257,10 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) DOES((s
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) DOES(stream = stream ? stream : streams, *graph = stream->capturing, stream->capturing = NULL, CALL(cuStreamEndCapture, stream, NULL, 0, false))
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) DOES(*status = (stream ? stream : streams)->capturing != NULL)
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) DOES()
-CUresult cuEventCreate(CUevent *event, unsigned flags) DOES(*event = calloc(1, sizeof(uint64_t)))
+CUresult cuEventCreate(CUevent *event, unsigned flags) DOES(*event = calloc(1, sizeof **event))
 #undef cuEventElapsedTime
 CUresult cuEventElapsedTime(float *ms, CUevent first, CUevent last);
-CUresult cuEventElapsedTime(float *ms, CUevent first, CUevent last) { *ms = (float)(*(uint64_t *)last - *(uint64_t *)first) / 1e6F; return now() < *(uint64_t *)last ? CUDA_ERROR_NOT_READY : 0; }
+CUresult cuEventElapsedTime(float *ms, CUevent first, CUevent last) { *ms = (float)(last->ns - first->ns) / 1e6F; return now() < last->ns ? CUDA_ERROR_NOT_READY : 0; }
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) { return CALL(cuGraphLaunch, stream, ((CUgraph)ready)->nodes, ((CUgraph)ready)->count, false); }
 
 CUptiResult cuptiGetVersion(uint32_t *version) DOES(*version = is("cupti-14") ? 140000 : is("cupti-12.1") ? 19 : 130001)
