@@ -31,7 +31,7 @@ def _listed(names: list[str]) -> str:
     """Repeated blocks are one item, as in "layer.{0,3}.dense"."""
     groups = collections.defaultdict(list)
     for name in names:
-        before, number, after = (re.split(r"(\d+)", name, maxsplit=1) + ["", ""])[:3]
+        before, number, after = (re.split(r"(?<=[._/])(\d+)\b", name, maxsplit=1) + ["", ""])[:3]
         groups[before, after].append(number)
     return ", ".join(
         before + (numbers[0] if len(numbers) == 1 else f"{{{','.join(numbers)}}}") + after
