@@ -34,8 +34,9 @@ static size_t repeated_length(const char *label, size_t at)
 {
     if (at < 2 || label[at - 1] != '/')
         return 0;
-    const char *slash = memrchr(label, '/', at - 1);
-    const char *before = slash ? slash + 1 : label;
+    const char *before = label + at - 1;
+    while (before > label && before[-1] != '/')
+        before--;
     size_t length = (size_t)(label + at - 1 - before);
     return strncmp(before, label + at, length) == 0 && label[at + length] == '.' ? length : 0;
 }

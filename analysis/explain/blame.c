@@ -70,15 +70,16 @@ double xt_blame_ns(const xt_evidence *evidence, xt_blame_fn *cost)
 
 exectime_status *xt_print_into(xt_arena *arena, const char **text, const char *format, ...)
 {
-    va_list arguments, again;
+    va_list arguments;
     va_start(arguments, format);
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *made = xt_arena_array(arena, size, 1);
-    if (made)
-        vsnprintf(made, size, format, again);
-    va_end(again);
+    char *printed;
+    int length = vasprintf(&printed, format, arguments);
     va_end(arguments);
+    char *made = length < 0 ? NULL : xt_arena_array(arena, (size_t)length + 1, 1);
+    if (made)
+        memcpy(made, printed, (size_t)length);
+    if (length >= 0)
+        free(printed);
     *text = made;
     return made ? NULL : xt_no_memory();
 }

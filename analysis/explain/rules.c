@@ -83,6 +83,9 @@ static exectime_status *find_idle_layer(const xt_evidence *evidence, double gap_
                               "printing a tensor make the host wait, and then the device."
                             : "Try to move that module's Python work out of the forward pass, or "
                               "capture it in a CUDA graph.";
+        if (strcmp(found->where, "(outside the model)") == 0)
+            found->advice = "Try to do less between calls of the model, such as sampling and "
+                            "checks for the end, or share that work among a larger batch.";
     }
     xt_layer_rows_release(&rows);
     return status;

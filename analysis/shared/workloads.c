@@ -42,9 +42,11 @@ xt_workload_row xt_workload_row_of(const xt_workload *workload)
     }
     const xt_stats *latency = xt_workload_latency(workload);
     const xt_stats *measured = xt_workload_values(workload, XT_MEASURED_LATENCY);
+    uint64_t slowed_runs =
+        workload->latency.count ? xt_workload_values(workload, XT_SLOWED_LATENCY)->count : 0;
     row.about = EXECTIME_STRUCT(
         exectime_workload, .name = workload->key.name, .devices = workload->key.devices,
-        .runs = measured->count ? measured->count : latency->count,
+        .runs = xt_add_count(measured->count ? measured->count : latency->count, slowed_runs),
         .timed_runs = workload->timed_runs, .median_ns = percentile(latency, 50),
         .p90_ns = percentile(latency, 90), .p99_ns = percentile(latency, 99),
         .min_ns = percentile(latency, 0), .max_ns = percentile(latency, 100),

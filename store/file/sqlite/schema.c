@@ -110,14 +110,14 @@ static const char *const steps[XT_FILE_VERSION] = {version_1, version_2, version
 /* A migration makes these anew. They give way to a user's own tables and views of their names. */
 static const char views[] =
     "CREATE VIEW IF NOT EXISTS workloads AS SELECT -- one row for each workload\n"
-    "  name AS workload, devices, ifnull(slowed.count, runs.count) AS runs,\n"
+    "  name AS workload, devices, runs.count + ifnull(slowed.count, 0) AS runs,\n"
     "  iif(runs.count, runs.median_ns, slowed.median_ns) AS median_ns,\n"
     "  iif(runs.count, runs.p90_ns, slowed.p90_ns) AS p90_ns,\n"
     "  iif(runs.count, runs.min_ns, slowed.min_ns) AS min_ns,\n"
     "  iif(runs.count, runs.max_ns, slowed.max_ns) AS max_ns, timed_runs,\n"
     "  iif(timed_runs, (SELECT CAST(round(total(own.self_ns / " LAYER_RUNS "), 3) AS INTEGER)\n"
     "   FROM workload_layers AS own WHERE own.workload = id), NULL) AS ops_ns\n"
-    "FROM workload_runs AS runs LEFT JOIN workload_metrics AS slowed ON runs.count = 0 AND\n"
+    "FROM workload_runs AS runs LEFT JOIN workload_metrics AS slowed ON\n"
     "  (slowed.workload, metric, label, op, detail) = (id, 'slowed_latency', '', '', '');"
     "CREATE VIEW IF NOT EXISTS layers AS SELECT -- one row for each labelled layer\n"
     "  name AS workload, label AS layer, op, backend, device, count, self_ns, total_ns,\n"

@@ -56,7 +56,7 @@ def test_kernels_go_to_their_op_and_layer_and_only_timed_runs_are_recorded():
     }
     assert kernels == {"to_layout": 3000, "spin": 6 * MS}
     [row] = profiled.store.workloads()
-    assert (row["runs"], row["timed_runs"], row["slowed"]) == (6, 3, False)
+    assert (row["runs"], row["timed_runs"], row["slowed"]) == (9, 3, False)
     assert row["min_ns"] >= 3 * MS
     assert fake_gpu.counter("records") - before == 3 * 4
 

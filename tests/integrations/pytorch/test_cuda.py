@@ -27,7 +27,7 @@ def test_a_run_lasts_as_long_as_its_kernels_though_nothing_waits(every):
         for _ in range(10):
             layer(rows)
     [workload] = profiled.store.workloads()
-    assert (workload["runs"], workload["timed_runs"]) == ((9, 9) if every == 1 else (6, 3))
+    assert (workload["runs"], workload["timed_runs"]) == ((9, 9) if every == 1 else (9, 3))
     assert workload["median_ns"] == pytest.approx(workload["ops_ns"], rel=0.25)
 
 

@@ -48,6 +48,13 @@ def test_the_module_in_which_the_gpu_stands_idle_is_named(findings):
     assert ".item()" in found["advice"]
 
 
+def test_a_graph_is_no_advice_for_time_outside_the_model(findings):
+    outside = Layer("(outside the model)", 1000, "aten::argmax", backend="cuda@H100")
+    waits = [Metric("idle", [3_000_000] * 10, outside.label)]
+    [found] = findings(on_a_gpu(4_000_000, [outside], metrics=waits))
+    assert "between calls of the model" in found["advice"]
+
+
 def test_a_module_is_not_named_for_launching_the_most_ops(findings):
     attention = Layer("attention", 1000, "aten::mul", calls=60, backend="cuda@H100")
     waits = [Metric("idle", [50_000] * 10, f"blocks.{i}.conv") for i in range(20)]
