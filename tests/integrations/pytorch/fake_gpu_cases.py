@@ -103,7 +103,7 @@ def test_replays_that_are_not_timed_do_not_stretch_those_that_are():
             with profiled.step("graph"):
                 graph.replay()
             fake_gpu.wait()
-    assert workloads(profiled.store) == {"graph": (6, 3)}
+    assert workloads(profiled.store) == {"graph": (9, 3)}
     assert per_run(profiled.store) == TWO_LAYERS
 
 

@@ -53,7 +53,7 @@ def test_a_compiled_model_is_not_compiled_again(way):
     with profile(original if way == "original" else model, sample_every=2) as profiled:
         assert all(torch.equal(model(rows), expected) for _ in range(4))
     assert torch.equal(model(rows), expected)
-    assert (len(graphs), runs(profiled.store), count(profiled.store, "aten::addmm")) == (1, 2, 8)
+    assert (len(graphs), runs(profiled.store), count(profiled.store, "aten::addmm")) == (1, 4, 8)
 
 
 def test_compiling_inside_the_block_gives_one_graph_and_every_run():

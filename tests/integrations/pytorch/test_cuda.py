@@ -44,7 +44,7 @@ def test_a_capture_is_no_run_and_a_replay_has_its_layers(every):
                 graph.replay()
             torch.cuda.synchronize()
     assert torch.equal(output, expected)
-    assert workloads(profiled.store) == {"": (1, 1), "graph": (4 // every, 4 // every)}
+    assert workloads(profiled.store) == {"": (1, 1), "graph": (4, 4 // every)}
     assert calls(profiled.store, "aten::addmm", "graph") == {"head": 4 // every}
 
 

@@ -53,7 +53,7 @@ def test_one_run_in_n_is_timed_after_the_warmup(net, image):
             net(image[:1].repeat(batch, 1, 1, 1))
     shapes = [entry["shape"] for entry in profiled.store.entries(op="aten::softmax")]
     assert sorted(int(shape.split("[")[1].split(",")[0]) for shape in shapes) == [3, 7, 11]
-    assert workloads(profiled.store) == {"": (6, 3)}
+    assert workloads(profiled.store) == {"": (9, 3)}
 
 
 def test_keys_are_those_of_an_imported_trace(tmp_path, device):
@@ -202,7 +202,7 @@ def test_latency_comes_from_the_runs_that_are_not_timed(monkeypatch):
         for pause in [0.2, 0] * 3:
             model(pause)
     [row] = profiled.store.workloads()
-    assert (row["runs"], row["timed_runs"], row["slowed"]) == (3, 3, False)
+    assert (row["runs"], row["timed_runs"], row["slowed"]) == (6, 3, False)
     assert row["min_ns"] < 0.2e9 and row["waited_share"] is not None
     assert "cost of timing" not in str(profiled)
 
@@ -229,7 +229,7 @@ def test_by_default_a_cold_first_run_is_left_out_unless_it_is_the_only_one():
         for pause in (1, 0, 0, 0):
             model(pause)
     [row] = profiled.store.workloads()
-    assert (row["runs"], row["timed_runs"], row["skipped_runs"]) == (2, 1, 1)
+    assert (row["runs"], row["timed_runs"], row["skipped_runs"]) == (3, 1, 1)
     with exectime.torch.profile(model) as profiled:
         model(0.05)
     assert count(profiled.store, "aten::ones") == 1

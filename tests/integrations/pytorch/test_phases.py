@@ -49,7 +49,7 @@ def test_generate_has_prefill_and_decode(device, has_cache):
             assert torch.equal(model.generate(prompt, 8, has_cache), expected)
     store = profiled.store
     assert Talker.generate is method
-    assert workloads(store) == {"prefill": (2, 1), "decode": (18, 3)}
+    assert workloads(store) == {"prefill": (3, 1), "decode": (21, 3)}
     assert calls(store, "aten::addmm", "prefill") == {"encoder": 1, "head": 1}
     assert calls(store, "aten::addmm", "decode") == {"head": 3}
     assert labels(store, "aten::argmax", "decode") == {"(outside the model)"}

@@ -214,7 +214,7 @@ def test_without_a_compiler_it_says_so_and_imports_traces(tmp_path, device):
     no_compiler = {"CXX": str(tmp_path / "absent"), "XDG_CACHE_HOME": str(tmp_path)}
     errors, store = run_script(body, tmp_path, device, no_compiler)
     assert "falling back" in errors and "install g++" in errors
-    assert [(row["runs"], row["timed_runs"]) for row in store.workloads()] == [(3, 3)], (
+    assert [(row["runs"], row["timed_runs"]) for row in store.workloads()] == [(6, 3)], (
         errors,
         store.dump("workload"),
     )

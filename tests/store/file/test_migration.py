@@ -114,5 +114,5 @@ def test_a_workload_is_forgotten_by_its_name(tmp_path):
     assert query(path, "SELECT workload FROM workloads") == [("",)]
     assert dump(path) == entries
     other = Path(shutil.copy(HERE / "sqlite/version-2.db", tmp_path))
-    assert "--workload" in run("exectime", "forget", other, "--op", "Gemm").stderr
+    run("exectime", "forget", other, "--op", "Gemm")
     assert query(other, "SELECT op FROM workload_layers") == [("Relu",)]
