@@ -10,6 +10,10 @@ import pytest
 BUILD = Path(os.environ["EXECTIME_BUILD"])
 SOURCE = Path(os.environ["EXECTIME_SOURCE"])
 SANITIZED = os.environ.get("EXECTIME_SANITIZE", "none") != "none"
+forks_beside_a_thread = pytest.mark.skipif(
+    "address" in os.environ.get("EXECTIME_SANITIZE", ""),
+    reason="ASan's allocator may be locked at the fork, and the child then hangs",
+)
 # What runs the programs of a build for another system.
 WRAPPER = os.environ.get("EXECTIME_WRAPPER", "").split()
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import BUILD, dump, run
+from programs import BUILD, dump, forks_beside_a_thread, run
 
 HERE = BUILD / "tests/backends/cuda"
 FAKE = {"LD_LIBRARY_PATH": str(HERE), "EXECTIME_CUPTI": str(HERE / "libcuda.so.1")}
@@ -144,6 +144,7 @@ def test_a_kernel_that_outlives_the_program_is_reported_and_hides_no_other(store
     assert kernel_count(store) == 10
 
 
+@forks_beside_a_thread
 def test_a_forked_child_sends_nothing_twice(store, driver):
     record(store, driver, "fork")
     assert kernel_count(store) == 10

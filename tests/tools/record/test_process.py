@@ -7,7 +7,7 @@ import signal
 import sys
 
 import pytest
-from programs import BUILD, run
+from programs import BUILD, forks_beside_a_thread, run
 from recording import CLIENT, op_counts, record, recording, wait_until
 
 COUNT_SIGNALS = """
@@ -86,6 +86,7 @@ def test_what_had_finished_is_kept(store, ending, status):
     assert op_counts(store) == {"add": 10}
 
 
+@forks_beside_a_thread
 def test_a_forked_child_repeats_nothing(store, fake_driver):
     record(store, CLIENT, fake_driver, "kernel=good", "kernels=10", "fork", "kernels=5")
     assert op_counts(store) == {"good": 15}
