@@ -113,8 +113,11 @@ static void judge_medians(xt_time_change measured, xt_time_change levelled, doub
         change->kind = XT_REGRESSION;
     else if (xt_is_faster(measured, factor) && xt_is_faster(levelled, factor))
         change->kind = XT_IMPROVEMENT;
+    else if (ratio_of(measured) > factor)
+        /* The reference can slow down twice as much as a model, so it gets half the credit. */
+        change->too_noisy = sqrt(least * most) > factor;
     else if (most > factor)
-        change->too_noisy = least > (ratio_of(measured) > factor ? sqrt(factor) : 1 / sqrt(factor));
+        change->too_noisy = least > 1 / sqrt(factor);
     else
         change->too_noisy = blur > factor - 1 && most + blur > factor;
     change->by_machine = change->kind == XT_UNCHANGED && !change->too_noisy &&

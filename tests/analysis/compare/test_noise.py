@@ -14,9 +14,11 @@ from test_diff import diff
 MS = 1_000_000
 
 
-def simulate(path, layers, *, load=0, speed=1, gauged=True, parallel=False, name="net", model=0):
+def simulate(
+    path, layers, *, load=0, speed=1, gauged=True, parallel=False, name="net", model=0, excess=1
+):
     """A run loses its core `load` times for each 4 ms that it works, and the machine is `speed`
-    times slower than at its best."""
+    times slower than at its best. The reference is slowed by `excess` beyond that."""
     chance = random.Random(path.name)
     samples, metrics, latency = defaultdict(list), defaultdict(list), []
     for _ in range(40):
@@ -30,10 +32,10 @@ def simulate(path, layers, *, load=0, speed=1, gauged=True, parallel=False, name
         latency.append(worked + waited)
         metrics["gauged_latency"].append(worked + waited)
         metrics["core_wait"].append(waited)
-        metrics["reference"].append(round(200_000 * pace))
+        metrics["reference"].append(round(200_000 * pace * excess))
         if not (parallel and load):
             metrics["unwaited_latency"].append(worked)
-            metrics["relative_latency"].append(round(5 * worked / pace))
+            metrics["relative_latency"].append(round(5 * worked / pace / excess))
     key = {"workload": name, "devices": "cpu@X"}
     by_size = defaultdict(list)
     for layer, times in samples.items():
@@ -86,6 +88,12 @@ def test_a_slow_block_is_named_on_a_busy_machine(store, gauged):
     assert [block["block"] for block in found["blocks"]] == ["/encoder/layer.3"]
     assert found["blocks"][0]["lost_ns"] == pytest.approx(2 * MS, rel=0.1)
     assert "busy machine" in messages
+
+
+def test_a_reference_that_overreacts_excuses_no_slower_model(store):
+    old = store()
+    diff(old, store(speed=1.15, excess=1.7), status=0)
+    assert diff(old, store(1.8, speed=1.15, excess=1.7), status=1)[0]["verdict"] == "too_noisy"
 
 
 def test_stalls_are_seen_in_a_store_without_conditions(store):
