@@ -1,5 +1,5 @@
-/* A checksum of what JSON text says, whatever its spacing, escapes and order of members. Stores keep
- * these, so it must never change.
+/* A checksum of what JSON text says, whatever its spacing, escapes and order of members. Stores
+ * keep these, so it must never change.
  *
  * It is FNV-1a over the text's bytes without white space. A string gives '"', its unescaped UTF-8
  * and 0xff. An object gives one value: the sum of f(f(m) * 0x9e3779b97f4a7c15) over its members,
