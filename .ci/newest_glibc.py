@@ -1,4 +1,4 @@
-"""Compiles a build's C files against the newest glibc's headers, where strstr and others are macros.
+"""Compiles a build's C files against the newest glibc's headers, where strstr is a macro.
 
 Usage: newest_glibc.py BUILD ZIGLANG, where ZIGLANG is the folder of that package, which has them.
 """

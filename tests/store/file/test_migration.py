@@ -1,4 +1,4 @@
-"""Migrating to the newest format, its SQL views, and the names and modes that users give their stores."""
+"""Migrating to the newest format, its SQL views, and the names and modes of users' stores."""
 
 import gzip
 import json
