@@ -125,4 +125,4 @@ def build_wheel(
             )
             [wheel] = scratch.glob("done/*.whl")
         shutil.copy(wheel, wheel_directory)
-        return wheel.name
+        return str(wheel.name)
