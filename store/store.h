@@ -60,11 +60,11 @@ void xt_store_changed(exectime_store *store);
 /* These add to both tables, and need the lock. If one fails, `unsaved` is as it was. */
 exectime_status *xt_store_add_stats(exectime_store *store, const xt_key *key, uint64_t work,
                                     const xt_stats *stats);
-exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key *key,
+exectime_status *xt_store_add_runs(exectime_store *store, const xt_workload_key *given,
                                    const xt_stats *latency, uint64_t timed_runs);
-exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *key,
+exectime_status *xt_store_add_layer(exectime_store *store, const xt_workload_key *given,
                                     const xt_layer_key *layer, const xt_layer_stats *stats);
-exectime_status *xt_store_add_metric(exectime_store *store, const xt_workload_key *key,
+exectime_status *xt_store_add_metric(exectime_store *store, const xt_workload_key *given,
                                      const xt_metric_key *metric, const xt_stats *values);
 
 /* The same for a whole table. Without memory, a part may have been added. */

@@ -31,6 +31,7 @@ try {
     std::vector<float> split(llama_max_devices());
     std::vector<size_t> margins(llama_max_devices(), margin);
     common_log_set_verbosity_thold(-1);
+    /* NOLINTNEXTLINE(*braced-scalar-init): later versions take a class here */
     int status = common_fit_params({path}, model, context, split.data(), overrides, margins.data(),
                                    context->n_ctx,
 #if FIT_FORM > 1

@@ -22,6 +22,6 @@ void bench_queries_close(bench_queries *queries);
 
 /* Rounds for bench_interleave: one curve that was looked up once, and the same by its names. */
 exectime_status *bench_query_prepared(void *queries, double *ns);
-exectime_status *bench_query_by_name(void *queries, double *ns);
+exectime_status *bench_query_by_name(void *user, double *ns);
 
 #endif

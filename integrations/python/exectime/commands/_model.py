@@ -59,10 +59,13 @@ def read_graph(store: Store, model: str, dims: Mapping[str, int], backend: str |
         try:
             graph = Graph.read_onnx(model, dims)
         except Error:
+            if isinstance(failure, runtimes.NotInstalledError):
+                cause = f"{model}: only its runtime can work out its shapes, and {failure}"
+                raise Error(cause, failure.code) from None
             raise failure from None
         if runtimes.of_backend(Device.parse(backend or "").id):
-            doubt = "the model's nodes are taken as they stand, though its runtime may fuse them"
-            _terminal.warn(f"{doubt}: {failure}")
+            caveat = "the model's nodes are taken as they stand, though its runtime may fuse them"
+            _terminal.warn(f"{caveat}: {failure}")
         return graph
 
 

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from .interface import Model
 
 
+class NotInstalledError(Error):
+    """A runtime's package is missing."""
+
+
 class Runtime(NamedTuple):
     name: str  # also of its folder, its pip extra, and the setting that holds its version
     title: str
@@ -44,7 +48,7 @@ class Runtime(NamedTuple):
         if not self.is_installed():
             # By their own names, since pip would fetch an exectime that Meson installed.
             how = f"pip install {' '.join(self.modules)}, which exectime[{self.name}] brings"
-            raise Error(f"{sys.executable} lacks {self.title}: {how}", Code.UNSUPPORTED)
+            raise NotInstalledError(f"{sys.executable} lacks {self.title}: {how}", Code.UNSUPPORTED)
         return cast("type[Model]", importlib.import_module(f".{self.name}", __name__).Model)
 
 
