@@ -161,6 +161,8 @@ static void judge_sides(const side *before, const side *after, bool same_hardwar
     double blur =
         EVICTION_NOISE * fmax(before->conditions.waited_share, after->conditions.waited_share);
     judge_medians(measured, levelled, blur * before->ns, factor, change);
+    /* A tail must outgrow the median, where the machine may have moved both. */
+    factor *= relative ? change->unsteadiness * fmax(1, ratio_of(measured)) : 1;
     change->slow_tail =
         change->kind != XT_REGRESSION && has_runs &&
         has_slower_mean(before->times, after->times, blur, factor) &&
@@ -169,6 +171,13 @@ static void judge_sides(const side *before, const side *after, bool same_hardwar
         change->kind = XT_REGRESSION;
         change->too_noisy = change->by_machine = false;
     }
+}
+
+static double unsteadiness_of(const xt_workload *workload)
+{
+    const xt_stats *reference = xt_workload_values(workload, XT_REFERENCE);
+    return (double)xt_stats_percentile(reference, 75) /
+           fmax(1, (double)xt_stats_percentile(reference, 10));
 }
 
 static bool can_be_judged(const xt_workload *workload, const side *own)
@@ -192,6 +201,7 @@ xt_latency_change xt_judge_latency(const xt_workload *before, const xt_workload 
         .slowdown = has_speeds ? (double)second.conditions.reference_ns /
                                      (double)first.conditions.reference_ns
                                : 1,
+        .unsteadiness = fmax(1, fmax(unsteadiness_of(before), unsteadiness_of(after))),
         .gauged = first.conditions.gauged && second.conditions.gauged,
         .busy = first.conditions.busy || second.conditions.busy,
     };

@@ -15,8 +15,11 @@ typedef struct xt_latency_change {
     double new_ns;
     double lost_ns;  /* the lesser of the loss as measured and at equal speeds of the machine */
     double slowdown; /* how much slower the machine was the second time; 1 if unknown */
-    bool gauged;     /* both sides know their conditions */
-    bool busy;       /* ops waited for a core on some side */
+    /* How much the machine's speed varied within a side; at least 1. Each op feels that in its own
+     * way, so a part must slow down by this much more to count. */
+    double unsteadiness;
+    bool gauged; /* both sides know their conditions */
+    bool busy;   /* ops waited for a core on some side */
 } xt_latency_change;
 
 xt_latency_change xt_judge_latency(const xt_workload *before, const xt_workload *after,

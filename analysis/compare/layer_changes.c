@@ -111,7 +111,7 @@ static bool is_regression(const xt_layer_changes *changes, const xt_layer_sum *s
     if (all.old_ns > 2 * time.old_ns)
         factor *= fmax(1, (all.new_ns - time.new_ns) / (all.old_ns - time.old_ns));
     time.new_ns -= fmax(0, changes->all.removed_ns - sum->removed_ns);
-    return time.old_ns > 0 && xt_is_slower(time, factor) &&
+    return time.old_ns > 0 && xt_is_slower(time, factor * run->unsteadiness) &&
            loses_share(changes, time, XT_FAILING_SHARE) &&
            xt_run_bears_out(run, time.new_ns - time.old_ns);
 }
@@ -185,7 +185,7 @@ exectime_status *xt_compare_layers(const xt_workload *before, const xt_workload 
         return NULL;
     XT_TRY(sum_tree(before, after, run, changes));
     xt_time_change all = xt_layer_sum_change(&changes->all);
-    changes->ops_slower = xt_is_slower(all, factor * fmax(1, run->slowdown)) &&
+    changes->ops_slower = xt_is_slower(all, factor * run->unsteadiness * fmax(1, run->slowdown)) &&
                           xt_run_bears_out(run, all.new_ns - all.old_ns);
     XT_TRY(find_slowed(changes, run, factor));
     changes->regressed &= !changes->relabelled;

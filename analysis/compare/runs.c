@@ -18,7 +18,8 @@ static bool fail_beside_runs(const xt_comparison *entries)
 static exectime_status *judge_kinds_of_op(const xt_diff *diff, xt_run_change *change)
 {
     const xt_latency_change *run = &change->latency;
-    double factor = factor_of(diff) * (run->gauged ? fmax(1, run->new_ns / run->old_ns) : 1);
+    double factor = factor_of(diff) * run->unsteadiness *
+                    (run->gauged ? fmax(1, run->new_ns / run->old_ns) : 1);
     xt_table before = {0}, after = {0};
     xt_comparison entries = {0};
     exectime_status *status = xt_table_add_layers(&before, change->before->source);

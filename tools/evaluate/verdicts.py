@@ -142,7 +142,8 @@ class Bench:
 
     def diff(self, other: Path) -> Try:
         stores = self.profile(self.model, "old.db"), self.profile(other, "new.db")
-        return {"status": self.exectime("diff", *stores)[0]}
+        status, text = self.exectime("diff", *stores, "--format=json")
+        return {"status": 3 if json.loads(text)["verdict"] == "too_noisy" else status}
 
     def predict(self) -> Try:
         """The error of each size's predicted time over the profiled size's."""

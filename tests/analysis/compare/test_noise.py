@@ -15,14 +15,25 @@ MS = 1_000_000
 
 
 def simulate(
-    path, layers, *, load=0, speed=1, gauged=True, parallel=False, name="net", model=0, excess=1
+    path,
+    layers,
+    *,
+    load=0,
+    speed=1,
+    gauged=True,
+    parallel=False,
+    name="net",
+    model=0,
+    excess=1,
+    spells=1,
 ):
     """A run loses its core `load` times for each 4 ms that it works, and the machine is `speed`
-    times slower than at its best. The reference is slowed by `excess` beyond that."""
+    times slower than at its best. The reference is slowed by `excess` beyond that, and a third of
+    the runs by `spells`."""
     chance = random.Random(path.name)
     samples, metrics, latency = defaultdict(list), defaultdict(list), []
-    for _ in range(40):
-        pace = speed * chance.uniform(0.98, 1.03)
+    for number in range(40):
+        pace = speed * (spells if number % 3 == 0 else 1) * chance.uniform(0.98, 1.03)
         worked = waited = 0
         for layer in layers:
             ns = round(layer.ns * pace)
@@ -94,6 +105,12 @@ def test_a_reference_that_overreacts_excuses_no_slower_model(store):
     old = store()
     diff(old, store(speed=1.15, excess=1.7), status=0)
     assert diff(old, store(1.8, speed=1.15, excess=1.7), status=1)[0]["verdict"] == "too_noisy"
+
+
+def test_a_part_must_slow_more_on_a_machine_that_is_unsteady(store):
+    diff(store(), store(slowed={3: 1.6}), status=1)
+    diff(store(spells=1.6), store(slowed={3: 1.6}, spells=1.6), status=0)
+    diff(store(spells=1.6), store(slowed={3: 3}, spells=1.6), status=1)
 
 
 def test_stalls_are_seen_in_a_store_without_conditions(store):

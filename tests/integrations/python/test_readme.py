@@ -29,15 +29,14 @@ def write_files(folder):
         [from_array(random.normal(size=s).astype("float32"), name) for name, s in weights.items()],
     )
     quantize_dynamic(folder / "model.onnx", folder / "model_quantized.onnx")
-    (folder / "samples").mkdir()
     for number in range(8):
-        numpy.savez(folder / f"samples/{number}.npz", input_ids=random.integers(0, 50, (1, 64)))
+        numpy.savez(folder / f"sample{number}.npz", input_ids=random.integers(0, 50, (1, 64)))
 
 
 def test_every_command_runs(tmp_path):
     write_files(tmp_path)
     commands = re.findall(r"^\$ (.*)", (SOURCE / "README.md").read_text(), re.MULTILINE)
-    assert {"profile", "compare", "explain"} <= {command.split()[1] for command in commands}
+    assert {"profile", "compare", "tune"} <= {command.split()[1] for command in commands}
     path = {"PATH": f"{BUILD / 'tools'}:{os.environ['PATH']}", "EXECTIME_PYTHON": sys.executable}
     for command in commands:
         # Whether a variant wins depends on the machine, and 1 is such a finding.
