@@ -71,9 +71,12 @@ def decode(text: bytes) -> str:
 
 
 def convert(kind: Any, value: Any) -> Any:
-    """ctypes would cut a number that does not fit, and takes no str."""
+    """ctypes would cut a number that does not fit, and takes no str. C takes an optional number
+    by its address."""
     if kind is c_char_p and value is not None:
         return encode(value)
+    if kind is POINTER(ctypes.c_double) and value is not None:
+        return ctypes.pointer(ctypes.c_double(value))
     if kind in (ctypes.c_int64, ctypes.c_uint64, c_size_t) and kind(value).value != value:
         raise Error(f"{value} is out of range")
     return value

@@ -20,7 +20,6 @@ from ctypes import (
     c_size_t,
     c_uint64,
     c_void_p,
-    pointer,
 )
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
@@ -183,10 +182,6 @@ def _ask(ask: Callable[..., None], *question: object) -> Estimate:
     answer = _native.empty("exectime_estimate")
     ask(*question, byref(answer))
     return read_estimate(addressof(answer))
-
-
-def _threshold(percent: float | None) -> object:
-    return None if percent is None else pointer(c_double(percent))
 
 
 def warn(text: object) -> None:
@@ -397,10 +392,9 @@ class Store(_native.Resource):
         self, new: Store, old_workload: str | None = None, new_workload: str | None = None
     ) -> Row:
         """The time of each block here and in `new`. Name a workload where a store has several."""
-        options = byref(
-            _side_options(format="json", old_workload=old_workload, new_workload=new_workload)
+        text = write_side_by_side(
+            self, new, format="json", old_workload=old_workload, new_workload=new_workload
         )
-        text = _native.written(lambda stream: _side(self.native, new.native, options, stream))
         return dict(json.loads(text))
 
     def report(
@@ -418,11 +412,17 @@ class Store(_native.Resource):
             workload=workload,
             baseline=earlier,
             baseline_name=baseline and baseline._name,
-            threshold_percent=_threshold(threshold_percent),
+            threshold_percent=threshold_percent,
         )
         if path is not None:
             _save_report(self.native, byref(options), path)
         return Report(_native.written(lambda stream: _report(self.native, byref(options), stream)))
+
+
+def write_side_by_side(old: Store, new: Store, **options: object) -> str:
+    """The options are the fields of an exectime_side_by_side_options."""
+    given = byref(_side_options(**options))
+    return _native.written(lambda stream: _side(old.native, new.native, given, stream))
 
 
 @dataclass(frozen=True, repr=False)
@@ -455,11 +455,10 @@ def diff(
 ) -> Diff:
     """What got slower or faster."""
     verdict = c_int()
-    threshold = _threshold(threshold_percent)
 
     def write(format: Format) -> str:
         options = byref(
-            _diff_options(format=format, workload=workload, threshold_percent=threshold)
+            _diff_options(format=format, workload=workload, threshold_percent=threshold_percent)
         )
         return _native.written(
             lambda stream: _diff(old.native, new.native, options, stream, byref(verdict))

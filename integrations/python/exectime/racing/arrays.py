@@ -103,7 +103,7 @@ def _arrays_in(output: Any) -> Iterator[Any]:
         yield numpy.asarray(output)
 
 
-def _energy(values: Any) -> float:
+def energy(values: Any) -> float:
     return float(numpy.vdot(values, values).real)
 
 
@@ -119,8 +119,8 @@ def _energies(ours: Any, theirs: Any) -> tuple[float, float] | None:
     wide = complex if "c" in (ours.dtype.kind, theirs.dtype.kind) else float
     ours, theirs = ours.astype(wide).ravel(), theirs.astype(wide).ravel()
     differ = (ours != theirs) & ~(numpy.isnan(ours) & numpy.isnan(theirs))
-    noise = _energy(ours[differ] - theirs[differ])
-    return _energy(theirs[numpy.isfinite(theirs)]), math.inf if math.isnan(noise) else noise
+    noise = energy(ours[differ] - theirs[differ])
+    return energy(theirs[numpy.isfinite(theirs)]), math.inf if math.isnan(noise) else noise
 
 
 def signal_to_noise(ours: Sequence[Feed], theirs: Sequence[Feed]) -> float | None:

@@ -7,11 +7,9 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from ctypes import byref, c_bool, c_char_p, c_size_t, c_void_p
 from typing import Any
 
-from .. import _native
-from ..store import Store
+from ..store import Store, write_side_by_side
 from .race import Standing
 
 _TOP_BLOCKS = 5
@@ -27,18 +25,6 @@ _COLUMNS = (
     "Outputs",
 )
 _LEFT_ALIGNED = ("Variant", "Verdict")
-
-_block_options = _native.struct(
-    "exectime_side_by_side_options",
-    format=c_char_p,
-    old_workload=c_char_p,
-    new_workload=c_char_p,
-    old_title=c_char_p,
-    new_title=c_char_p,
-    top=c_size_t,
-    colour=c_bool,
-)
-_side_by_side = _native.fallible("store_side_by_side", c_void_p, c_void_p, c_void_p, c_void_p)
 
 
 def _scaled(value: float | None, units: Sequence[str], step: int = 1000) -> str:
@@ -148,11 +134,10 @@ class Comparison:
 
     def _blocks(self, row: Standing, form: str) -> str:
         assert self._baseline
-        old, new = self._ops[self._baseline.name].native, self._ops[row.name].native
-        options = _block_options(
-            format=form, old_title="Baseline", new_title="Variant", top=_TOP_BLOCKS
+        old, new = self._ops[self._baseline.name], self._ops[row.name]
+        return write_side_by_side(
+            old, new, format=form, old_title="Baseline", new_title="Variant", top=_TOP_BLOCKS
         )
-        return _native.written(lambda stream: _side_by_side(old, new, byref(options), stream))
 
     def _over_threshold(self, surely: bool) -> list[str]:
         limit = 1 + (self.threshold_percent or 0) / 100

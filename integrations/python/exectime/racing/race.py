@@ -110,9 +110,10 @@ class Race:
     ) -> None:
         if not 0 < seconds < 1e9:
             raise Error(f"a race cannot last {seconds:g} seconds")
-        percent = None if threshold_percent is None else ctypes.pointer(c_double(threshold_percent))
         options = _options(
-            threshold_percent=percent, max_ns=max(int(seconds * 1e9), 1), restart_ns=restart_ns
+            threshold_percent=threshold_percent,
+            max_ns=max(int(seconds * 1e9), 1),
+            restart_ns=restart_ns,
         )
         self._native = _new(count, byref(options))
 

@@ -16,7 +16,7 @@ from .._native import Error
 from ..device import Device, with_settings
 from ..op import Op
 from ..profiler import Backend
-from ..racing.arrays import signal_to_noise
+from ..racing.arrays import energy, signal_to_noise
 from ..racing.functions import compare
 from ..runtimes.interface import Feed, Tell
 from ..runtimes.onnxruntime import runtime
@@ -58,10 +58,6 @@ def _channels(array: Any, axis: int) -> Channels:
     return Channels(
         array.min(others), array.max(others), array.mean(others), (array * array).mean(others)
     )
-
-
-def _power(array: Any) -> float:
-    return float(numpy.vdot(array, array))
 
 
 class Survey:
@@ -252,7 +248,7 @@ class Survey:
             form: [alone(form)(values) - values[layer.output] for values in tapped]
             for form in filter(forms.is_quantized, ns)
         }
-        powers = {form: sum(map(_power, found)) for form, found in errors.items()}
+        powers = {form: sum(map(energy, found)) for form, found in errors.items()}
         noise = dict.fromkeys(ns, 0.0)
         if any(powers.values()):
             middle = sorted(filter(powers.__getitem__, powers), key=powers.__getitem__)
